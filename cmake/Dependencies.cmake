@@ -1,0 +1,30 @@
+# The system's Highway and oneTBB if it has them, or else pinned releases.
+
+include(FetchContent)
+
+find_package(Threads REQUIRED)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+
+find_package(hwy 1.0.3 CONFIG QUIET)
+if(NOT hwy_FOUND)
+  message(STATUS "Highway is not installed (libhwy-dev), so it is fetched")
+  foreach(part CONTRIB EXAMPLES INSTALL TESTS)
+    set(HWY_ENABLE_${part} OFF CACHE BOOL "")
+  endforeach()
+  set(HWY_FORCE_STATIC_LIBS ON CACHE BOOL "")
+  FetchContent_Declare(highway SYSTEM GIT_REPOSITORY https://github.com/google/highway.git GIT_TAG 1.2.0 GIT_SHALLOW ON)
+  FetchContent_MakeAvailable(highway)
+  if(NOT TARGET hwy::hwy)
+    add_library(hwy::hwy ALIAS hwy)
+  endif()
+endif()
+
+find_package(TBB 2021 CONFIG QUIET COMPONENTS tbb)
+if(NOT TBB_FOUND)
+  message(STATUS "oneTBB is not installed (libtbb-dev), so it is fetched")
+  foreach(part TBB_TEST TBB_STRICT TBBMALLOC_BUILD)
+    set(${part} OFF CACHE BOOL "")
+  endforeach()
+  FetchContent_Declare(tbb SYSTEM GIT_REPOSITORY https://github.com/uxlfoundation/oneTBB.git GIT_TAG v2022.1.0 GIT_SHALLOW ON)
+  FetchContent_MakeAvailable(tbb)
+endif()

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "opp/view.hpp"
+
+namespace opp {
+
+enum class Filter {
+  nearest,
+  linear,
+  cubic,     ///< The two-parameter family; see Cubic.
+  lagrange,  ///< The cubic through four points, which is NPP's NPPI_INTER_CUBIC.
+  lanczos3,
+  lanczos4,
+  area,  ///< The mean of the part of the source that a pixel covers.
+};
+
+/// Mitchell and Netravali's parameters, each from 0 to 1. The default is Catmull-Rom, as in Pillow.
+/// OpenCV and PyTorch use {0, 0.75}, and {1, 0} is the B-spline.
+struct Cubic {
+  double b = 0;
+  double c = 0.5;
+};
+
+/// Where in the source, along one axis, destination pixel i is centred. s is the source's length over the
+/// destination's.
+enum class Centers {
+  half_pixel,  ///< (i + 0.5) s - 0.5: the images' outer edges meet, as in Pillow, OpenCV and PyTorch.
+  origin,      ///< i s. Filter::nearest rounds this down, as OpenCV's INTER_NEAREST does.
+  corners,     ///< The first pixels' centres meet, and so do the last pixels'.
+};
+
+/// Any other placement: destination pixel i is centred at first + i * step, where source pixel j is centred at j.
+struct AxisSampling {
+  double first = 0;
+  double step = 1;
+};
+
+struct Sampling {
+  AxisSampling x;
+  AxisSampling y;
+};
+
+/// An antialiased 8-bit resize rounds between its two passes, so their order shows in the last bit.
+enum class PassOrder {
+  automatic,  ///< Vertical first if the height shrinks by over twice as many pixels as the width, as in Pillow 13.
+  horizontal_first,  ///< As in Pillow 12 and earlier, for images up to 100 times as tall as wide.
+};
+
+struct ResizeOptions {
+  Filter filter = Filter::linear;
+  /// Widens the filter by the ratio when shrinking, and makes 8-bit results equal to Pillow's.
+  /// Filter::area then is Pillow's BOX, which counts whole pixels; Filter::nearest is unchanged.
+  bool antialias = false;
+  Centers centers = Centers::half_pixel;
+  Cubic cubic = {};
+  /// Replaces `centers`, and the ratio of the sizes.
+  std::optional<Sampling> sampling = {};
+  /// Counts what lies outside src as 0, where otherwise its edge repeats. Not with antialias or Filter::nearest.
+  bool zero_outside = false;
+  PassOrder pass_order = PassOrder::automatic;
+  /// Leaves the last of four channels as it is in dst.
+  bool keep_alpha = false;
+};
+
+/// The longest side that can be resized, from or to.
+inline constexpr std::int64_t kMaxResizeLength = std::int64_t{1} << 24;
+
+/// Resizes src to the size of dst. They have one type, which is a float or an integer of up to 32 bits, and the same
+/// 1 to 4 channels, which are filtered independently.
+OPP_API void resize(const ConstImageView& src, const ImageView& dst, const ResizeOptions& options = {},
+                    Stream stream = {});
+
+}  // namespace opp

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "opp/arithmetic.hpp"
+#include "opp/color.hpp"
+#include "opp/device.hpp"
+#include "opp/error.hpp"
+#include "opp/exchange.hpp"
+#include "opp/frame.hpp"
+#include "opp/geometry.hpp"
+#include "opp/memory.hpp"
+#include "opp/preprocess.hpp"
+#include "opp/runtime.hpp"
+#include "opp/scalar.hpp"
+#include "opp/types.hpp"
+#include "opp/view.hpp"

@@ -1,0 +1,24 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp ops/*.cpp)
+if(OPP_HAS_CUDA)
+  file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS cuda/*.cu ops/*.cu)
+else()
+  list(FILTER sources EXCLUDE REGEX "/core/gpu\\.cpp$")
+endif()
+
+add_library(opp SHARED ${gpu_sources} ${sources})
+add_library(opp::opp ALIAS opp)
+set_target_properties(opp PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+                                     INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+target_compile_features(opp PUBLIC cxx_std_20)
+target_include_directories(
+  opp
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(opp PRIVATE OPP_HAS_CUDA=$<BOOL:${OPP_HAS_CUDA}> OPP_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/cpu/targets.hpp")
+target_link_libraries(opp PRIVATE opp_build_options hwy::hwy TBB::tbb Threads::Threads)
+if(OPP_HAS_CUDA)
+  # Linked statically, the runtime looks for the driver only when it is first called.
+  target_link_libraries(opp PRIVATE CUDA::cudart_static)
+endif()
+target_link_options(opp PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)

@@ -1,0 +1,64 @@
+#include "opp/device.hpp"
+
+#include "core/check.hpp"
+#include "core/gpu.hpp"
+
+namespace opp {
+
+int cuda_device_count() noexcept {
+  if constexpr (kHasCuda) return gpu::device_count();
+  return 0;
+}
+
+void require_gpu(Device device) {
+  constexpr Check check("device");
+  if (!device.is_cuda()) check.fail(ErrorCode::device, "a GPU is needed, but the device is the CPU");
+  if (!kHasCuda) check.fail(ErrorCode::device, device, " was asked for, but OPP was built without CUDA");
+  if (device.index() < 0 || device.index() >= cuda_device_count()) {
+    check.fail(ErrorCode::device, device, " was asked for, but CUDA finds ", cuda_device_count(), " GPUs");
+  }
+}
+
+Device Device::best() {
+  if constexpr (kHasCuda) {
+    if (cuda_device_count() > 0) return cuda(gpu::current_device());
+  }
+  return cpu();
+}
+
+Device Device::of([[maybe_unused]] const void* pointer) {
+  if constexpr (kHasCuda) {
+    if (cuda_device_count() > 0) return gpu::owner_of(pointer);
+  }
+  return cpu();
+}
+
+std::string Device::name() const { return is_cuda_ ? "cuda:" + std::to_string(index_) : "cpu"; }
+
+const GpuProperties& gpu_properties(Device device) {
+  require_gpu(device);
+  if constexpr (kHasCuda) return gpu::properties(device.index());
+  __builtin_unreachable();
+}
+
+void synchronize(Device device, Stream stream) {
+  if (device.is_cuda()) on_gpu(device, [&] { gpu::synchronize(stream); });
+}
+
+unsigned stream_flags(Device device, Stream stream) {
+  unsigned flags = 0;
+  on_gpu(device, [&] { flags = gpu::stream_flags(stream); });
+  return flags;
+}
+
+OwnedStream::OwnedStream(Device device) : device_(device) {
+  if (device.is_cuda()) on_gpu(device, [&] { stream_ = gpu::create_stream(); });
+}
+
+OwnedStream::~OwnedStream() {
+  if constexpr (kHasCuda) {
+    if (stream_.handle() != nullptr) gpu::destroy_stream(stream_);
+  }
+}
+
+}  // namespace opp

@@ -1,0 +1,183 @@
+#include "core/gpu.hpp"
+
+#include <cudaTypedefs.h>
+#include <cuda_runtime_api.h>
+
+#include <mutex>
+#include <vector>
+
+#include "core/check.hpp"
+
+namespace opp::gpu {
+namespace {
+
+/// A driver function, found at run time so that libopp loads where there is no driver.
+template <class Function>
+Function driver_function(const char* name) {
+  void* function = nullptr;
+  check(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, nullptr), name);
+  return reinterpret_cast<Function>(function);
+}
+
+void set_context(CUcontext context) {
+  static const auto set = driver_function<PFN_cuCtxSetCurrent_v4000>("cuCtxSetCurrent");
+  set(context);
+}
+
+CUcontext get_context() {
+  static const auto get = driver_function<PFN_cuCtxGetCurrent_v4000>("cuCtxGetCurrent");
+  CUcontext context = nullptr;
+  get(&context);
+  return context;
+}
+
+/// What is found out or made once for each device.
+struct DeviceState {
+  std::once_flag described;
+  GpuProperties properties;
+  std::once_flag pooled;
+  cudaMemPool_t pool = nullptr;
+};
+
+DeviceState& state_of(int device) {
+  // Never destroyed, because other static objects may still call the library while the process ends.
+  static auto* const states = new std::vector<DeviceState>(device_count());
+  return states->at(device);
+}
+
+/// The device's default pool gives its memory back at every synchronization, and its settings are the application's.
+cudaMemPool_t create_pool(int device) {
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location = {cudaMemLocationTypeDevice, device};
+  std::uint64_t bytes_to_keep = std::uint64_t{256} << 20;
+  cudaMemPool_t pool = nullptr;
+  // The first call may come while a graph is being captured, which forbids this unless the thread says otherwise.
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  cudaThreadExchangeStreamCaptureMode(&mode);
+  cudaError_t status = cudaMemPoolCreate(&pool, &properties);
+  if (status == cudaSuccess) status = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &bytes_to_keep);
+  cudaThreadExchangeStreamCaptureMode(&mode);
+  check(status, "creating a memory pool");
+  return pool;
+}
+
+}  // namespace
+
+void check(int status, const char* action) {
+  const auto error = static_cast<cudaError_t>(status);
+  if (error == cudaSuccess) return;
+  cudaGetLastError();
+  const char* remedy =
+      error == cudaErrorNoKernelImageForDevice ? "; build OPP with this GPU in CMAKE_CUDA_ARCHITECTURES" : "";
+  Check(action).fail(error == cudaErrorMemoryAllocation ? ErrorCode::out_of_memory : ErrorCode::cuda,
+                     cudaGetErrorString(error), remedy);
+}
+
+DeviceScope::DeviceScope(Device device) {
+  if (current_device() == device.index()) return;
+  previous_ = get_context();
+  check(cudaSetDevice(device.index()), "choosing a GPU");
+  switched_ = true;
+}
+
+DeviceScope::~DeviceScope() {
+  if (switched_) set_context(previous_);
+}
+
+int device_count() noexcept {
+  static const int count = [] {
+    int found = 0;
+    return cudaGetDeviceCount(&found) == cudaSuccess ? found : 0;
+  }();
+  return count;
+}
+
+int current_device() {
+  int device = 0;
+  check(cudaGetDevice(&device), "finding the current GPU");
+  return device;
+}
+
+Device owner_of(const void* pointer) {
+  cudaPointerAttributes attributes{};
+  // This fails in the child of a fork, which has only host memory.
+  if (cudaPointerGetAttributes(&attributes, pointer) != cudaSuccess || attributes.type == cudaMemoryTypeUnregistered)
+    return Device::cpu();
+  return Device::cuda(attributes.type == cudaMemoryTypeDevice ? attributes.device : current_device());
+}
+
+const GpuProperties& properties(int device) {
+  DeviceState& state = state_of(device);
+  std::call_once(state.described, [&] {
+    cudaDeviceProp found{};
+    check(cudaGetDeviceProperties(&found, device), "describing a GPU");
+    state.properties = {found.name,
+                        found.multiProcessorCount,
+                        found.maxThreadsPerMultiProcessor,
+                        found.maxThreadsPerBlock,
+                        static_cast<int>(found.sharedMemPerBlock),
+                        found.major,
+                        found.minor};
+  });
+  return state.properties;
+}
+
+void* allocate(std::size_t bytes, Memory memory) {
+  void* data = nullptr;
+  if (memory == Memory::pinned) {
+    check(cudaHostAlloc(&data, bytes, cudaHostAllocPortable | cudaHostAllocMapped), "allocating pinned memory");
+  } else if (memory == Memory::managed) {
+    check(cudaMallocManaged(&data, bytes), "allocating managed memory");
+  } else {
+    check(cudaMalloc(&data, bytes), "allocating device memory");
+  }
+  return data;
+}
+
+void deallocate(void* data, Memory memory) noexcept { memory == Memory::pinned ? cudaFreeHost(data) : cudaFree(data); }
+
+void* allocate_pooled(std::size_t bytes, Stream stream) {
+  const int device = current_device();
+  DeviceState& state = state_of(device);
+  std::call_once(state.pooled, [&] { state.pool = create_pool(device); });
+  void* data = nullptr;
+  check(cudaMallocFromPoolAsync(&data, bytes, state.pool, stream.handle()), "allocating a temporary");
+  return data;
+}
+
+void deallocate_pooled(void* data, Stream stream) noexcept { cudaFreeAsync(data, stream.handle()); }
+
+Stream create_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+  return stream;
+}
+
+void destroy_stream(Stream stream) noexcept { cudaStreamDestroy(stream.handle()); }
+
+unsigned stream_flags(Stream stream) {
+  unsigned flags = 0;
+  check(cudaStreamGetFlags(stream.handle(), &flags), "stream_flags");
+  return flags;
+}
+
+void synchronize(Stream stream) { check(cudaStreamSynchronize(stream.handle()), "synchronize"); }
+
+void transfer(const ConstImageView& src, const ImageView& dst, Stream stream) {
+  const auto copy_run = [&](std::int64_t y, std::int64_t bytes) {
+    check(cudaMemcpyAsync(dst.row(y), src.row(y), bytes, cudaMemcpyDefault, stream.handle()), "copy");
+  };
+  constexpr std::int64_t kLargestPitch = 0x7fffffff;
+  if (src.step() == src.row_bytes() && dst.step() == dst.row_bytes()) {
+    copy_run(0, src.row_bytes() * src.height());
+  } else if (src.step() > kLargestPitch || dst.step() > kLargestPitch) {
+    for (std::int64_t y = 0; y < src.height(); ++y) copy_run(y, src.row_bytes());
+  } else {
+    check(cudaMemcpy2DAsync(dst.data(), dst.step(), src.data(), src.step(), src.row_bytes(), src.height(),
+                            cudaMemcpyDefault, stream.handle()),
+          "copy");
+  }
+}
+
+}  // namespace opp::gpu

@@ -1,0 +1,78 @@
+#pragma once
+
+// What the rest of the library needs of CUDA's runtime, without its headers. A CPU-only build declares these and
+// never calls them.
+
+#include <cstddef>
+
+#include "opp/device.hpp"
+#include "opp/memory.hpp"
+
+struct CUctx_st;
+
+namespace opp {
+
+inline constexpr bool kHasCuda = OPP_HAS_CUDA;
+
+/// Throws unless `device` is a GPU that exists.
+void require_gpu(Device device);
+
+namespace gpu {
+
+/// Makes a device current, and then brings back the context that was, even one that the caller pushed.
+class DeviceScope {
+ public:
+  explicit DeviceScope(Device device);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  bool switched_ = false;
+  CUctx_st* previous_ = nullptr;
+};
+
+int device_count() noexcept;
+int current_device();
+Device owner_of(const void* pointer);
+const GpuProperties& properties(int device);
+
+// These act on the current device.
+
+/// Throws for a cudaError_t other than success.
+void check(int status, const char* action);
+void* allocate(std::size_t bytes, Memory memory);
+void deallocate(void* data, Memory memory) noexcept;
+void* allocate_pooled(std::size_t bytes, Stream stream);
+void deallocate_pooled(void* data, Stream stream) noexcept;
+Stream create_stream();
+void destroy_stream(Stream stream) noexcept;
+unsigned stream_flags(Stream stream);
+void synchronize(Stream stream);
+
+/// Copies by DMA between views with positive steps.
+void transfer(const ConstImageView& src, const ImageView& dst, Stream stream);
+
+}  // namespace gpu
+
+/// Calls `work` with a GPU current.
+template <class Work>
+void on_gpu(Device device, [[maybe_unused]] Work&& work) {
+  require_gpu(device);
+  if constexpr (kHasCuda) {
+    const gpu::DeviceScope scope(device);
+    work();
+  }
+}
+
+/// Calls whichever of the two belongs to `device`.
+template <class OnCpu, class OnGpu>
+void run_on(Device device, OnCpu&& cpu_work, OnGpu&& gpu_work) {
+  if (device.is_cuda()) {
+    on_gpu(device, gpu_work);
+  } else {
+    cpu_work();
+  }
+}
+
+}  // namespace opp

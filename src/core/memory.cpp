@@ -1,0 +1,103 @@
+#include "opp/memory.hpp"
+
+#include <cstdlib>
+
+#include "core/check.hpp"
+#include "core/gpu.hpp"
+#include "core/portable.hpp"
+
+namespace opp {
+namespace {
+
+constexpr std::size_t kHostAlignment = 512;
+constexpr s64 kCacheLine = 64;
+/// The pitch that textures accept on every GPU.
+constexpr s64 kGpuPitch = 512;
+
+Memory own_memory(Device device) { return device.is_cuda() ? Memory::device : Memory::host; }
+
+void check_bytes(std::size_t bytes) {
+  if (bytes > kMaxBytes)
+    Check("Buffer").fail(ErrorCode::size, "bytes is ", bytes, ", which is more than the limit of 2^48");
+}
+
+s64 step_for(const ConstImageView& shape, const ImageOptions& options) {
+  Check("Image").shape({"the image", shape});
+  const bool on_host = options.memory.value_or(own_memory(shape.device())) == Memory::host;
+  return options.packed ? shape.row_bytes() : round_up(shape.row_bytes(), on_host ? kCacheLine : kGpuPitch);
+}
+
+}  // namespace
+
+Buffer::Buffer(std::size_t bytes, Device device, std::optional<Memory> memory) {
+  constexpr Check check("Buffer");
+  const Memory kind = memory.value_or(own_memory(device));
+  check.enumerator("memory", kind, Memory::managed);
+  check_bytes(bytes);
+  if (kind == (device.is_cuda() ? Memory::host : Memory::device)) {
+    check.fail(ErrorCode::device, device, " cannot reach ", device.is_cuda() ? "host" : "device",
+               " memory; ask for pinned or managed memory");
+  }
+  if (bytes == 0) return;
+  void* data = nullptr;
+  if (kind == Memory::host) {
+    data = std::aligned_alloc(kHostAlignment, round_up(bytes, kHostAlignment));
+    if (data == nullptr) check.fail(ErrorCode::out_of_memory, "there is no room for ", bytes, " bytes of host memory");
+  } else {
+    if (!device.is_cuda()) device = Device::best();
+    if (!device.is_cuda()) check.fail(ErrorCode::device, "pinned and managed memory need a GPU, and there is none");
+    on_gpu(device, [&] { data = gpu::allocate(bytes, kind); });
+  }
+  *this = adopt(data, device, kind);
+}
+
+Buffer Buffer::temporary(std::size_t bytes, Device device, Stream stream) {
+  if (!device.is_cuda() || bytes == 0) return {bytes, device};
+  check_bytes(bytes);
+  Buffer buffer;
+  on_gpu(device, [&] { buffer.data_ = {gpu::allocate_pooled(bytes, stream), Free{device, Memory::device, stream}}; });
+  return buffer;
+}
+
+Buffer Buffer::adopt(void* data, Device device, Memory memory) noexcept {
+  Buffer buffer;
+  buffer.data_ = {data, Free{device, memory, std::nullopt}};
+  return buffer;
+}
+
+void Buffer::Free::operator()(void* data) const noexcept {
+  if (memory == Memory::host) {
+    std::free(data);
+    return;
+  }
+  try {
+    on_gpu(device.is_cuda() ? device : Device::best(),
+           [&] { pooled_on ? gpu::deallocate_pooled(data, *pooled_on) : gpu::deallocate(data, memory); });
+  } catch (const Error&) {
+    // CUDA has shut down or failed for good, and the memory has gone with it.
+    return;
+  }
+}
+
+Image::Image(Size size, Type type, int channels, Device device, const ImageOptions& options) {
+  const s64 step = step_for({nullptr, size, 0, type, channels, device}, options);
+  buffer_ = Buffer(step * size.height, device, options.memory);
+  ImageView::operator=({buffer_.data(), size, step, type, channels, device});
+}
+
+Image Image::temporary(Size size, Type type, int channels, Device device, Stream stream) {
+  const s64 step = step_for({nullptr, size, 0, type, channels, device}, {});
+  Image image;
+  image.buffer_ = Buffer::temporary(step * size.height, device, stream);
+  image.ImageView::operator=({image.buffer_.data(), size, step, type, channels, device});
+  return image;
+}
+
+Signal::Signal(s64 length, Type type, Device device, std::optional<Memory> memory) {
+  const SignalView shape(nullptr, length, type);
+  Check("Signal").shape({"the signal", shape});
+  buffer_ = Buffer(shape.row_bytes(), device, memory);
+  SignalView::operator=({buffer_.data(), length, type, device});
+}
+
+}  // namespace opp

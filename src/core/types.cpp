@@ -1,0 +1,37 @@
+#include "opp/types.hpp"
+
+#include <algorithm>
+
+#include "core/check.hpp"
+#include "opp/runtime.hpp"
+#include "opp/scalar.hpp"
+
+namespace opp {
+
+const char* version() noexcept { return OPP_VERSION; }
+
+const char* name_of(Type type) noexcept {
+  constexpr const char* kNames[] = {"u8",  "s8",  "u16", "s16",  "u32",  "s32",  "u64",  "s64",  "f16",  "bf16",
+                                    "f32", "f64", "u8c", "u16c", "s16c", "u32c", "s32c", "s64c", "f32c", "f64c"};
+  return size_of(type) == 0 ? "unknown" : kNames[static_cast<int>(type)];
+}
+
+namespace {
+
+int checked_count(std::size_t count) {
+  if (count < 1 || count > Scalar::kMaxValues)
+    Check("Scalar").fail(ErrorCode::channels, count, " values were given, but it takes 1 to 4");
+  return static_cast<int>(count);
+}
+
+}  // namespace
+
+Scalar::Scalar(std::span<const double> values) : count_(checked_count(values.size())) {
+  std::ranges::copy(values, values_.begin());
+}
+
+Scalar::Scalar(std::span<const std::complex<double>> values) : count_(checked_count(values.size())) {
+  std::ranges::copy(values, values_.begin());
+}
+
+}  // namespace opp

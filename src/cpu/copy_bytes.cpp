@@ -1,0 +1,35 @@
+#include "cpu/copy_bytes.hpp"
+
+#include <cstring>
+
+#include "core/dispatch.hpp"
+
+namespace opp::cpu {
+
+void copy_bytes(const void* from, void* to, s64 bytes, int alpha_bytes) {
+  if (from == to) return;
+  if (alpha_bytes == 0) {
+    std::memcpy(to, from, bytes);
+    return;
+  }
+  visit_int<1, 2, 4, 8, 16>(alpha_bytes, [=](auto size) {
+    const auto* in = static_cast<const u8*>(from);
+    auto* out = static_cast<u8*>(to);
+    // A blend of whole pixels vectorises, and a copy of three channels in four does not.
+    constexpr int kBlock = 64;
+    static constexpr auto kKept = [] {
+      Array<u8, kBlock> mask{};
+      for (int i = 0; i < kBlock; ++i) mask[i] = i / decltype(size)::value % 4 == 3 ? 0xff : 0;
+      return mask;
+    }();
+    for (s64 done = 0; done < bytes; done += kBlock, in += kBlock, out += kBlock) {
+      const auto blend = [&](s64 count) {
+#pragma GCC ivdep
+        for (int i = 0; i < count; ++i) out[i] = (in[i] & ~kKept[i]) | (out[i] & kKept[i]);
+      };
+      bytes - done >= kBlock ? blend(kBlock) : blend(bytes - done);
+    }
+  });
+}
+
+}  // namespace opp::cpu

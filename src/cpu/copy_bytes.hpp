@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/portable.hpp"
+
+namespace opp::cpu {
+
+/// memcpy, except that `from` may be `to`. If `alpha_bytes` is not 0, the bytes are pixels with four channels of that
+/// size, and the last channel keeps its value.
+void copy_bytes(const void* from, void* to, s64 bytes, int alpha_bytes);
+
+}  // namespace opp::cpu

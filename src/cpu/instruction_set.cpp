@@ -1,0 +1,40 @@
+#include <hwy/targets.h>
+
+#include <algorithm>
+
+#include "core/check.hpp"
+#include "opp/runtime.hpp"
+
+namespace opp {
+namespace {
+
+/// Highway's targets that are both compiled in and runnable here, best first, as they were before any was disabled.
+const std::vector<std::int64_t>& usable_targets() {
+  static const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  return targets;
+}
+
+}  // namespace
+
+std::vector<std::string> cpu_instruction_sets() {
+  std::vector<std::string> names;
+  for (const std::int64_t target : usable_targets()) names.emplace_back(hwy::TargetName(target));
+  return names;
+}
+
+std::string cpu_instruction_set() { return hwy::TargetName(hwy::SupportedAndGeneratedTargets().front()); }
+
+void set_cpu_instruction_set(std::string_view name) {
+  const std::vector<std::string> names = cpu_instruction_sets();
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) {
+    std::string choices;
+    for (const std::string& choice : names) choices += " " + choice;
+    Check("set_cpu_instruction_set")
+        .fail(ErrorCode::option, "name is \"", name, "\", but the choices here are", choices);
+  }
+  // A better target has a lower bit.
+  hwy::DisableTargets(usable_targets()[found - names.begin()] - 1);
+}
+
+}  // namespace opp

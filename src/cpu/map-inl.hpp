@@ -1,0 +1,47 @@
+// Makes a kernel of the pointwise skeleton from a functor, for each instruction set. The compiler vectorises it.
+
+#if defined(OPP_CPU_MAP_INL_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPP_CPU_MAP_INL_HPP
+#undef OPP_CPU_MAP_INL_HPP
+#else
+#define OPP_CPU_MAP_INL_HPP
+#endif
+
+#include <hwy/highway.h>
+
+#include <utility>
+
+#include "cpu/map.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace opp::cpu::HWY_NAMESPACE {
+
+template <class Functor, class Out, class... In>
+HWY_INLINE void map_units(const Functor functor, s64 count, Out* out, const In*... in) {
+#pragma GCC ivdep
+  for (s64 i = 0; i < count; ++i) out[i] = functor(in[i]...);
+}
+
+template <class Functor, class Out, class Indices, class... In>
+struct MapBlocks;
+
+template <class Functor, class Out, std::size_t... kIndex, class... In>
+struct MapBlocks<Functor, Out, std::index_sequence<kIndex...>, In...> {
+  static void run(const void* functor, s64 blocks, void* out, const void* const* in) {
+    map_units(*static_cast<const Functor*>(functor), blocks * kBlockUnits, static_cast<Out*>(out),
+              static_cast<const In*>(in[kIndex])...);
+  }
+};
+
+/// The kernel refers to `functor`, which must outlive it.
+template <class Out, class... In, class Functor>
+MapKernel map_kernel(const Functor& functor) {
+  static_assert(sizeof...(In) <= kMaxMapSources && sizeof(Out) <= kMaxUnitBytes &&
+                ((sizeof(In) <= kMaxUnitBytes) && ...));
+  return {MapBlocks<Functor, Out, std::index_sequence_for<In...>, In...>::run, &functor, sizeof(Out)};
+}
+
+}  // namespace opp::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "core/portable.hpp"
+#include "opp/types.hpp"
+
+namespace opp::cpu {
+
+/// Calls work(begin, end) on ranges that together cover 0 to `count`, on several threads if the job is worth it.
+/// `cost` is that of the whole job, in bytes that a copy would move in the same time.
+void parallel_for(s64 count, s64 cost, const std::function<void(s64, s64)>& work);
+
+/// Calls work(x, y, count) on stretches of rows that together cover `size`. A long row is shared between threads too;
+/// a stretch starts at a multiple of 192 units, which is a whole number of pixels and of vectors.
+void for_each_stretch(Size size, s64 cost_per_unit, const std::function<void(s64, s64, s64)>& work);
+
+}  // namespace opp::cpu

@@ -1,0 +1,11 @@
+#pragma once
+
+// The instruction sets that Highway compiles for: the baseline, AVX2 and one AVX-512 on x86, and NEON on Arm.
+// The build includes this before every C++ file of the library, because all must agree on the list.
+// Kernels keep vectors in arrays and classes, which rules out those of no fixed size (SVE and RISC-V's).
+
+#if defined(__x86_64__)
+#define HWY_DISABLED_TARGETS ~(HWY_AVX3 | HWY_AVX2 | HWY_SSSE3 | HWY_EMU128 | HWY_SCALAR)
+#else
+#define HWY_DISABLED_TARGETS ~(HWY_NEON | HWY_EMU128 | HWY_SCALAR)
+#endif

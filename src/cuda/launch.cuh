@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "core/gpu.hpp"
+#include "core/portable.hpp"
+
+#define OPP_DEVICE __device__ __forceinline__
+
+namespace opp::cuda {
+
+inline constexpr int kWarp = 32;
+
+/// Every thread of every kernel calls this before it touches global memory or returns. From sm_90 on, a kernel starts
+/// while the one before it in the stream is ending, and here waits for it to finish, which hides the launch.
+/// Loads must not be marked read-only (__ldg, const __restrict__), or the compiler may move them above the wait.
+OPP_DEVICE void await_earlier_work() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+struct LaunchShape {
+  dim3 grid;
+  dim3 block;
+  int shared_bytes = 0;
+};
+
+/// The size of a one-dimensional grid. Throws if CUDA cannot launch so many blocks.
+unsigned grid_size(s64 blocks);
+
+void launch_untyped(const void* kernel, const LaunchShape& shape, Stream stream, void** arguments);
+
+template <class... Parameters>
+void launch(void (*kernel)(Parameters...), const LaunchShape& shape, Stream stream,
+            const std::type_identity_t<Parameters>&... arguments) {
+  void* pointers[] = {const_cast<Parameters*>(&arguments)...};
+  launch_untyped(reinterpret_cast<const void*>(kernel), shape, stream, pointers);
+}
+
+}  // namespace opp::cuda

@@ -1,0 +1,150 @@
+#pragma once
+
+// The parts of the resampling skeleton that work on one pixel or one run: its sources, its sinks, and the sums.
+//
+// A source has kChannels, and
+//     template <int K, bool kWords> Words<...> load(int x, int y)     K pixels; see load_window() for kWords
+//     bool can_load_words(int x_end, int y)
+// A sink has kPlanar (whether it wants runs of one channel), kHasMargin (whether the picture may not fill it), and
+//     template <int N> void store(int plane, int x, int y, Array<Element, N>, int count)       x counts elements
+
+#include "core/resample_arithmetic.hpp"
+#include "cuda/access.cuh"
+
+namespace opp::cuda {
+
+template <class T, int C>
+struct PixelSource {
+  static constexpr int kChannels = C;
+  static constexpr int kPixelBytes = C * sizeof(T);
+
+  template <int K, bool kWords>
+  OPP_DEVICE Words<K * kPixelBytes> load(int x, int y) const {
+    return load_window<K * kPixelBytes, sizeof(T), kWords>(rows.row(y) + x * kPixelBytes);
+  }
+
+  OPP_DEVICE bool can_load_words(int x_end, int y) const {
+    return sizeof(T) >= 4 || cuda::can_load_words(rows.row(y) + x_end * kPixelBytes, rows.end);
+  }
+
+  SourceRows rows;
+};
+
+struct PixelSink {
+  static constexpr bool kPlanar = false;
+  static constexpr bool kHasMargin = false;
+
+  template <class T, int N>
+  OPP_DEVICE void store(int /*plane*/, int x, int y, const Array<T, N>& values, int count) const {
+    store_elements(rows, x, y, values, count);
+  }
+
+  SinkRows rows;
+};
+
+/// Where a job's picture lies in its sink, and how it is sampled.
+struct ResampleGeometry {
+  Axis x;
+  Axis y;
+  /// The sink's size, and the picture's place in it.
+  int width = 0;
+  int height = 0;
+  int left = 0;
+  int top = 0;
+};
+
+template <class Source, class Sink>
+struct ResampleJob {
+  Source source;
+  Sink sink;
+  ResampleGeometry geometry;
+};
+
+/// sum + the two 16-bit weights times the low or the high two bytes.
+template <bool kHigh>
+OPP_DEVICE s32 dot_pair(u32 weights, u32 bytes, s32 sum) {
+  if constexpr (kHigh) {
+    asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(bytes));
+  } else {
+    asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(bytes));
+  }
+  return sum;
+}
+
+/// Adds K consecutive pixels, weighted, to the sums of their channels.
+template <class Arithmetic, int C, int K, int kWords>
+OPP_DEVICE void add_across(Array<typename Arithmetic::Sum, C>& sums,
+                           const Array<typename Arithmetic::Weight, K>& weights, const Array<u32, kWords>& pixels) {
+  if constexpr (std::is_same_v<Arithmetic, FixedArithmetic> && K % 2 == 0) {
+    const auto pairs = bits_as<Array<u32, K / 2>>(weights);
+#pragma unroll
+    for (int pair = 0; pair < K / 2; ++pair) {
+      // Two pixels lie within two words, and one permutation lines up two channels of both.
+      const int word = 2 * pair * C / 4;
+#pragma unroll
+      for (int c = 0; c < C; c += 2) {
+        const int byte = 2 * pair * C % 4 + c;
+        const int selector = byte | (byte + C) << 4 | (byte + 1) << 8 | (byte + C + 1) % 8 << 12;
+        const u32 bytes = __byte_perm(pixels[word], pixels[smaller(word + 1, kWords - 1)], selector);
+        sums[c] = dot_pair<false>(pairs[pair], bytes, sums[c]);
+        if (c + 1 < C) sums[c + 1] = dot_pair<true>(pairs[pair], bytes, sums[c + 1]);
+      }
+    }
+  } else {
+#pragma unroll
+    for (int i = 0; i < K * C; ++i)
+      sums[i % C] = Arithmetic::add(sums[i % C], weights[i / C], element_of<typename Arithmetic::Element>(pixels, i));
+  }
+}
+
+/// The vertical pass takes a chunk of middle values at a time.
+template <class Arithmetic>
+inline constexpr int kDownRun = kChunkBytes / sizeof(typename Arithmetic::Middle);
+
+template <class Arithmetic, int N>
+OPP_DEVICE void add_down(Array<typename Arithmetic::Sum, N>& sums, typename Arithmetic::Weight weight, uint4 chunk) {
+  const auto words = bits_as<Words<kChunkBytes>>(chunk);
+#pragma unroll
+  for (int i = 0; i < N; ++i)
+    sums[i] = Arithmetic::add(sums[i], weight, element_of<typename Arithmetic::Middle>(words, i));
+}
+
+template <class Arithmetic, int N>
+OPP_DEVICE Array<typename Arithmetic::Element, N> to_elements(const Array<typename Arithmetic::Sum, N>& sums) {
+  if constexpr (std::is_same_v<Arithmetic, FixedArithmetic> || std::is_same_v<Arithmetic, PillowArithmetic>) {
+    const auto level = [&](int i) {
+      return (sums[i] + (1 << (Arithmetic::kElementShift - 1))) >> Arithmetic::kElementShift;
+    };
+    Words<N> words;
+#pragma unroll
+    for (int i = 0; i < N / 4; ++i)
+      words[i] = pack_saturated(level(4 * i), level(4 * i + 1), level(4 * i + 2), level(4 * i + 3));
+    return bits_as<Array<u8, N>>(words);
+  } else {
+    Array<typename Arithmetic::Element, N> elements;
+#pragma unroll
+    for (int i = 0; i < N; ++i) elements[i] = Arithmetic::to_element(sums[i]);
+    return elements;
+  }
+}
+
+/// Puts one pixel's sums in a row of middle values that is `width` pixels wide.
+template <class Arithmetic, bool kPlanar, int C>
+OPP_DEVICE void store_middle(typename Arithmetic::Middle* row, int width, int x,
+                             const Array<typename Arithmetic::Sum, C>& sums) {
+#pragma unroll
+  for (int c = 0; c < C; ++c) row[kPlanar ? c * width + x : x * C + c] = Arithmetic::to_middle(sums[c]);
+}
+
+/// Finishes run number `run` of such a row, which starts at pixel `left` of row `y` of the sink.
+template <class Arithmetic, class Sink, int N>
+OPP_DEVICE void store_down(const Sink& sink, int channels, int sink_width, int left, int width, int run, int y,
+                           const Array<typename Arithmetic::Sum, N>& sums) {
+  const int interleaved = Sink::kPlanar ? 1 : channels;
+  const int plane = Sink::kPlanar ? static_cast<u32>(run * N) / static_cast<u32>(width) : 0;
+  const int x = left * interleaved + run * N - plane * width;
+  const int count = sink_width * interleaved - x;
+  if (count > 0) sink.store(plane, x, y, to_elements<Arithmetic>(sums), count);
+}
+
+}  // namespace opp::cuda

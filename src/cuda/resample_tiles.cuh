@@ -1,0 +1,181 @@
+#pragma once
+
+// Resampling with up to 6 taps, in one launch and with no table in memory. A block computes the weights of its tile,
+// filters the source rows that the tile needs into shared memory with a thread for each column, and then filters those
+// vertically with a thread for each run of output bytes.
+
+#include <span>
+
+#include "cuda/resample_passes.cuh"
+
+namespace opp::cuda {
+
+inline constexpr int kTileThreads = 256;
+inline constexpr int kMaxTileHeight = 96;
+inline constexpr int kTileSharedBytes = 24 << 10;
+inline constexpr int kMaxTileTaps = 6;
+
+/// The widest tile whose rows of middle values take up to 512 bytes.
+template <class Arithmetic, int C>
+inline constexpr int kTileWidth = [] {
+  int width = kTileThreads;
+  while (width > kWarp && width * C * sizeof(typename Arithmetic::Middle) > 512) width /= 2;
+  return width;
+}();
+
+template <class Weight, int K>
+struct alignas(sizeof(Weight) * K <= 4 ? 8 : 16) TileTaps {
+  Array<Weight, K> weights;
+  int start;
+};
+
+template <class Job>
+struct TiledJob : Job {
+  int tile_height;
+  int tiles_across;
+  /// Whether the windows of successive rows leave gaps. Shared memory then holds each row's window, and not one range.
+  bool sparse;
+};
+
+template <class Arithmetic, int K>
+OPP_DEVICE void compute_tile_taps(const Axis& axis, int i, TileTaps<typename Arithmetic::Weight, K>& taps) {
+  if constexpr (K == 1) {
+    taps.start = nearest_pixel(axis, i);
+  } else {
+    taps.start = compute_taps<typename Arithmetic::Weighting>(axis, i, K, taps.weights.values, 1);
+  }
+}
+
+/// The horizontal pass of one column, kBatch rows at a time so that their loads are in flight together.
+template <class Arithmetic, bool kPlanar, int kBatch, bool kWords, int K, class Source, class RowOfSlot>
+OPP_DEVICE void filter_column(const Source& source, const TileTaps<typename Arithmetic::Weight, K>& taps, int slots,
+                              const RowOfSlot& row_of_slot, typename Arithmetic::Middle* middle) {
+  constexpr int C = Source::kChannels;
+  constexpr int kWidth = kTileWidth<Arithmetic, C>;
+  constexpr int kStride = kTileThreads / kWidth;
+  for (int first = threadIdx.x / kWidth; first < slots; first += kBatch * kStride) {
+    decltype(source.template load<K, kWords>(0, 0)) pixels[kBatch];
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i)
+      pixels[i] = source.template load<K, kWords>(taps.start, row_of_slot(smaller(first + i * kStride, slots - 1)));
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      const int slot = first + i * kStride;
+      Array<typename Arithmetic::Sum, C> sums{};
+      add_across<Arithmetic>(sums, taps.weights, pixels[i]);
+      if (slot < slots)
+        store_middle<Arithmetic, kPlanar>(middle + slot * (kWidth * C), kWidth, threadIdx.x % kWidth, sums);
+    }
+  }
+}
+
+template <class Arithmetic, int K, class Source, class Sink, int kCapacity>
+__global__ void __launch_bounds__(kTileThreads)
+    resample_tiles_kernel(const __grid_constant__ Array<TiledJob<ResampleJob<Source, Sink>>, kCapacity> jobs) {
+  using Taps = TileTaps<typename Arithmetic::Weight, K>;
+  constexpr int C = Source::kChannels;
+  constexpr int kWidth = kTileWidth<Arithmetic, C>;
+  constexpr int kRun = kDownRun<Arithmetic>;
+  constexpr int kRunsPerRow = kWidth * C / kRun;
+  __shared__ Taps taps[kWidth + kMaxTileHeight];
+  extern __shared__ uint4 middle_chunks[];
+  const Taps* row_taps = taps + kWidth;
+
+  const auto& job = jobs[kCapacity == 1 ? 0 : blockIdx.y];
+  const ResampleGeometry& geometry = job.geometry;
+  const int tile_row = blockIdx.x / job.tiles_across;
+  const int tile_x = (blockIdx.x - tile_row * job.tiles_across) * kWidth;
+  const int tile_y = tile_row * job.tile_height;
+  const int rows = smaller(job.tile_height, geometry.height - tile_y);
+  // The tile's first column and row in the picture's coordinates, and the range of its rows that show the picture.
+  const int picture_x = Sink::kHasMargin ? tile_x - geometry.left : tile_x;
+  const int picture_y = Sink::kHasMargin ? tile_y - geometry.top : tile_y;
+  const bool meets_picture = !Sink::kHasMargin || (picture_x > -kWidth && picture_x < geometry.x.dst_length);
+  const int first_row = Sink::kHasMargin ? larger(-picture_y, 0) : 0;
+  const int end_row = meets_picture ? smaller(rows, geometry.y.dst_length - picture_y) : 0;
+
+  if (first_row < end_row) {
+    for (int t = threadIdx.x; t < kWidth + end_row; t += kTileThreads) {
+      const Axis& axis = t < kWidth ? geometry.x : geometry.y;
+      const int i = t < kWidth ? picture_x + t : picture_y + t - kWidth;
+      if (i >= 0 && i < axis.dst_length) compute_tile_taps<Arithmetic, K>(axis, i, taps[t]);
+    }
+    __syncthreads();
+  }
+  await_earlier_work();
+
+  const int top_source_row = first_row < end_row ? row_taps[first_row].start : 0;
+  const int column = threadIdx.x % kWidth;
+  if (first_row < end_row && picture_x + column >= 0 && picture_x + column < geometry.x.dst_length) {
+    const Taps column_taps = taps[column];
+    const int bottom_source_row = row_taps[end_row - 1].start + K - 1;
+    const int slots = job.sparse ? (end_row - first_row) * K : bottom_source_row + 1 - top_source_row;
+    const auto row_of_slot = [&](u32 slot) {
+      return job.sparse ? row_taps[first_row + slot / K].start + static_cast<int>(slot % K)
+                        : top_source_row + static_cast<int>(slot);
+    };
+    auto* middle = reinterpret_cast<typename Arithmetic::Middle*>(middle_chunks);
+    constexpr int kWindowBytes = K * C * sizeof(typename Arithmetic::Element);
+    constexpr int kBatch = kWindowBytes <= 16 ? 4 : kWindowBytes <= 48 ? 2 : 1;
+    if (job.source.can_load_words(column_taps.start + K, top_source_row) &&
+        job.source.can_load_words(column_taps.start + K, bottom_source_row)) {
+      filter_column<Arithmetic, Sink::kPlanar, kBatch, true>(job.source, column_taps, slots, row_of_slot, middle);
+    } else {
+      filter_column<Arithmetic, Sink::kPlanar, 1, false>(job.source, column_taps, slots, row_of_slot, middle);
+    }
+  }
+  __syncthreads();
+
+  // A thread keeps its run from row to row, so all that depends on the run is computed once.
+  constexpr int kRowsAtOnce = kTileThreads / kRunsPerRow;
+  const int run = threadIdx.x % kRunsPerRow;
+  if (threadIdx.x >= kRowsAtOnce * kRunsPerRow) return;
+  for (int row = threadIdx.x / kRunsPerRow; row < rows; row += kRowsAtOnce) {
+    Array<typename Arithmetic::Sum, kRun> sums{};
+    if (!Sink::kHasMargin || (row >= first_row && row < end_row)) {
+      const Taps window = row_taps[row];
+      const int slot = job.sparse ? (row - first_row) * K : window.start - top_source_row;
+#pragma unroll
+      for (int k = 0; k < K; ++k)
+        add_down<Arithmetic>(sums, window.weights[k], middle_chunks[(slot + k) * kRunsPerRow + run]);
+    }
+    store_down<Arithmetic>(job.sink, C, geometry.width, tile_x, kWidth, run, tile_y + row, sums);
+  }
+}
+
+/// The window that the tiled kernel would use for this geometry, or 0 if it cannot do it.
+inline int tile_taps_for(const ResampleGeometry& geometry) {
+  const int taps = round_up(larger(geometry.x.taps, geometry.y.taps), 2);
+  return taps <= smaller(kMaxTileTaps, smaller(geometry.x.src_length, geometry.y.src_length)) ? taps : 0;
+}
+
+/// Runs up to kCapacity jobs, whose sources are at least K pixels each way, in one launch.
+template <class Arithmetic, int K, int kCapacity, class Source, class Sink>
+void resample_tiles(std::span<const ResampleJob<Source, Sink>> jobs, Stream stream) {
+  constexpr int kWidth = kTileWidth<Arithmetic, Source::kChannels>;
+  constexpr int kSlotBytes = kWidth * Source::kChannels * sizeof(typename Arithmetic::Middle);
+  constexpr int kSlots = kTileSharedBytes / kSlotBytes;
+  static_assert(kSlots > K + 1);
+  const int multiprocessors = gpu::properties(gpu::current_device()).multiprocessors;
+
+  Array<TiledJob<ResampleJob<Source, Sink>>, kCapacity> tiled;
+  s64 blocks = 0;
+  int slots = 0;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    const ResampleGeometry& geometry = jobs[i].geometry;
+    const double step = geometry.y.step;
+    const bool sparse = step >= K;
+    const int tiles_across = divide_up(geometry.width, kWidth);
+    const double fitting = sparse ? kSlots / K : (kSlots - K - 1) / larger(step, 0x1p-10) + 1;
+    // A small job is cut finer, to occupy the whole GPU.
+    const double occupying = larger(1.0 * tiles_across * geometry.height * jobs.size() / (4 * multiprocessors), 8.0);
+    const auto height = static_cast<int>(smaller(smaller(fitting, occupying), double{kMaxTileHeight}));
+    tiled[i] = {jobs[i], height, tiles_across, sparse};
+    blocks = larger(blocks, s64{tiles_across} * divide_up(geometry.height, height));
+    slots = larger(slots, sparse ? height * K : static_cast<int>((height - 1) * step + 0x1p-10) + K + 1);
+  }
+  launch(resample_tiles_kernel<Arithmetic, K, Source, Sink, kCapacity>,
+         {{grid_size(blocks), static_cast<unsigned>(jobs.size())}, kTileThreads, slots * kSlotBytes}, stream, tiled);
+}
+
+}  // namespace opp::cuda

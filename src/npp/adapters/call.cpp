@@ -1,0 +1,123 @@
+#include "npp/adapters/call.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+#include <string_view>
+
+namespace opp::npp {
+namespace {
+
+NppStatus status_of(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::null_pointer:
+      return NPP_NULL_POINTER_ERROR;
+    case ErrorCode::size:
+      return NPP_SIZE_ERROR;
+    case ErrorCode::step:
+      return NPP_STEP_ERROR;
+    case ErrorCode::alignment:
+      return NPP_ALIGNMENT_ERROR;
+    case ErrorCode::type:
+      return NPP_DATA_TYPE_ERROR;
+    case ErrorCode::channels:
+      return NPP_NUMBER_OF_CHANNELS_ERROR;
+    case ErrorCode::device:
+      return NPP_INVALID_DEVICE_POINTER_ERROR;
+    case ErrorCode::out_of_memory:
+      return NPP_MEMORY_ALLOCATION_ERR;
+    case ErrorCode::cuda:
+      return NPP_CUDA_KERNEL_EXECUTION_ERROR;
+    case ErrorCode::overlap:
+    case ErrorCode::option:
+      return NPP_BAD_ARGUMENT_ERROR;
+  }
+  return NPP_ERROR;
+}
+
+NppStatus logged(const char* function, NppStatus status, const char* message) {
+  const char* log = std::getenv("OPP_LOG");
+  if (log != nullptr && std::string_view(log) == "1")
+    std::fprintf(stderr, "OPP: %s returns %d: %s\n", function, status, message);
+  return status;
+}
+
+}  // namespace
+
+void require_pointer(const void* pointer, const char* name) {
+  if (pointer == nullptr) throw Refusal(NPP_NULL_POINTER_ERROR, std::string(name) + " is null");
+}
+
+const void* Pixels::plane(int index) const {
+  if (planes() == 1 || pointer_ == nullptr) return pointer_;
+  return static_cast<const void* const*>(pointer_)[index];
+}
+
+Scalar Constants::scalar() const {
+  if (count_ == 0) require_pointer(nullptr, "aConstants");
+  return Scalar(std::span<const std::complex<double>>(values_.data(), count_));
+}
+
+void Call::locate(const Pixels& pixels) {
+  for (int i = 0; i < pixels.planes(); ++i) {
+    if (pixels.plane(i) == nullptr) continue;
+    const Device owner = Device::of(pixels.plane(i));
+    // Memory of several GPUs can only be meant for the current one, through peer access.
+    if (owner.is_cuda()) device_ = on_gpu_ == nullptr || owner == device_ ? owner : Device::best();
+    (owner.is_cuda() ? on_gpu_ : on_host_) = pixels.name_;
+  }
+}
+
+ImageView Call::view(const Pixels& pixels, Size size, int plane, int channels) const {
+  require_pointer(pixels.plane(plane), pixels.name_);
+  // NPP's sources are const and its destinations are not; Pixels holds either.
+  const ImageView view(const_cast<void*>(pixels.plane(plane)), size, pixels.step_, pixels.type_, channels, device_);
+  const auto refuse = [&](NppStatus status, const std::string& reason) {
+    throw Refusal(status, pixels.name_ + reason);
+  };
+  if (size.width < 0 || size.height < 0) refuse(NPP_SIZE_ERROR, " has a negative size");
+  if (view.empty()) return view;
+  if (std::abs(view.step()) < view.row_bytes()) {
+    refuse(NPP_STEP_ERROR, " has a step of " + std::to_string(view.step()) + " bytes, but its rows have " +
+                               std::to_string(view.row_bytes()));
+  }
+  if (view.step() % (size_of(view.type()) / (is_complex(view.type()) ? 2 : 1)) != 0) {
+    refuse(NPP_NOT_EVEN_STEP_ERROR,
+           " has a step of " + std::to_string(view.step()) + " bytes, which is not a whole number of elements");
+  }
+  if (on_host_ != nullptr && on_gpu_ != nullptr) {
+    throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR, std::string(on_gpu_) + " is GPU memory, but " + on_host_ +
+                                                        " is plain host memory or a handle such as a cudaArray_t");
+  }
+  return view;
+}
+
+ConstImageView Call::apart(const ConstImageView& src, const ConstImageView& dst) {
+  if (!overlap(src, dst)) return src;
+  const Image& saved =
+      copies_.emplace_back(Image::temporary(src.size(), src.type(), src.channels(), src.device(), stream_));
+  copy(src, saved, {}, stream_);
+  return saved;
+}
+
+ConstImageView Call::apart_or_in_place(const ConstImageView& src, const ConstImageView& dst) {
+  const bool in_place = src.data() == dst.data() && src.step() == dst.step() && src.pixel_bytes() == dst.pixel_bytes();
+  return in_place ? src : apart(src, dst);
+}
+
+NppStatus report_exception(const char* function) noexcept {
+  try {
+    throw;
+  } catch (const Refusal& refusal) {
+    return logged(function, refusal.status(), refusal.what());
+  } catch (const Error& error) {
+    return logged(function, status_of(error.code()), error.what());
+  } catch (const std::bad_alloc&) {
+    return logged(function, NPP_MEMORY_ALLOCATION_ERR, "out of host memory");
+  } catch (const std::exception& exception) {
+    return logged(function, NPP_ERROR, exception.what());
+  }
+}
+
+}  // namespace opp::npp

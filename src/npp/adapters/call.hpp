@@ -1,0 +1,163 @@
+#pragma once
+
+// What every entry point shares: NPP's arguments as views, the choice of device, and exceptions as statuses.
+
+#include <npp.h>
+
+#include <array>
+#include <complex>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "opp/opp.hpp"
+
+namespace opp::npp {
+
+/// An error for which NPP has a status of its own.
+class Refusal : public std::runtime_error {
+ public:
+  Refusal(NppStatus status, const std::string& message) : std::runtime_error(message), status_(status) {}
+  NppStatus status() const { return status_; }
+
+ private:
+  NppStatus status_;
+};
+
+void require_pointer(const void* pointer, const char* name);
+
+enum class Layout { C1 = 1, C2, C3, C4, AC4, P2, P3, P4 };
+
+/// An image argument: a pointer, or an array of pointers to planes, and a step.
+class Pixels {
+ public:
+  Pixels(const char* name, const void* pointer, int step, Type type, Layout layout)
+      : name_(name), pointer_(pointer), step_(step), type_(type), layout_(layout) {}
+
+  Type type() const { return type_; }
+  bool keeps_alpha() const { return layout_ == Layout::AC4; }
+  int planes() const { return layout_ < Layout::P2 ? 1 : 2 + static_cast<int>(layout_) - static_cast<int>(Layout::P2); }
+  int channels_per_plane() const { return planes() > 1 ? 1 : keeps_alpha() ? 4 : static_cast<int>(layout_); }
+
+ private:
+  friend class Call;
+
+  /// Null if the array of planes is.
+  const void* plane(int index) const;
+
+  const char* name_;
+  const void* pointer_;
+  int step_;
+  Type type_;
+  Layout layout_;
+};
+
+/// Constants in host memory, one for each channel.
+class Constants {
+ public:
+  Constants() = default;
+
+  template <class T>
+  Constants(const T* values, int count) : count_(values == nullptr ? 0 : count) {
+    for (int i = 0; i < count_; ++i) {
+      if constexpr (std::is_arithmetic_v<T>) {
+        values_[i] = values[i];
+      } else {
+        values_[i] = {static_cast<double>(values[i].re), static_cast<double>(values[i].im)};
+      }
+    }
+  }
+
+  /// Throws if the pointer was null.
+  Scalar scalar() const;
+
+ private:
+  std::array<std::complex<double>, Scalar::kMaxValues> values_{};
+  int count_ = 1;
+};
+
+/// One call of a function that has a stream. Its pointers decide where it runs.
+class Call {
+ public:
+  explicit Call(Stream stream) : stream_(stream) {}
+
+  void locate(const Pixels& pixels);
+  template <class Other>
+  void locate(const Other& /*not_an_image*/) {}
+
+  Stream stream() const { return stream_; }
+
+  /// One plane of an image. Throws for a null pointer, a negative size or a bad step, or if the call's pointers are of
+  /// more than one kind.
+  ImageView view(const Pixels& pixels, NppiSize size, int plane = 0) const {
+    return view(pixels, {size.width, size.height}, plane, pixels.channels_per_plane());
+  }
+  ImageView view(const Pixels& pixels, Size size, int plane, int channels) const;
+
+  /// `src`, or a copy of it that lasts as long as this call if it overlaps `dst`. NPP does not refuse an overlap.
+  ConstImageView apart(const ConstImageView& src, const ConstImageView& dst);
+
+  /// The same for a pointwise operation, which can work in place.
+  ConstImageView apart_or_in_place(const ConstImageView& src, const ConstImageView& dst);
+
+  /// Makes the call return a warning instead of success.
+  void warn(NppStatus warning) { status_ = warning; }
+  NppStatus status() const { return status_; }
+
+ private:
+  Stream stream_;
+  Device device_;
+  const char* on_host_ = nullptr;
+  const char* on_gpu_ = nullptr;
+  std::vector<Image> copies_;
+  NppStatus status_ = NPP_SUCCESS;
+};
+
+/// The status for the exception that is being handled. With OPP_LOG=1, it also prints the message.
+NppStatus report_exception(const char* function) noexcept;
+
+/// Runs the adapter of a function that has a stream. One copy serves all functions with the same kinds of argument.
+template <class... Parameters>
+[[gnu::noinline]] NppStatus run(const char* function, cudaStream_t stream, void (*adapter)(Call&, Parameters...),
+                                std::type_identity_t<Parameters>... arguments) noexcept {
+  try {
+    Call call(stream);
+    (call.locate(arguments), ...);
+    adapter(call, arguments...);
+    return call.status();
+  } catch (...) {
+    return report_exception(function);
+  }
+}
+
+/// Runs the adapter of a function that has no stream. One that returns nothing gives a status; one that fails to return
+/// a pointer gives null.
+template <class Result, class... Parameters>
+auto guarded(const char* function, Result (*adapter)(Parameters...),
+             std::type_identity_t<Parameters>... arguments) noexcept {
+  if constexpr (std::is_void_v<Result>) {
+    try {
+      adapter(arguments...);
+      return NPP_SUCCESS;
+    } catch (...) {
+      return report_exception(function);
+    }
+  } else {
+    try {
+      return adapter(arguments...);
+    } catch (...) {
+      report_exception(function);
+      return Result{};
+    }
+  }
+}
+
+/// The context of the functions without _Ctx.
+inline NppStreamContext default_context() {
+  NppStreamContext context{};
+  context.hStream = nppGetStream();
+  return context;
+}
+
+}  // namespace opp::npp

@@ -1,0 +1,75 @@
+#include "cuda/map.cuh"
+#include "ops/exchange/backends.hpp"
+#include "ops/exchange/conversion.hpp"
+
+namespace opp::cuda {
+namespace {
+
+/// Calls visitor(T{}) on the device. The type is the same for all threads, so the choice costs next to nothing.
+template <class... T, class Visitor>
+OPP_DEVICE void visit_on_device(TypeSet<T...> /*types*/, Type type, const Visitor& visitor) {
+  ((type == kTypeOf<T> ? visitor(T{}) : void()), ...);
+}
+
+/// Elements of a type that is known at run time, read as Real.
+template <class Real>
+struct WideningSource {
+  using Unit = Real;
+  static constexpr int kRun = kChunkBytes;
+
+  template <int N>
+  OPP_DEVICE Array<Real, N> load(s64 x, s64 y, int count) const {
+    Array<Real, N> values;
+    visit_on_device(TypesThrough<Real>{}, type, [&]<class T>(T) {
+      const auto elements = PackedSource<T>{rows}.template load<N>(x, y, count);
+#pragma unroll
+      for (int i = 0; i < N; ++i) values[i] = saturate<Real>(elements[i]);
+    });
+    return values;
+  }
+
+  SourceRows rows;
+  Type type;
+};
+
+template <class Real>
+struct NarrowingSink {
+  using Unit = Real;
+  static constexpr int kRun = kChunkBytes;
+  static constexpr int kStagedBytes = sizeof(Real);
+
+  template <int N>
+  OPP_DEVICE void store(s64 x, s64 y, int count, const Array<Real, N>& values, uint4* stage) const {
+    visit_on_device(TypesThrough<Real>{}, conversion.to, [&]<class T>(T) {
+      Array<T, N> elements;
+      const auto narrow = [&](const auto& functor) {
+#pragma unroll
+        for (int i = 0; i < N; ++i) elements[i] = functor(values[i]);
+      };
+      conversion.rounds_to_even() ? narrow(conversion.scaling<T, Real, true>())
+                                  : narrow(conversion.scaling<T, Real, false>());
+      PackedSink<T>{rows}.store(x, y, count, elements, stage);
+    });
+  }
+
+  SinkRows rows;
+  Conversion conversion;
+};
+
+}  // namespace
+
+void convert(const ConstImageView& src, const ImageView& dst, const ConvertOptions& options, Stream stream) {
+  const Conversion conversion(part_type(src.type()), part_type(dst.type()), options);
+  const Size size = walk_size(parts_per_pixel(src), src, dst);
+  const SourceRows from(src);
+  const SinkRows to(dst, options.keep_alpha);
+  if (conversion.visit_direct([&]<class From, class To>(From, To, const auto& functor) {
+        map(size, stream, functor, PackedSink<To>{to}, PackedSource<From>{from});
+      }))
+    return;
+  conversion.visit_middle([&]<class Real>(Real) {
+    map(size, stream, Identity{}, NarrowingSink<Real>{to, conversion}, WideningSource<Real>{from, conversion.from});
+  });
+}
+
+}  // namespace opp::cuda

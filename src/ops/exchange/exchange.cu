@@ -1,0 +1,86 @@
+#include "cuda/map.cuh"
+#include "ops/exchange/backends.hpp"
+
+namespace opp::cuda {
+namespace {
+
+struct PaddedSource {
+  using Unit = u8;
+  static constexpr int kRun = kChunkBytes;
+
+  template <int N>
+  OPP_DEVICE Array<u8, N> load(s64 x, s64 y, int count) const {
+    const s64 row = border_index(y - padding.top, padding.src_size.height, padding.border);
+    const s64 first = x - padding.left * padding.pixel_bytes;
+    const s64 row_bytes = padding.src_size.width * padding.pixel_bytes;
+    if (row >= 0 && first >= 0 && first + count <= row_bytes)
+      return bits_as<Array<u8, N>>(load_run<N>(padding.src.row(row) + first, count, padding.src.end));
+
+    // The 64-bit division is slow, and only a signal is long enough to need it.
+    const s64 pixel = x <= kHighest<u32> ? static_cast<u32>(x) / padding.pixel_bytes : x / padding.pixel_bytes;
+    const auto byte = static_cast<int>(x - pixel * padding.pixel_bytes);
+    if (padding.border != Border::constant)
+      return bits_as<Array<u8, N>>(load_border(padding.src.row(row), pixel - padding.left, byte));
+    auto words = load_window<N, 1, true>(&padding.pattern[byte]);
+    if (row >= 0 && first + count > 0 && first < row_bytes) {
+      const u8* from = padding.src.row(row) + first;
+      const auto begin = static_cast<int>(larger<s64>(-first, 0));
+      const auto end = static_cast<int>(smaller<s64>(row_bytes - first, N));
+#pragma unroll
+      for (int i = 0; i < N; ++i) {
+        const u32 value = i >= begin && i < end ? from[i] : element_of<u8>(words, i);
+        words[i / 4] = __byte_perm(words[i / 4], value, (0x3210 & ~(0xf << 4 * (i % 4))) | 4 << 4 * (i % 4));
+      }
+    }
+    return bits_as<Array<u8, N>>(words);
+  }
+
+  __device__ __noinline__ uint4 load_border(const u8* row, s64 pixel, int byte) const {
+    const u8* from = nullptr;
+    Words<kRun> words{};
+#pragma unroll
+    for (int i = 0; i < kRun; ++i) {
+      if (i == 0 || byte == 0)
+        from = row + border_index(pixel++, padding.src_size.width, padding.border) * padding.pixel_bytes;
+      words[i / 4] |= u32{from[byte]} << (8 * (i % 4));
+      byte = byte + 1 == padding.pixel_bytes ? 0 : byte + 1;
+    }
+    return get_chunk(words, 0);
+  }
+
+  Padding padding;
+};
+
+}  // namespace
+
+void copy(const ConstImageView& src, const ImageView& dst, bool keep_alpha, Stream stream) {
+  map(walk_size(src.pixel_bytes(), src, dst), stream, Identity{}, PackedSink<u8>{SinkRows(dst, keep_alpha)},
+      PackedSource<u8>{SourceRows(src)});
+}
+
+void pad(const Padding& padding, const ImageView& dst, bool keep_alpha, Stream stream) {
+  map({dst.row_bytes(), dst.height()}, stream, Identity{}, PackedSink<u8>{SinkRows(dst, keep_alpha)},
+      PaddedSource{padding});
+}
+
+void split_channels(const ConstImageView& src, std::span<const ImageView> planes, Stream stream) {
+  visit_bits(src.type(), [&]<class T>(T) {
+    visit_int<2, 3, 4>(src.channels(), [&]<int C>(std::integral_constant<int, C>) {
+      PlanarSink<T, C> sink;
+      for (int c = 0; c < C; ++c) sink.planes[c] = {SinkRows(planes[c])};
+      map(walk_size(1, src, planes), stream, Identity{}, sink, PackedSource<Array<T, C>>{SourceRows(src)});
+    });
+  });
+}
+
+void merge_channels(std::span<const ConstImageView> planes, const ImageView& dst, Stream stream) {
+  visit_bits(dst.type(), [&]<class T>(T) {
+    visit_int<2, 3, 4>(dst.channels(), [&]<int C>(std::integral_constant<int, C>) {
+      PlanarSource<T, C> source;
+      for (int c = 0; c < C; ++c) source.planes[c] = {SourceRows(planes[c])};
+      map(walk_size(1, dst, planes), stream, Identity{}, PackedSink<Array<T, C>>{SinkRows(dst)}, source);
+    });
+  });
+}
+
+}  // namespace opp::cuda

@@ -1,0 +1,16 @@
+#include "ops/geometry/resize.cuh"
+
+namespace opp::cuda {
+
+void resize_reals(const ResizePlan& plan, const ConstImageView& src, const ImageView& dst, bool keep_alpha,
+                  Stream stream) {
+  TypeSet<s8, u16, s16, u32, s32, Half, BFloat16, float, double>::visit(src.type(), [&]<class T>(T) {
+    visit_arithmetic<T>(precision_for(src.type(), plan.x, plan.y), [&]<class Arithmetic>(Arithmetic) {
+      constexpr bool kCommon =
+          std::is_same_v<typename Arithmetic::Weight, float> && !std::is_same_v<T, s8> && !std::is_same_v<T, BFloat16>;
+      resize_with<Arithmetic, kCommon>(plan, src, dst, keep_alpha, stream);
+    });
+  });
+}
+
+}  // namespace opp::cuda

@@ -1,0 +1,218 @@
+#include "opp/preprocess.hpp"
+
+#include <vector>
+
+#include "core/gpu.hpp"
+#include "ops/preprocess/job.hpp"
+
+namespace opp {
+namespace {
+
+constexpr Check kCheck("preprocess");
+
+/// The tensor with its steps filled in. Throws if a size or a step is absurd.
+TensorView with_steps(const Check& check, TensorView tensor) {
+  const ImageView shape(nullptr, tensor.size, 0, tensor.type, 1);
+  check.shape({"dst", shape});
+  if (tensor.batch < 0 || tensor.channels < 1)
+    check.fail(ErrorCode::size, "dst has ", tensor.batch, " images of ", tensor.channels, " channels");
+  s64 dense = shape.row_bytes();
+  for (const auto& [step, count] : {std::pair{&tensor.row_step, tensor.size.height},
+                                    {&tensor.channel_step, tensor.channels},
+                                    {&tensor.batch_step, tensor.batch}}) {
+    if (*step == 0) *step = dense;
+    if (*step < -kMaxBytes || __builtin_mul_overflow(std::abs(*step), count, &dense) || dense > kMaxBytes) {
+      check.fail(ErrorCode::step, "dst has a step of ", *step,
+                 " bytes, with which it spans more than the limit of 2^48");
+    }
+  }
+  return tensor;
+}
+
+ImageView plane_of(const TensorView& tensor, s64 image, int channel) {
+  u8* data = tensor.data == nullptr
+                 ? nullptr
+                 : static_cast<u8*>(tensor.data) + image * tensor.batch_step + channel * tensor.channel_step;
+  return {data, tensor.size, tensor.row_step, tensor.type, 1, tensor.device};
+}
+
+/// Rows, channels and images may nest in any order, but must not run into each other.
+void check_layout(const TensorView& dst) {
+  struct Dimension {
+    s64 step;
+    s64 count;
+    const char* name;
+  };
+  Dimension dimensions[] = {{std::abs(dst.row_step), dst.size.height, "row_step"},
+                            {std::abs(dst.channel_step), dst.channels, "channel_step"},
+                            {std::abs(dst.batch_step), dst.batch, "batch_step"}};
+  std::ranges::sort(dimensions, {}, &Dimension::step);
+  s64 span = dst.size.width * size_of(dst.type);
+  for (const auto& [step, count, name] : dimensions) {
+    if (count < 2) continue;
+    if (step < span)
+      kCheck.fail(ErrorCode::step, "dst.", name, " is ", step, " bytes, but needs to be at least ", span);
+    if (step % size_of(dst.type) != 0)
+      kCheck.fail(ErrorCode::alignment, "dst.", name, " is ", step, " bytes, but ", dst.type, " needs a multiple of ",
+                  size_of(dst.type));
+    span += step * (count - 1);
+  }
+}
+
+/// What the images of the tensor share.
+TensorImage describe_tensor(const TensorView& dst, const PreprocessOptions& options) {
+  const Argument first{"dst", plane_of(dst, 0, 0)};
+  kCheck.view(first);
+  kCheck.type_among(first, TensorTypes::kTypes);
+  check_resize_size(kCheck, "dst", dst.size);
+  if (dst.channels != 1 && dst.channels != 3)
+    kCheck.fail(ErrorCode::channels, "dst has ", dst.channels, " channels, but must have 1 or 3");
+  check_layout(dst);
+  const Argument pixel{"dst", ConstImageView(nullptr, {}, 0, dst.type, dst.channels)};
+  kCheck.scalar("options.fill", options.fill, pixel);
+  kCheck.scalar("options.mean", options.mean, pixel);
+  kCheck.scalar("options.stddev", options.stddev, pixel);
+
+  TensorImage tensor{};
+  tensor.row_step = dst.row_step;
+  tensor.channel_step = dst.channel_step;
+  tensor.type = dst.type;
+  tensor.channels = dst.channels;
+  tensor.width = static_cast<int>(dst.size.width);
+  tensor.height = static_cast<int>(dst.size.height);
+  tensor.scale = static_cast<float>(options.scale);
+  for (int c = 0; c < 3; ++c) {
+    const double fill = options.fill[c].real();
+    if (!(fill >= 0 && fill <= 255))
+      kCheck.fail(ErrorCode::option, "options.fill has ", fill, ", but is a level from 0 to 255");
+    tensor.fill[c] = saturate<u8>(fill);
+    tensor.mean[c] = static_cast<float>(options.mean[c].real());
+    tensor.stddev[c] = static_cast<float>(options.stddev[c].real());
+    if (tensor.stddev[c] == 0) kCheck.fail(ErrorCode::option, "options.stddev has a 0, and levels are divided by it");
+  }
+  return tensor;
+}
+
+/// Returns the part of the frame to use.
+Rect check_input(const PreprocessInput& input, s64 index, const TensorView& dst) {
+  const Name name("inputs", index, ".frame");
+  const ConstFrame& frame = input.frame;
+  const int planes = check_frame(kCheck, name, frame);
+  check_resize_size(kCheck, name, frame.size());
+  const Rect crop = input.crop.value_or(Rect{0, 0, frame.size().width, frame.size().height});
+  const Name crop_name = input.crop ? Name("inputs", index, ".crop") : name;
+  kCheck.inside(crop_name, crop, frame.size());
+  if (crop.width == 0 || crop.height == 0)
+    kCheck.fail(ErrorCode::size, crop_name, " is ", crop.size(), ", which leaves nothing to resize");
+  if (dst.channels == 1 && frame.format() != PixelFormat::gray)
+    kCheck.fail(ErrorCode::channels, name, " is ", name_of(frame.format()), ", so dst needs 3 channels");
+  for (int c = 0; c < dst.channels; ++c) {
+    const Argument plane{"dst", plane_of(dst, index, c)};
+    kCheck.same_device({name, frame.plane(0)}, plane);
+    for (int p = 0; p < planes; ++p) kCheck.disjoint({name, frame.plane(p)}, plane);
+  }
+  return crop;
+}
+
+FramePixels pixels_of(const ConstFrame& frame, Rect crop, PixelFormat order, const YuvToRgb& matrix) {
+  if (frame.format() == PixelFormat::nv12) {
+    return {SourceRows(frame.plane(0)),
+            SourceRows(frame.plane(1)),
+            static_cast<int>(crop.x),
+            static_cast<int>(crop.y),
+            0,
+            false,
+            matrix};
+  }
+  const bool swapped = frame.format() != PixelFormat::gray && is_blue_first(frame.format()) != is_blue_first(order);
+  return {SourceRows(frame.plane(0).crop(crop)), {}, 0, 0, frame.plane(0).channels(), swapped, matrix};
+}
+
+/// Does the vertical half of a resize that goes vertically first, into `storage`, and returns that as a frame.
+ConstFrame shorten(ConstFrame frame, Rect crop, const ResizePlan& plan, const ColorOptions& color, Stream stream,
+                   Image& storage) {
+  Image converted;
+  if (frame.format() == PixelFormat::nv12) {
+    const Rect even{crop.x & ~1, crop.y & ~1, crop.width + crop.x % 2, crop.height + crop.y % 2};
+    const Rect pairs{even.x / 2, even.y / 2, divide_up(even.width, 2), divide_up(even.height, 2)};
+    converted = Image::temporary(even.size(), Type::u8, 3, frame.device(), stream);
+    convert_color({PixelFormat::nv12, frame.plane(0).crop(even), frame.plane(1).crop(pairs)},
+                  {PixelFormat::rgb, converted}, color, stream);
+    frame = {PixelFormat::rgb, converted};
+    crop = {crop.x % 2, crop.y % 2, crop.width, crop.height};
+  }
+  storage =
+      Image::temporary({crop.width, plan.y.dst_length}, Type::u8, frame.plane(0).channels(), frame.device(), stream);
+  run_resize(plan.height_only(), frame.plane(0).crop(crop), storage, false, stream);
+  return {frame.format(), storage};
+}
+
+}  // namespace
+
+ImageView TensorView::plane(s64 image, int channel) const {
+  constexpr Check check("TensorView::plane");
+  if (image < 0 || image >= batch || channel < 0 || channel >= channels) {
+    check.fail(ErrorCode::size, "image is ", image, " and channel is ", channel, ", but there are ", batch,
+               " images of ", channels, " channels");
+  }
+  return plane_of(with_steps(check, *this), image, channel);
+}
+
+Rect placement(Size src, Size dst, Fit fit) {
+  constexpr Check check("placement");
+  check.enumerator("fit", fit, Fit::stretch);
+  check_resize_size(check, "src", src);
+  check_resize_size(check, "dst", dst);
+  if (std::min({src.width, src.height, dst.width, dst.height}) < 1)
+    check.fail(ErrorCode::size, "src is ", src, " and dst is ", dst, ", but neither may be empty");
+  if (fit == Fit::stretch) return {0, 0, dst.width, dst.height};
+  const auto scaled = [](s64 length, s64 to, s64 from) {
+    return larger<s64>((2 * length * to + from) / (2 * from), 1);
+  };
+  const Size size = src.width * dst.height >= src.height * dst.width
+                        ? Size{dst.width, scaled(src.height, dst.width, src.width)}
+                        : Size{scaled(src.width, dst.height, src.height), dst.height};
+  if (fit == Fit::letterbox_top_left) return {0, 0, size.width, size.height};
+  return {(dst.width - size.width) / 2, (dst.height - size.height) / 2, size.width, size.height};
+}
+
+void preprocess(std::span<const PreprocessInput> inputs, const TensorView& tensor_view,
+                const PreprocessOptions& options, Stream stream) {
+  const TensorView dst = with_steps(kCheck, tensor_view);
+  if (std::ssize(inputs) != dst.batch)
+    kCheck.fail(ErrorCode::size, "there are ", inputs.size(), " inputs, but dst.batch is ", dst.batch);
+  if (inputs.empty()) return;
+  const TensorImage shared = describe_tensor(dst, options);
+  if (options.order != PixelFormat::rgb && options.order != PixelFormat::bgr)
+    kCheck.fail(ErrorCode::option, "options.order is ", name_of(options.order), ", but must be rgb or bgr");
+  kCheck.enumerator("options.fit", options.fit, Fit::stretch);
+  check_resize_options(kCheck, options.resize);
+  const YuvToRgb matrix = yuv_to_rgb(kCheck, options.color, is_blue_first(options.order));
+  if (dst.size.width == 0 || dst.size.height == 0) return;
+
+  std::vector<PreprocessJob> jobs;
+  jobs.reserve(inputs.size());
+  std::vector<Image> temporaries;
+  for (s64 i = 0; i < dst.batch; ++i) {
+    Rect crop = check_input(inputs[i], i, dst);
+    ConstFrame frame = inputs[i].frame;
+    const Rect place = placement(crop.size(), dst.size, options.fit);
+    ResizePlan plan = plan_resize(kCheck, crop.size(), place.size(), Type::u8, options.resize);
+    if (plan.vertical_first) {
+      frame = shorten(frame, crop, plan, options.color, stream, temporaries.emplace_back());
+      crop = {0, 0, crop.width, place.height};
+      plan = plan.width_only();
+    }
+    TensorImage tensor = shared;
+    tensor.data = plane_of(dst, i, 0).row<u8>(0);
+    tensor.left = static_cast<int>(place.x);
+    tensor.top = static_cast<int>(place.y);
+    tensor.right = static_cast<int>(place.x + place.width);
+    tensor.bottom = static_cast<int>(place.y + place.height);
+    jobs.push_back({pixels_of(frame, crop, options.order, matrix), tensor, plan.x, plan.y});
+  }
+  run_on(
+      dst.device, [&] { cpu::preprocess(jobs); }, [&] { cuda::preprocess(jobs, stream); });
+}
+
+}  // namespace opp

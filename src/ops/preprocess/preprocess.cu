@@ -1,0 +1,134 @@
+#include <map>
+#include <vector>
+
+#include "cuda/resample_tiles.cuh"
+#include "cuda/resample_wide.cuh"
+#include "ops/color/nv12.cuh"
+#include "ops/preprocess/job.hpp"
+
+namespace opp::cuda {
+namespace {
+
+/// The format is a run-time value, the same for a whole block, so that one launch serves a batch of mixed formats.
+struct FrameSource {
+  static constexpr int kChannels = 3;
+
+  template <int K, bool kWords>
+  OPP_DEVICE Words<3 * K> load(int x, int y) const {
+    if (pixels.channels == 0) return load_nv12<K, kWords>(pixels.left + x, pixels.top + y);
+    if (pixels.channels == 3) return load_packed<K, 3, kWords>(x, y);
+    return pixels.channels == 4 ? load_packed<K, 4, kWords>(x, y) : load_packed<K, 1, kWords>(x, y);
+  }
+
+  OPP_DEVICE bool can_load_words(int x_end, int y) const {
+    return cuda::can_load_words(pixels.first.row(pixels.top + y) + (pixels.left + x_end) * larger(pixels.channels, 1),
+                                pixels.first.end);
+  }
+
+  template <int K, bool kWords>
+  OPP_DEVICE Words<3 * K> load_nv12(int x, int y) const {
+    const auto ys = load_window<K, 1, kWords>(pixels.first.row(y) + x);
+    const u8* chroma = pixels.chroma.row(y >> 1);
+    return pack_rgb<K, 3>(pixels.matrix, [&](int i) {
+      const u8* pair = chroma + ((x + i) & ~1);
+      return Array<u8, 3>{element_of<u8>(ys, i), pair[0], pair[1]};
+    });
+  }
+
+  /// Red and blue stay as they are here. The sink swaps them, which is only a choice of plane.
+  template <int K, int C, bool kWords>
+  OPP_DEVICE Words<3 * K> load_packed(int x, int y) const {
+    const auto loaded = load_window<K * C, 1, kWords>(pixels.first.row(y) + x * C);
+    if constexpr (C == 3) {
+      return loaded;
+    } else {
+      Array<u8, round_up(3 * K, 4)> bytes{};
+#pragma unroll
+      for (int i = 0; i < 3 * K; ++i) bytes[i] = element_of<u8>(loaded, i / 3 * C + i % 3 % C);
+      return bits_as<Words<3 * K>>(bytes);
+    }
+  }
+
+  FramePixels pixels;
+};
+
+struct TensorSink {
+  static constexpr bool kPlanar = true;
+  static constexpr bool kHasMargin = true;
+
+  template <int N>
+  OPP_DEVICE void store(int plane, int x, int y, const Array<u8, N>& levels, int count) const {
+    const int channel = swapped ? 2 - plane : plane;
+    if (channel >= tensor.channels) return;
+    const bool in_rows = y >= tensor.top && y < tensor.bottom;
+    Array<float, N> values;
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+      values[i] = tensor.normalize(
+          channel, in_rows && x + i >= tensor.left && x + i < tensor.right ? levels[i] : tensor.fill[channel]);
+    }
+    if (tensor.type == Type::f32) {
+      store_as<float>(channel, x, y, values, count);
+    } else if (tensor.type == Type::f16) {
+      store_as<Half>(channel, x, y, values, count);
+    } else {
+      store_as<BFloat16>(channel, x, y, values, count);
+    }
+  }
+
+  template <class T, int N>
+  OPP_DEVICE void store_as(int channel, int x, int y, const Array<float, N>& values, int count) const {
+    SinkRows rows;
+    rows.first = tensor.data + channel * tensor.channel_step;
+    rows.step = tensor.row_step;
+    Array<T, N> elements;
+#pragma unroll
+    for (int i = 0; i < N; ++i) elements[i] = saturate<T>(values[i]);
+    store_elements(rows, x, y, elements, count);
+  }
+
+  TensorImage tensor;
+  bool swapped;
+};
+
+using Job = ResampleJob<FrameSource, TensorSink>;
+
+/// A launch carries its jobs as parameters, which needs no upload and survives graph capture. Long parameters make a
+/// launch slower, so a single image has kernels of its own.
+constexpr int kBatchCapacity = 32;
+
+/// `tile_taps` is 0 for the general kernels.
+template <int kCapacity>
+void run_jobs(std::span<const Job> jobs, Precision precision, int tile_taps, Stream stream) {
+  if (tile_taps != 0) {
+    visit_int<2, 4, 6>(tile_taps, [&]<int K>(std::integral_constant<int, K>) {
+      resample_tiles<FixedArithmetic, K, kCapacity>(jobs, stream);
+    });
+  } else {
+    visit_arithmetic<u8>(precision,
+                         [&]<class Arithmetic>(Arithmetic) { resample_wide<Arithmetic, kCapacity>(jobs, stream); });
+  }
+}
+
+}  // namespace
+
+void preprocess(std::span<const PreprocessJob> jobs, Stream stream) {
+  // Jobs that need the same kernels go together.
+  std::map<std::pair<Precision, int>, std::vector<Job>> groups;
+  for (const auto& [pixels, tensor, x, y] : jobs) {
+    const ResampleGeometry geometry{x, y, tensor.width, tensor.height, tensor.left, tensor.top};
+    // A weight of 1 is exact in fixed point, so picking pixels needs no kernel of its own.
+    const Precision precision = larger(precision_for(Type::u8, x, y), Precision::fixed);
+    groups[{precision, precision == Precision::fixed ? tile_taps_for(geometry) : 0}].push_back(
+        {{pixels}, {tensor, pixels.swapped}, geometry});
+  }
+  for (const auto& [kind, group] : groups) {
+    for (std::span<const Job> rest = group; !rest.empty();) {
+      const std::size_t count = smaller<std::size_t>(rest.size(), kBatchCapacity);
+      (count == 1 ? run_jobs<1> : run_jobs<kBatchCapacity>)(rest.first(count), kind.first, kind.second, stream);
+      rest = rest.subspan(count);
+    }
+  }
+}
+
+}  // namespace opp::cuda
