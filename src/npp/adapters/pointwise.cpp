@@ -17,6 +17,12 @@ Rounding rounding_of(int mode) {
                                      : Rounding::toward_zero;
 }
 
+/// NPP rounds most quotients to nearest, but truncates those of three types, depending on the scale factor.
+Rounding quotient_rounding(Type type, int scale_factor) {
+  const bool truncates = type == Type::s32c || (type == Type::s16c && scale_factor == 0) || (type == Type::s32 && (scale_factor == 0 || scale_factor > 1));
+  return truncates ? Rounding::toward_zero : Rounding::nearest_even;
+}
+
 }  // namespace
 
 void with_constants(Call& call, const Pixels& src, const Pixels& dst, ConstantOperation operation,
@@ -25,8 +31,7 @@ void with_constants(Call& call, const Pixels& src, const Pixels& dst, ConstantOp
   const ImageView to = call.view(dst, roi);
   const Scalar value = constants.scalar();
   ArithmeticOptions options{.shift = effective_shift(scale_factor), .keep_alpha = dst.keeps_alpha()};
-  if (operation == ConstantOperation{divide} && (dst.type() == Type::s32 || dst.type() == Type::s32c))
-    options.rounding = Rounding::toward_zero;
+  if (operation == ConstantOperation{divide}) options.rounding = quotient_rounding(dst.type(), scale_factor);
   operation(call.apart_or_in_place(from, to), value, to, options, call.stream());
 }
 
