@@ -7,8 +7,12 @@ endif()
 
 add_library(opp SHARED ${gpu_sources} ${sources})
 add_library(opp::opp ALIAS opp)
-set_target_properties(opp PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-                                     INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(opp PROPERTIES INSTALL_RPATH "$ORIGIN")
+# A wheel has no symbolic links for versions, and brings its own Highway and oneTBB.
+if(NOT SKBUILD)
+  set_target_properties(opp PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+                                       INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 target_compile_features(opp PUBLIC cxx_std_20)
 target_include_directories(
   opp

@@ -43,6 +43,10 @@ class OPP_API Device {
 /// The number of GPUs: 0 with no driver, and in a build without CUDA.
 OPP_API int cuda_device_count() noexcept;
 
+/// Whether what was given as the address of pixels is really a cudaArray_t of the current context.
+/// Unless it is GPU memory, its first 8 bytes are read.
+OPP_API bool is_cuda_array(const void* pointer);
+
 struct GpuProperties {
   std::string name;
   int multiprocessors = 0;

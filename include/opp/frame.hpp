@@ -33,7 +33,8 @@ class BasicFrame {
       : format_(format), planes_{first, second, third, fourth} {}
 
   template <class Other>
-  requires(std::is_const_v<Void> && !std::is_const_v<Other>) constexpr BasicFrame(const BasicFrame<Other>& frame)
+    requires(std::is_const_v<Void> && !std::is_const_v<Other>)
+  constexpr BasicFrame(const BasicFrame<Other>& frame)
       : BasicFrame(frame.format(), frame.plane(0), frame.plane(1), frame.plane(2), frame.plane(3)) {}
 
   constexpr PixelFormat format() const noexcept { return format_; }

@@ -27,8 +27,8 @@ class OPP_API BasicImageView {
       : data_(data), size_(size), step_(step), type_(type), channels_(channels), device_(device) {}
 
   template <class Other>
-  requires(std::is_const_v<Void> &&
-           !std::is_const_v<Other>) constexpr BasicImageView(const BasicImageView<Other>& view) noexcept
+    requires(std::is_const_v<Void> && !std::is_const_v<Other>)
+  constexpr BasicImageView(const BasicImageView<Other>& view) noexcept
       : BasicImageView(view.data(), view.size(), view.step(), view.type(), view.channels(), view.device()) {}
 
   constexpr Void* data() const noexcept { return data_; }
@@ -85,9 +85,8 @@ class BasicSignalView : public BasicImageView<Void> {
                              device) {}
 
   template <class Other>
-  requires(std::is_const_v<Void> &&
-           !std::is_const_v<Other>) constexpr BasicSignalView(const BasicSignalView<Other>& view) noexcept
-      : BasicImageView<Void>(view) {}
+    requires(std::is_const_v<Void> && !std::is_const_v<Other>)
+  constexpr BasicSignalView(const BasicSignalView<Other>& view) noexcept : BasicImageView<Void>(view) {}
 
   constexpr std::int64_t length() const noexcept { return this->width(); }
 

@@ -33,6 +33,12 @@ Device Device::of([[maybe_unused]] const void* pointer) {
   return cpu();
 }
 
+bool is_cuda_array([[maybe_unused]] const void* pointer) {
+  if constexpr (kHasCuda)
+    return cuda_device_count() > 0 && !Device::of(pointer).is_cuda() && gpu::is_array_handle(pointer);
+  return false;
+}
+
 std::string Device::name() const { return is_cuda_ ? "cuda:" + std::to_string(index_) : "cpu"; }
 
 const GpuProperties& gpu_properties(Device device) {

@@ -162,7 +162,8 @@ OPP_HD To saturate(Real value, Rounding rounding) {
     const To other{static_cast<u16>(nearest.bits + (miss > 0 ? -1 : 1))};
     const Real other_magnitude = std::fabs(saturate<Real>(other));
     // Infinity stands where the next value would, a last place beyond the highest.
-    const Real half_last_place = (other_magnitude - std::fabs(saturate<Real>(To{static_cast<u16>(other.bits - 1)}))) / 2;
+    const Real half_last_place =
+        (other_magnitude - std::fabs(saturate<Real>(To{static_cast<u16>(other.bits - 1)}))) / 2;
     const bool tie = std::fabs(value) - other_magnitude == (miss > kHighest<Real> ? half_last_place : miss);
     const bool inward =
         (miss > 0) & ((rounding == Rounding::toward_zero) | (tie & (rounding == Rounding::nearest_toward_zero)));

@@ -3,6 +3,7 @@
 #include <cudaTypedefs.h>
 #include <cuda_runtime_api.h>
 
+#include <cstring>
 #include <mutex>
 #include <vector>
 
@@ -105,6 +106,14 @@ Device owner_of(const void* pointer) {
   if (cudaPointerGetAttributes(&attributes, pointer) != cudaSuccess || attributes.type == cudaMemoryTypeUnregistered)
     return Device::cpu();
   return Device::cuda(attributes.type == cudaMemoryTypeDevice ? attributes.device : current_device());
+}
+
+bool is_array_handle(const void* host_pointer) {
+  // CUDA cannot be asked: cudaArrayGetInfo crashes on a pointer to pixels. But a handle points at the address of its
+  // context, and pixels do not. If a driver changes that, handles go unnoticed, and nothing else changes.
+  if (host_pointer == nullptr || reinterpret_cast<std::uintptr_t>(host_pointer) % alignof(CUcontext) != 0) return false;
+  CUcontext context = get_context();
+  return context != nullptr && std::memcmp(host_pointer, static_cast<const void*>(&context), sizeof(CUcontext)) == 0;
 }
 
 const GpuProperties& properties(int device) {

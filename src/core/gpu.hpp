@@ -35,6 +35,7 @@ class DeviceScope {
 int device_count() noexcept;
 int current_device();
 Device owner_of(const void* pointer);
+bool is_array_handle(const void* host_pointer);
 const GpuProperties& properties(int device);
 
 // These act on the current device.

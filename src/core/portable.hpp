@@ -15,10 +15,11 @@
 
 #ifdef __CUDA_ARCH__
 #define OPP_UNROLL _Pragma("unroll")
-#define OPP_NO_UNROLL _Pragma("unroll 1")
+#define OPP_PRAGMA(text) _Pragma(#text)
+#define OPP_UNROLL_BY(count) OPP_PRAGMA(unroll(count))
 #else
 #define OPP_UNROLL
-#define OPP_NO_UNROLL
+#define OPP_UNROLL_BY(count)
 #endif
 
 namespace opp {

@@ -154,8 +154,8 @@ class Footprint {
 /// axis.src_length, and returns where the window starts. It lies inside the source: an edge pixel takes the weights of
 /// those beyond it. Weight k goes to weights[k * stride].
 ///
-/// Weighting is one of the classes of resample_arithmetic.hpp.
-template <class Weighting>
+/// Weighting is one of the classes of resample_arithmetic.hpp. The loops are unrolled kUnroll times on the GPU.
+template <class Weighting, int kUnroll = 1>
 OPP_HD int compute_taps(const Axis& axis, int i, int window, typename Weighting::Weight* weights, s64 stride) {
   using Real = typename Weighting::Real;
   const Footprint<Real> footprint(axis, i);
@@ -163,13 +163,13 @@ OPP_HD int compute_taps(const Axis& axis, int i, int window, typename Weighting:
   constexpr int kRemembered = 8;
   Real values[kRemembered];
   Real sum = 0;
-  OPP_NO_UNROLL
+  OPP_UNROLL_BY(kUnroll)
   for (int j = 0; j < footprint.count; ++j) sum += values[j % kRemembered] = footprint.weight(j);
 
   const int start = clamped(footprint.first, 0, axis.src_length - window);
   for (int k = 0; k < window; ++k) weights[k * stride] = 0;
   Weighting quantize(sum);
-  OPP_NO_UNROLL
+  OPP_UNROLL_BY(kUnroll)
   for (int j = 0; j < footprint.count; ++j) {
     const int pixel = footprint.first + j;
     const auto weight = quantize(footprint.count <= kRemembered ? values[j] : footprint.weight(j));
@@ -177,6 +177,22 @@ OPP_HD int compute_taps(const Axis& axis, int i, int window, typename Weighting:
       weights[clamped(pixel - start, 0, window - 1) * stride] += weight;
   }
   return start;
+}
+
+/// The same, but with code of its own for the interpolating filters kFilters, which is several times as fast.
+template <class Weighting, Filter... kFilters>
+OPP_HD int compute_taps_favoring(const Axis& axis, int i, int window, typename Weighting::Weight* weights) {
+  int start = 0;
+  const auto compute_if = [&]<Filter kFilter>() {
+    if (axis.filter != kFilter || axis.antialias || axis.zero_outside) return false;
+    Axis known = axis;
+    known.filter = kFilter;
+    known.antialias = known.zero_outside = false;
+    start = compute_taps<Weighting, 2 * static_cast<int>(filter_radius(kFilter))>(known, i, window, weights, 1);
+    return true;
+  };
+  return (compute_if.template operator()<kFilters>() || ...) ? start
+                                                             : compute_taps<Weighting>(axis, i, window, weights, 1);
 }
 
 }  // namespace opp

@@ -134,7 +134,9 @@ TapTable<typename Weighting::Weight> tabulate(const Axis& axis) {
   TapTable<typename Weighting::Weight> table{axis.taps, axis.src_length, std::vector<int>(axis.dst_length), {}};
   table.weights.resize(s64{axis.dst_length} * axis.taps);
   for (int i = 0; i < axis.dst_length; ++i) {
-    table.starts[i] = compute_taps<Weighting>(axis, i, axis.taps, table.weights.data() + s64{i} * axis.taps, 1);
+    table.starts[i] =
+        compute_taps_favoring<Weighting, Filter::linear, Filter::cubic, Filter::lagrange, Filter::lanczos3>(
+            axis, i, axis.taps, table.weights.data() + s64{i} * axis.taps);
   }
   return table;
 }

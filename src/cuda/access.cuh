@@ -112,7 +112,7 @@ OPP_DEVICE Words<kBytes> load_window(const u8* from) {
     for (int i = 0; i < kCount; ++i) words[i] = reinterpret_cast<const u32*>(from)[i];
   } else if constexpr (kWords && kBytes > 1) {
     const int skip = misalignment(from, 4);
-    const auto* aligned = reinterpret_cast<const u32*>(from - skip);
+    const auto* aligned = reinterpret_cast<const u32*>(from - (reinterpret_cast<std::uintptr_t>(from) & 3));
     u32 loaded[kCount + 1];
 #pragma unroll
     for (int i = 0; i < kCount; ++i) loaded[i] = aligned[i];
@@ -199,41 +199,47 @@ struct alignas(kBytes < kChunkBytes ? kBytes : kChunkBytes) AlignedWords {
   Words<kBytes> words;
 };
 
-/// One thread stores the first `count` of its values, from element `x` of row `y` on.
-template <class T, int N>
-OPP_DEVICE void store_elements(const SinkRows& rows, int x, int y, const Array<T, N>& values, int count) {
-  constexpr int kSize = sizeof(T);
-  constexpr int kBytes = N * kSize;
+/// The rare cases of store_words(), kept out of the loops that call it.
+template <int kSize, int kBytes>
+__device__ __noinline__ void store_words_with_care(u8* to, Words<kBytes> words, int bytes, int offset,
+                                                   int alpha_bytes) {
+  SinkRows rows;
+  rows.alpha_bytes = alpha_bytes;
+  if (bytes >= kBytes && misalignment(to, alignof(AlignedWords<kBytes>)) == 0) {
+    auto* aligned = reinterpret_cast<AlignedWords<kBytes>*>(to);
+    keep_old_bytes(words, AlignedWords<kBytes>{*aligned}.words, kept_bytes<kBytes>(rows, offset));
+    *aligned = {words};
+    return;
+  }
+  using Bits = std::conditional_t<kSize == 1, u8, std::conditional_t<kSize == 2, u16, u32>>;
+#pragma unroll
+  for (int i = 0; i < kBytes; i += sizeof(Bits)) {
+    if (i < bytes && !rows.keeps(offset + i))
+      *reinterpret_cast<Bits*>(to + i) = element_of<Bits>(words, i / sizeof(Bits));
+  }
+}
+
+/// One thread stores elements of kSize bytes, from element `x` of row `y` on, but no more than `count` of them.
+template <int kSize, int N>
+OPP_DEVICE void store_words(const SinkRows& rows, int x, int y, const Array<u32, N>& words, int count) {
+  constexpr int kBytes = 4 * N;
   u8* to = rows.row(y) + x * kSize;
-  if constexpr (kBytes >= 4) {
-    auto words = bits_as<Words<kBytes>>(values);
-    if (count >= N && misalignment(to, alignof(AlignedWords<kBytes>)) == 0) {
-      auto* aligned = reinterpret_cast<AlignedWords<kBytes>*>(to);
-      if (rows.alpha_bytes != 0)
-        keep_old_bytes(words, AlignedWords<kBytes>{*aligned}.words, kept_bytes<kBytes>(rows, x * kSize));
-      *aligned = {words};
-      return;
-    }
-    if (kSize < 4 && count >= N && rows.alpha_bytes == 0) {
-      // Whole words in the middle, and at most a byte and a half word at each end.
-      const int head = -misalignment(to, 4) & 3;
-      constexpr int kLast = kBytes / 4 - 1;
-      if ((head & 1) != 0) to[0] = static_cast<u8>(words[0]);
-      if ((head & 2) != 0) *reinterpret_cast<u16*>(to + (head & 1)) = static_cast<u16>(words[0] >> (8 * (head & 1)));
-      auto* middle = reinterpret_cast<u32*>(to + head);
-#pragma unroll
-      for (int i = 0; i < kLast; ++i) middle[i] = __funnelshift_r(words[i], words[i + 1], 8 * head);
-      if (head == 0) middle[kLast] = words[kLast];
-      if (head == 1 || head == 2)
-        *reinterpret_cast<u16*>(middle + kLast) = static_cast<u16>(words[kLast] >> (8 * head));
-      if ((head & 1) != 0) to[kBytes - 1] = static_cast<u8>(words[kLast] >> 24);
-      return;
-    }
+  if (count * kSize < kBytes || rows.alpha_bytes != 0)
+    return store_words_with_care<kSize, kBytes>(to, words, count * kSize, x * kSize, rows.alpha_bytes);
+  if (misalignment(to, alignof(AlignedWords<kBytes>)) == 0) {
+    *reinterpret_cast<AlignedWords<kBytes>*>(to) = {words};
+    return;
   }
+  // Whole words in the middle, and at most a byte and a half word at each end.
+  const int head = kSize < 4 ? -misalignment(to, 4) & 3 : 0;
+  if ((head & 1) != 0) to[0] = static_cast<u8>(words[0]);
+  if ((head & 2) != 0) *reinterpret_cast<u16*>(to + (head & 1)) = static_cast<u16>(words[0] >> (8 * (head & 1)));
+  auto* middle = reinterpret_cast<u32*>(to + head);
 #pragma unroll
-  for (int i = 0; i < N; ++i) {
-    if (i < count && !rows.keeps((x + i) * kSize)) reinterpret_cast<T*>(to)[i] = values[i];
-  }
+  for (int i = 0; i < N - 1; ++i) middle[i] = __funnelshift_r(words[i], words[i + 1], 8 * head);
+  if (head == 0) middle[N - 1] = words[N - 1];
+  if (head == 1 || head == 2) *reinterpret_cast<u16*>(middle + N - 1) = static_cast<u16>(words[N - 1] >> (8 * head));
+  if ((head & 1) != 0) to[kBytes - 1] = static_cast<u8>(words[N - 1] >> 24);
 }
 
 }  // namespace opp::cuda

@@ -2,11 +2,13 @@
 
 // The parts of the resampling skeleton that work on one pixel or one run: its sources, its sinks, and the sums.
 //
-// A source has kChannels, and
-//     template <int K, bool kWords> Words<...> load(int x, int y)     K pixels; see load_window() for kWords
-//     bool can_load_words(int x_end, int y)
+// A source has kChannels, a Row that says where a row is, and
+//     Row row(int y)
+//     template <int K, bool kWords> Words<...> load(int x, Row)     K pixels; see load_window() for kWords
+//     bool can_load_words(int x_end, Row)
 // A sink has kPlanar (whether it wants runs of one channel), kHasMargin (whether the picture may not fill it), and
-//     template <int N> void store(int plane, int x, int y, Array<Element, N>, int count)       x counts elements
+//     template <class Element, int N> bool takes_whole_runs(RunPlace)      whether every row can skip its checks
+//     template <class Element, bool kWhole> void store(RunPlace, int y, Words<...>)
 
 #include "core/resample_arithmetic.hpp"
 #include "cuda/access.cuh"
@@ -18,16 +20,27 @@ struct PixelSource {
   static constexpr int kChannels = C;
   static constexpr int kPixelBytes = C * sizeof(T);
 
+  using Row = s64;
+
+  OPP_DEVICE Row row(int y) const { return y * rows.step; }
+
   template <int K, bool kWords>
-  OPP_DEVICE Words<K * kPixelBytes> load(int x, int y) const {
-    return load_window<K * kPixelBytes, sizeof(T), kWords>(rows.row(y) + x * kPixelBytes);
+  OPP_DEVICE Words<K * kPixelBytes> load(int x, Row row) const {
+    return load_window<K * kPixelBytes, sizeof(T), kWords>(rows.first + x * kPixelBytes + row);
   }
 
-  OPP_DEVICE bool can_load_words(int x_end, int y) const {
-    return sizeof(T) >= 4 || cuda::can_load_words(rows.row(y) + x_end * kPixelBytes, rows.end);
+  OPP_DEVICE bool can_load_words(int x_end, Row row) const {
+    return sizeof(T) >= 4 || cuda::can_load_words(rows.first + x_end * kPixelBytes + row, rows.end);
   }
 
   SourceRows rows;
+};
+
+/// A place in a row of a sink. `x` counts elements, and `count` is how many the row has from there on.
+struct RunPlace {
+  int plane;
+  int x;
+  int count;
 };
 
 struct PixelSink {
@@ -35,8 +48,18 @@ struct PixelSink {
   static constexpr bool kHasMargin = false;
 
   template <class T, int N>
-  OPP_DEVICE void store(int /*plane*/, int x, int y, const Array<T, N>& values, int count) const {
-    store_elements(rows, x, y, values, count);
+  OPP_DEVICE bool takes_whole_runs(RunPlace place) const {
+    return place.count >= N && rows.alpha_bytes == 0 &&
+           (misalignment(rows.first, N * sizeof(T)) | (rows.step & (N * sizeof(T) - 1))) == 0;
+  }
+
+  template <class T, bool kWhole, int N>
+  OPP_DEVICE void store(RunPlace place, int y, const Array<u32, N>& words) const {
+    if constexpr (kWhole) {
+      *reinterpret_cast<AlignedWords<4 * N>*>(rows.first + place.x * sizeof(T) + y * rows.step) = {words};
+    } else {
+      store_words<sizeof(T)>(rows, place.x, y, words, place.count);
+    }
   }
 
   SinkRows rows;
@@ -71,6 +94,17 @@ OPP_DEVICE s32 dot_pair(u32 weights, u32 bytes, s32 sum) {
   return sum;
 }
 
+/// Sums for add_across() to start from. In fixed point they hold the half that rounds, which costs no instruction here.
+template <class Arithmetic, int C>
+OPP_DEVICE Array<typename Arithmetic::Sum, C> start_across() {
+  Array<typename Arithmetic::Sum, C> sums{};
+  if constexpr (std::is_same_v<Arithmetic, FixedArithmetic>) {
+#pragma unroll
+    for (int c = 0; c < C; ++c) sums[c] = 1 << (Arithmetic::kMiddleShift - 1);
+  }
+  return sums;
+}
+
 /// Adds K consecutive pixels, weighted, to the sums of their channels.
 template <class Arithmetic, int C, int K, int kWords>
 OPP_DEVICE void add_across(Array<typename Arithmetic::Sum, C>& sums,
@@ -97,34 +131,49 @@ OPP_DEVICE void add_across(Array<typename Arithmetic::Sum, C>& sums,
   }
 }
 
-/// The vertical pass takes a chunk of middle values at a time.
+/// The vertical pass takes enough middle values at a time to fill a chunk, and to make a word of elements.
 template <class Arithmetic>
-inline constexpr int kDownRun = kChunkBytes / sizeof(typename Arithmetic::Middle);
+inline constexpr int kDownRun =
+    larger(kChunkBytes / sizeof(typename Arithmetic::Middle), 4 / sizeof(typename Arithmetic::Element));
+
+/// Those middle values.
+template <class Arithmetic>
+using DownRun = AlignedWords<kDownRun<Arithmetic> * sizeof(typename Arithmetic::Middle)>;
 
 template <class Arithmetic, int N>
-OPP_DEVICE void add_down(Array<typename Arithmetic::Sum, N>& sums, typename Arithmetic::Weight weight, uint4 chunk) {
-  const auto words = bits_as<Words<kChunkBytes>>(chunk);
+OPP_DEVICE void add_down(Array<typename Arithmetic::Sum, N>& sums, typename Arithmetic::Weight weight,
+                         DownRun<Arithmetic> run) {
+  const auto& words = run.words;
 #pragma unroll
-  for (int i = 0; i < N; ++i)
-    sums[i] = Arithmetic::add(sums[i], weight, element_of<typename Arithmetic::Middle>(words, i));
+  for (int i = 0; i < N; ++i) {
+    if constexpr (std::is_same_v<Arithmetic, FixedArithmetic>) {
+      // A permutation that extends the sign is one instruction, and the compiler's own choice is two.
+      s32 value;
+      asm("prmt.b32 %0, %1, 0, %2;" : "=r"(value) : "r"(words[i / 2]), "r"(i % 2 == 0 ? 0x9910 : 0xbb32));
+      sums[i] = Arithmetic::add(sums[i], weight, value);
+    } else {
+      sums[i] = Arithmetic::add(sums[i], weight, element_of<typename Arithmetic::Middle>(words, i));
+    }
+  }
 }
 
 template <class Arithmetic, int N>
-OPP_DEVICE Array<typename Arithmetic::Element, N> to_elements(const Array<typename Arithmetic::Sum, N>& sums) {
+OPP_DEVICE auto to_elements(const Array<typename Arithmetic::Sum, N>& sums) {
+  using Result = Words<N * sizeof(typename Arithmetic::Element)>;
   if constexpr (std::is_same_v<Arithmetic, FixedArithmetic> || std::is_same_v<Arithmetic, PillowArithmetic>) {
     const auto level = [&](int i) {
       return (sums[i] + (1 << (Arithmetic::kElementShift - 1))) >> Arithmetic::kElementShift;
     };
-    Words<N> words;
+    Result words;
 #pragma unroll
     for (int i = 0; i < N / 4; ++i)
       words[i] = pack_saturated(level(4 * i), level(4 * i + 1), level(4 * i + 2), level(4 * i + 3));
-    return bits_as<Array<u8, N>>(words);
+    return words;
   } else {
     Array<typename Arithmetic::Element, N> elements;
 #pragma unroll
     for (int i = 0; i < N; ++i) elements[i] = Arithmetic::to_element(sums[i]);
-    return elements;
+    return bits_as<Result>(elements);
   }
 }
 
@@ -133,18 +182,17 @@ template <class Arithmetic, bool kPlanar, int C>
 OPP_DEVICE void store_middle(typename Arithmetic::Middle* row, int width, int x,
                              const Array<typename Arithmetic::Sum, C>& sums) {
 #pragma unroll
-  for (int c = 0; c < C; ++c) row[kPlanar ? c * width + x : x * C + c] = Arithmetic::to_middle(sums[c]);
+  for (int c = 0; c < C; ++c)
+    row[kPlanar ? c * width + x : x * C + c] = Arithmetic::to_middle(sums[c] - start_across<Arithmetic, 1>()[0]);
 }
 
-/// Finishes run number `run` of such a row, which starts at pixel `left` of row `y` of the sink.
-template <class Arithmetic, class Sink, int N>
-OPP_DEVICE void store_down(const Sink& sink, int channels, int sink_width, int left, int width, int run, int y,
-                           const Array<typename Arithmetic::Sum, N>& sums) {
+/// Where run number `run` of such a row goes, if the row starts at pixel `left` of the sink.
+template <class Arithmetic, class Sink>
+OPP_DEVICE RunPlace place_run(int channels, int sink_width, int left, int width, int run) {
   const int interleaved = Sink::kPlanar ? 1 : channels;
-  const int plane = Sink::kPlanar ? static_cast<u32>(run * N) / static_cast<u32>(width) : 0;
-  const int x = left * interleaved + run * N - plane * width;
-  const int count = sink_width * interleaved - x;
-  if (count > 0) sink.store(plane, x, y, to_elements<Arithmetic>(sums), count);
+  const int plane = Sink::kPlanar ? static_cast<u32>(run * kDownRun<Arithmetic>) / static_cast<u32>(width) : 0;
+  const int x = left * interleaved + run * kDownRun<Arithmetic> - plane * width;
+  return {plane, x, sink_width * interleaved - x};
 }
 
 }  // namespace opp::cuda

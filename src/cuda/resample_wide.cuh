@@ -114,17 +114,20 @@ __global__ void __launch_bounds__(kWideThreads)
   const auto row = [&](int r) { return smaller(static_cast<int>(first_row) + r, geometry.y.src_length - 1); };
   const int start = scratch.x.starts[x];
   const int taps = geometry.x.taps;
-  Array<typename Arithmetic::Sum, C> sums[kWideRows] = {};
+  Array<typename Arithmetic::Sum, C> sums[kWideRows];
+#pragma unroll
+  for (auto& row_sums : sums) row_sums = start_across<Arithmetic, C>();
   const auto add_taps = [&]<int K, bool kWords>(int first) {
     Array<typename Arithmetic::Weight, K> weights;
 #pragma unroll
     for (int k = 0; k < K; ++k) weights[k] = scratch.x.weights[s64{first + k} * geometry.x.dst_length + x];
 #pragma unroll
     for (int r = 0; r < kWideRows; ++r)
-      add_across<Arithmetic>(sums[r], weights, source.template load<K, kWords>(start + first, row(r)));
+      add_across<Arithmetic>(sums[r], weights, source.template load<K, kWords>(start + first, source.row(row(r))));
   };
   int k = 0;
-  if (source.can_load_words(start + taps, row(0)) && source.can_load_words(start + taps, row(kWideRows - 1))) {
+  if (source.can_load_words(start + taps, source.row(row(0))) &&
+      source.can_load_words(start + taps, source.row(row(kWideRows - 1)))) {
 #pragma unroll 1
     for (; k + 4 <= taps; k += 4) add_taps.template operator()<4, true>(k);
   }
@@ -151,14 +154,15 @@ __global__ void __launch_bounds__(kWideThreads)
   Array<typename Arithmetic::Sum, kRun> sums{};
   const int i = static_cast<int>(y) - geometry.top;
   if (i >= 0 && i < geometry.y.dst_length) {
-    const uint4* chunks =
-        reinterpret_cast<const uint4*>(scratch.middle) + s64{scratch.y.starts[i]} * runs_per_row + run;
+    const auto* runs =
+        reinterpret_cast<const DownRun<Arithmetic>*>(scratch.middle) + s64{scratch.y.starts[i]} * runs_per_row + run;
 #pragma unroll 4
     for (int k = 0; k < geometry.y.taps; ++k)
-      add_down<Arithmetic>(sums, scratch.y.weights[s64{k} * geometry.y.dst_length + i], chunks[s64{k} * runs_per_row]);
+      add_down<Arithmetic>(sums, scratch.y.weights[s64{k} * geometry.y.dst_length + i], runs[s64{k} * runs_per_row]);
   }
-  store_down<Arithmetic>(sink, scratch.channels, geometry.width, 0, scratch.middle_width, run, static_cast<int>(y),
-                         sums);
+  const RunPlace place = place_run<Arithmetic, Sink>(scratch.channels, geometry.width, 0, scratch.middle_width, run);
+  if (place.count > 0)
+    sink.template store<typename Arithmetic::Element, false>(place, static_cast<int>(y), to_elements<Arithmetic>(sums));
 }
 
 /// Lays a job's scratch out from `address` on, and moves `address` past it.

@@ -31,7 +31,7 @@ void describe_device(NppStreamContext* context) {
               0};
 }
 
-int device_property(int NppStreamContext::*member) {
+int device_property(int NppStreamContext::* member) {
   NppStreamContext context{};
   return nppGetStreamContext(&context) == NPP_SUCCESS ? context.*member : -1;
 }

@@ -22,15 +22,20 @@ TEST_P(Arithmetic, IntegersAreRoundedOnce) {
     const int operation = round % 4;
     const int channels = random.count(1, 4);
     std::vector<double> constants;
-    for (const Number value : random.hard_values({1, 1}, type, channels).values) constants.push_back(static_cast<double>(value));
+    for (const Number value : random.hard_values({1, 1}, type, channels).values)
+      constants.push_back(static_cast<double>(value));
     if (random.chance(5)) constants[0] = random.count(-40, 40) / 8.0;
-    const ArithmeticOptions options{random.chance(2) ? 0 : random.count(-4, 9 * size_of(type)), random.chance(2) ? Rounding::nearest_even : static_cast<Rounding>(random.count(1, 3)), channels == 4 && random.chance(2)};
+    const ArithmeticOptions options{
+        random.chance(2) ? 0 : random.count(-4, 9 * size_of(type)),
+        random.chance(2) ? Rounding::nearest_even : static_cast<Rounding>(random.count(1, 3)),
+        channels == 4 && random.chance(2)};
     const TestImage src = image(random.hard_values(random.size(300, 3), type, channels), type);
     const TestImage other = noise(src.size(), type, channels);
     const TestImage& dst = random.chance(4) ? src : other;
     const Pixels pixels = src.read();
     Pixels expected = Pixels::from(src.size(), channels, [&](Index x, Index y, int c) {
-      return round_to(type, std::ldexp(reference<Number>(operation, pixels.at(x, y, c), constants[c]), -options.shift), options.rounding);
+      return round_to(type, std::ldexp(reference<Number>(operation, pixels.at(x, y, c), constants[c]), -options.shift),
+                      options.rounding);
     });
     if (options.keep_alpha) expected = with_alpha_of(dst.read(), expected);
     kOperations[operation](src, Scalar(constants), dst, options, {});
@@ -57,7 +62,9 @@ TEST_P(Arithmetic, FloatsFollowIeee) {
     const TestImage dst = noise(src.size(), type, src.channels());
     Pixels expected = src.read();
     for (Number& value : expected.values) {
-      value = type == Type::f64 ? reference(operation, static_cast<double>(value), constant) : round_to(type, reference(operation, static_cast<float>(value), static_cast<float>(constant)));
+      value = type == Type::f64
+                  ? reference(operation, static_cast<double>(value), constant)
+                  : round_to(type, reference(operation, static_cast<float>(value), static_cast<float>(constant)));
     }
     kOperations[operation](src, constant, dst, {}, {});
     ASSERT_TRUE(matches(dst.read(), expected)) << name_of(type) << ", round " << round;
@@ -73,11 +80,17 @@ TEST_P(Arithmetic, ComplexNumbers) {
     const TestImage dst = noise(src.size(), type, 3);
     const Pixels pixels = src.read();
     const Pixels expected = Pixels::from(src.size(), 6, [&](Index x, Index y, int c) {
-      const auto result = reference<std::complex<Number>>(operation, {pixels.at(x, y, c & ~1), pixels.at(x, y, c | 1)}, constants[c / 2]) / Number{4};
-      return is_integer(type) ? std::clamp(c % 2 == 0 ? result.real() : result.imag(), lowest(real_type(type)), highest(real_type(type))) : c % 2 == 0 ? result.real() : result.imag();
+      const auto result = reference<std::complex<Number>>(operation, {pixels.at(x, y, c & ~1), pixels.at(x, y, c | 1)},
+                                                          constants[c / 2]) /
+                          Number{4};
+      return is_integer(type) ? std::clamp(c % 2 == 0 ? result.real() : result.imag(), lowest(real_type(type)),
+                                           highest(real_type(type)))
+             : c % 2 == 0     ? result.real()
+                              : result.imag();
     });
     kOperations[operation](src, Scalar(constants), dst, {.shift = 2}, {});
-    ASSERT_TRUE(matches(dst.read(), expected, is_integer(type) ? 0.500001 : 1e-4)) << name_of(type) << ", round " << round;
+    ASSERT_TRUE(matches(dst.read(), expected, is_integer(type) ? 0.500001 : 1e-4))
+        << name_of(type) << ", round " << round;
   }
 }
 

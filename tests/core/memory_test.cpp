@@ -14,7 +14,8 @@ struct Place {
 
 std::vector<Place> places_for(Device device) {
   if (!device.is_cuda()) return {{device, Memory::host}};
-  return {{Device::cpu(), Memory::host}, {Device::cpu(), Memory::pinned}, {device, Memory::pinned}, {device, Memory::device}, {device, Memory::managed}, {Device::cpu(), Memory::managed}};
+  return {{Device::cpu(), Memory::host}, {Device::cpu(), Memory::pinned}, {device, Memory::pinned},
+          {device, Memory::device},      {device, Memory::managed},       {Device::cpu(), Memory::managed}};
 }
 
 TEST_P(Allocation, IsPitchedUnlessPacked) {
@@ -38,7 +39,8 @@ TEST_P(Allocation, CopiesBetweenAllKindsInAnyDirection) {
         const TestImage end(random.noise(pixels.size, type, 3), type, Device::cpu(), random);
         const Image first(pixels.size, type, 3, a.device, {.memory = a.memory, .packed = random.chance(2)});
         const Image second(pixels.size, type, 3, b.device, {.memory = b.memory, .packed = random.chance(2)});
-        const ImageView chain[] = {start, (flips & 1) != 0 ? first.upside_down() : first.view(), (flips & 2) != 0 ? second.upside_down() : second.view(), end};
+        const ImageView chain[] = {start, (flips & 1) != 0 ? first.upside_down() : first.view(),
+                                   (flips & 2) != 0 ? second.upside_down() : second.view(), end};
         for (int i = 0; i < 3; ++i) {
           copy(chain[i], chain[i + 1], {}, stream);
           stream.synchronize();
@@ -76,7 +78,8 @@ TEST_P(Allocation, RefusesWhatCannotBe) {
   EXPECT_TRUE(refuses(ErrorCode::size, "negative", [&] { Image({-1, 4}, Type::u8, 1, device); }));
   EXPECT_TRUE(refuses(ErrorCode::size, "limit", [&] { Image({Index{1} << 40, Index{1} << 40}, Type::u8, 1, device); }));
   EXPECT_TRUE(refuses(ErrorCode::size, "limit", [&] { Signal((Index{1} << 62) + 4, Type::f32, device); }));
-  EXPECT_TRUE(refuses(ErrorCode::device, "cannot reach", [&] { Signal(4, Type::u8, device, device.is_cuda() ? Memory::host : Memory::device); }));
+  EXPECT_TRUE(refuses(ErrorCode::device, "cannot reach",
+                      [&] { Signal(4, Type::u8, device, device.is_cuda() ? Memory::host : Memory::device); }));
   EXPECT_TRUE(refuses(ErrorCode::out_of_memory, "memory", [&] { Signal(Index{1} << 48, Type::u8, device); }));
   EXPECT_NE(Signal(16, Type::u8, device).data(), nullptr);
 }
@@ -85,14 +88,16 @@ TEST_P(Allocation, RowsPastTwoGigabytesArrive) {
   // Only the pages under the narrow view are touched.
   const Size size{48, 32769};
   const Signal memory(65536 * size.height, Type::u8, device);
-  if (!device.is_cuda()) madvise(memory.row(0) - reinterpret_cast<std::uintptr_t>(memory.data()) % 4096, memory.length(), MADV_NOHUGEPAGE);
+  if (!device.is_cuda())
+    madvise(memory.row(0) - reinterpret_cast<std::uintptr_t>(memory.data()) % 4096, memory.length(), MADV_NOHUGEPAGE);
   const ImageView far(memory.data(), size, 65536, Type::u8, 1, device);
   const TestImage near = noise(size, Type::u8, 1);
   const Pixels pixels = near.read();
   copy(near, far);
   const TestImage last_row = noise({48, 1}, Type::u8, 1);
   copy(ImageView(memory.row(0) + (Index{1} << 31), {48, 1}, 48, Type::u8, 1, device), last_row);
-  EXPECT_TRUE(matches(last_row.read(), Pixels::from({48, 1}, 1, [&](Index x, Index, int) { return pixels.at(x, 32768, 0); })));
+  EXPECT_TRUE(
+      matches(last_row.read(), Pixels::from({48, 1}, 1, [&](Index x, Index, int) { return pixels.at(x, 32768, 0); })));
 
   for (const bool antialias : {false, true}) {
     const TestImage from_far = noise({20, 32000}, Type::u8, 1);

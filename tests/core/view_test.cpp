@@ -34,8 +34,10 @@ TEST(View, OverlapAgreesWithCountingBytes) {
     std::set<const std::byte*> bytes;
     Index total = 0;
     const auto random_view = [&] {
-      const ImageView view(&memory[random.between(0, 60)], random.size(6, 6), random.chance(2) ? shared_step : random.between(6, 30), Type::u8, 1);
-      for (Index i = 0; i < view.width() * view.height(); ++i, ++total) bytes.insert(view.row(i / view.width()) + i % view.width());
+      const ImageView view(&memory[random.between(0, 60)], random.size(6, 6),
+                           random.chance(2) ? shared_step : random.between(6, 30), Type::u8, 1);
+      for (Index i = 0; i < view.width() * view.height(); ++i, ++total)
+        bytes.insert(view.row(i / view.width()) + i % view.width());
       return random.chance(3) ? view.upside_down() : view;
     };
     const ImageView a = random_view();
@@ -48,7 +50,8 @@ TEST(View, ErrorsNameTheArgument) {
   const Image good({64, 4}, Type::u8, 3);
   const Image other({64, 4}, Type::f32, 3);
   const auto to = [&](const ImageView& dst) { return [&good, dst] { convert(good, dst); }; };
-  EXPECT_TRUE(refuses(ErrorCode::step, "convert: dst.step is 100 bytes, but a row of 64 u8 x 3 pixels needs 192", to({other.data(), {64, 4}, 100, Type::u8, 3})));
+  EXPECT_TRUE(refuses(ErrorCode::step, "convert: dst.step is 100 bytes, but a row of 64 u8 x 3 pixels needs 192",
+                      to({other.data(), {64, 4}, 100, Type::u8, 3})));
   EXPECT_TRUE(refuses(ErrorCode::null_pointer, "dst.data", to({nullptr, {64, 4}, 192, Type::u8, 3})));
   EXPECT_TRUE(refuses(ErrorCode::size, "dst is -1 x 4", to({other.data(), {-1, 4}, 192, Type::u8, 3})));
   EXPECT_TRUE(refuses(ErrorCode::size, "limit", to({other.data(), {INT64_MAX, 4}, 192, Type::u8, 3})));
@@ -59,7 +62,8 @@ TEST(View, ErrorsNameTheArgument) {
   EXPECT_TRUE(refuses(ErrorCode::size, "one size", to(other.crop({0, 0, 63, 4}))));
   EXPECT_TRUE(refuses(ErrorCode::device, "dst on cuda:0", to(other.on(Device::cuda()))));
   EXPECT_TRUE(refuses(ErrorCode::overlap, "src and dst overlap", to(good.upside_down())));
-  EXPECT_TRUE(refuses(ErrorCode::device, "cuda:99", [&] { convert(good.on(Device::cuda(99)), other.on(Device::cuda(99))); }));
+  EXPECT_TRUE(
+      refuses(ErrorCode::device, "cuda:99", [&] { convert(good.on(Device::cuda(99)), other.on(Device::cuda(99))); }));
 }
 
 }  // namespace

@@ -7,8 +7,10 @@ namespace {
 
 OPP_TEST_SUITE(Exchange);
 
-const std::vector<Rounding> kRoundings = {Rounding::nearest_even, Rounding::nearest_away, Rounding::toward_zero, Rounding::nearest_toward_zero};
-const std::vector<Type> kTypesOfEverySize = {Type::u8, Type::u8, Type::s16, Type::f32, Type::u64, Type::s16c, Type::f64c};
+const std::vector<Rounding> kRoundings = {Rounding::nearest_even, Rounding::nearest_away, Rounding::toward_zero,
+                                          Rounding::nearest_toward_zero};
+const std::vector<Type> kTypesOfEverySize = {Type::u8,  Type::u8,   Type::s16, Type::f32,
+                                             Type::u64, Type::s16c, Type::f64c};
 
 TEST_P(Exchange, Copies) {
   for (int round = 0; round < 150; ++round) {
@@ -40,7 +42,8 @@ TEST_P(Exchange, ConvertsEveryPairOfTypes) {
         const bool in_float = (size_of(from) <= 2 || from == Type::f32) && (size_of(to) <= 2 || to == Type::f32);
         for (Number& value : expected.values) {
           value = value * options.scale + options.offset;
-          if (options.scale != 1 || (long_integer && !is_integer(to) && to != Type::f32)) value = round_to(in_float ? Type::f32 : Type::f64, value);
+          if (options.scale != 1 || (long_integer && !is_integer(to) && to != Type::f32))
+            value = round_to(in_float ? Type::f32 : Type::f64, value);
           value = round_to(to, value, to == Type::f32 || to == Type::f64 ? Rounding::nearest_even : options.rounding);
         }
         if (options.keep_alpha) expected = with_alpha_of(dst.read(), expected);
@@ -94,7 +97,8 @@ TEST_P(Exchange, Pads) {
     const TestImage src = noise(random.size(300, 5), type, channels);
     const TestImage dst = noise(random.size(400, 12), type, channels);
     const std::vector<double> colour = {9, 20, 31, 42};
-    const PadOptions options{random.between(-20, 60), random.between(-3, 8), static_cast<Border>(round % 5), Scalar(std::span(colour).first(channels)), channels == 4 && random.chance(2)};
+    const PadOptions options{random.between(-20, 60), random.between(-3, 8), static_cast<Border>(round % 5),
+                             Scalar(std::span(colour).first(channels)), channels == 4 && random.chance(2)};
     const Pixels pixels = src.read();
     Pixels expected = Pixels::from(dst.size(), pixels.channels, [&](Index x, Index y, int c) -> Number {
       const Index column = source_index(x - options.left, src.width(), options.border);
@@ -113,7 +117,8 @@ TEST_P(Exchange, PadsAroundItsOwnInterior) {
   pad(row.crop({2, 0, 4, 1}), row, {.left = 2, .border = Border::mirror});
   EXPECT_TRUE(matches(row.read(), {{8, 1}, 1, {3, 2, 1, 2, 3, 4, 3, 2}}));
   EXPECT_TRUE(refuses(ErrorCode::overlap, "overlap", [&] { pad(row.crop({2, 0, 4, 1}), row, {.left = 1}); }));
-  EXPECT_TRUE(refuses(ErrorCode::channels, "options.value has 2 values", [&] { pad(noise({1, 1}, Type::u8, 1), row, {.value = {1, 2}}); }));
+  EXPECT_TRUE(refuses(ErrorCode::channels, "options.value has 2 values",
+                      [&] { pad(noise({1, 1}, Type::u8, 1), row, {.value = {1, 2}}); }));
   EXPECT_TRUE(refuses(ErrorCode::size, "src is empty", [&] { pad(row.crop({}), row, {.border = Border::wrap}); }));
   pad(row.crop({}), row, {.value = 300});
   EXPECT_TRUE(matches(row.read(), {{8, 1}, 1, std::vector<Number>(8, 255)}));
@@ -129,7 +134,9 @@ TEST_P(Exchange, SplitsAndMergesChannels) {
     for (int c = 0; c < src.channels(); ++c) planes.push_back(noise(src.size(), type, 1));
     split_channels(src, std::vector<ImageView>(planes.begin(), planes.end()));
     for (int c = 0; c < src.channels(); ++c) {
-      ASSERT_TRUE(matches(planes[c].read(), Pixels::from(src.size(), 1, [&](Index x, Index y, int) { return pixels.at(x, y, c); }))) << round;
+      ASSERT_TRUE(matches(planes[c].read(),
+                          Pixels::from(src.size(), 1, [&](Index x, Index y, int) { return pixels.at(x, y, c); })))
+          << round;
     }
     const TestImage merged = noise(src.size(), type, src.channels());
     merge_channels(std::vector<ConstImageView>(planes.begin(), planes.end()), merged);
@@ -142,7 +149,8 @@ TEST_P(Exchange, NamesABadPlane) {
   const TestImage plane = noise({4, 4}, Type::u8, 1);
   const Pixels before = plane.read();
   EXPECT_TRUE(refuses(ErrorCode::channels, "1 planes", [&] { split_channels(src, {plane}); }));
-  EXPECT_TRUE(refuses(ErrorCode::size, "planes[1] is 4 x 3", [&] { split_channels(src, {plane, noise({4, 3}, Type::u8, 1)}); }));
+  EXPECT_TRUE(refuses(ErrorCode::size, "planes[1] is 4 x 3",
+                      [&] { split_channels(src, {plane, noise({4, 3}, Type::u8, 1)}); }));
   EXPECT_TRUE(refuses(ErrorCode::overlap, "planes[0] and planes[1]", [&] { split_channels(src, {plane, plane}); }));
   EXPECT_TRUE(matches(plane.read(), before));
 }

@@ -5,7 +5,9 @@ namespace {
 
 OPP_TEST_SUITE(Resize);
 
-const std::vector<Type> kTypes = {Type::u8, Type::u8, Type::u8, Type::u8, Type::u8, Type::s8, Type::u16, Type::s16, Type::u32, Type::s32, Type::f16, Type::bf16, Type::f32, Type::f32, Type::f64};
+const std::vector<Type> kTypes = {Type::u8,  Type::u8,   Type::u8,  Type::u8,  Type::u8,
+                                  Type::s8,  Type::u16,  Type::s16, Type::u32, Type::s32,
+                                  Type::f16, Type::bf16, Type::f32, Type::f32, Type::f64};
 
 ResizeOptions random_options(Random& random, Size src, Size dst) {
   ResizeOptions options{.filter = static_cast<Filter>(random.count(0, 6)), .antialias = random.chance(4)};
@@ -13,7 +15,10 @@ ResizeOptions random_options(Random& random, Size src, Size dst) {
   if (options.antialias) return options;
   if (options.filter != Filter::nearest) options.centers = static_cast<Centers>(random.count(0, 2));
   if (random.chance(5)) {
-    const auto sampling = [&](Index from, Index to) { return AxisSampling{random.real(-6, 6), random.real(0.7, 1.3) * static_cast<double>(from) / static_cast<double>(to)}; };
+    const auto sampling = [&](Index from, Index to) {
+      return AxisSampling{random.real(-6, 6),
+                          random.real(0.7, 1.3) * static_cast<double>(from) / static_cast<double>(to)};
+    };
     options.sampling = {sampling(src.width, dst.width), sampling(src.height, dst.height)};
     options.zero_outside = options.filter != Filter::nearest && random.chance(2);
   }
@@ -40,7 +45,9 @@ TEST_P(Resize, MatchesTheDefinition) {
     options.keep_alpha = channels == 4 && random.chance(3);
     Pixels pixels = random.noise(src_size, type, channels);
     // These resizes keep their type between the passes, so an overshoot would be cut off there.
-    const bool rounds_twice = (type == Type::u8 && options.antialias) || dst_size.width * src_size.height > 16 * (src_size.width * src_size.height + dst_size.width * dst_size.height);
+    const bool rounds_twice =
+        (type == Type::u8 && options.antialias) ||
+        dst_size.width * src_size.height > 16 * (src_size.width * src_size.height + dst_size.width * dst_size.height);
     if (rounds_twice && is_integer(type)) {
       for (Number& value : pixels.values) value = std::floor(value / 3 + (lowest(type) + highest(type)) / 3);
     }
@@ -48,7 +55,9 @@ TEST_P(Resize, MatchesTheDefinition) {
     Pixels expected = reference_resize(pixels, dst_size, type, options);
     if (options.keep_alpha) expected = with_alpha_of(dst.read(), expected);
     resize(image(pixels, type), dst, options);
-    ASSERT_TRUE(matches(dst.read(), expected, tolerance(type, options) * (rounds_twice && !options.antialias ? 2.5 : 1))) << name_of(type) << ", filter " << static_cast<int>(options.filter) << ", round " << round;
+    ASSERT_TRUE(
+        matches(dst.read(), expected, tolerance(type, options) * (rounds_twice && !options.antialias ? 2.5 : 1)))
+        << name_of(type) << ", filter " << static_cast<int>(options.filter) << ", round " << round;
   }
 }
 
@@ -85,7 +94,8 @@ TEST_P(Resize, KeepsAFlatImageFlat) {
 }
 
 TEST_P(Resize, KnownAnswers) {
-  const auto gives = [&](const std::vector<Number>& row, const ResizeOptions& options, const std::vector<Number>& expected) {
+  const auto gives = [&](const std::vector<Number>& row, const ResizeOptions& options,
+                         const std::vector<Number>& expected) {
     const TestImage dst = noise({std::ssize(expected), 1}, Type::f32, 1);
     resize(image({{std::ssize(row), 1}, 1, row}, Type::f32), dst, options);
     return matches(dst.read(), {dst.size(), 1, expected}, 1e-3);
@@ -110,13 +120,15 @@ TEST_P(Resize, NanSpreadsOnlyUnderTheFilter) {
   pixels.at(50, 10, 0) = NAN;
   const TestImage dst = noise({48, 12}, Type::f32, 1);
   resize(image(pixels, Type::f32), dst, {.filter = Filter::area});
-  EXPECT_TRUE(matches(dst.read(), Pixels::from(dst.size(), 1, [](Index x, Index y, int) { return x == 20 && y == 4 ? NAN : 0; })));
+  EXPECT_TRUE(matches(dst.read(),
+                      Pixels::from(dst.size(), 1, [](Index x, Index y, int) { return x == 20 && y == 4 ? NAN : 0; })));
 }
 
 TEST_P(Resize, TallToWideNeedsLittleMemory) {
   // Horizontally first, this would need 60,000 x 60,000 values.
   const TestImage dst = noise({60000, 1}, Type::u8, 1);
-  resize(image(Pixels::from({2, 60000}, 1, [](Index, Index y, int) { return y < 30000 ? 10 : 30; }), Type::u8), dst, {.filter = Filter::area});
+  resize(image(Pixels::from({2, 60000}, 1, [](Index, Index y, int) { return y < 30000 ? 10 : 30; }), Type::u8), dst,
+         {.filter = Filter::area});
   EXPECT_TRUE(matches(dst.read(), Pixels::from(dst.size(), 1, [](Index, Index, int) { return 20; })));
 }
 
@@ -126,12 +138,17 @@ TEST_P(Resize, RefusesBadArgumentsBeforeWriting) {
   const Pixels before = dst.read();
   EXPECT_TRUE(refuses(ErrorCode::size, "src is 0 x 0", [&] { resize(src.crop({}), dst); }));
   EXPECT_TRUE(refuses(ErrorCode::type, "src is u16", [&] { resize(noise({8, 8}, Type::u16, 3), dst); }));
-  EXPECT_TRUE(refuses(ErrorCode::channels, "1 to 4", [&] { resize(noise({8, 8}, Type::u8, 5), noise({4, 4}, Type::u8, 5)); }));
+  EXPECT_TRUE(
+      refuses(ErrorCode::channels, "1 to 4", [&] { resize(noise({8, 8}, Type::u8, 5), noise({4, 4}, Type::u8, 5)); }));
   EXPECT_TRUE(refuses(ErrorCode::overlap, "overlap", [&] { resize(dst.crop({0, 0, 2, 2}), dst); }));
-  EXPECT_TRUE(refuses(ErrorCode::option, "options.filter", [&] { resize(src, dst, {.filter = static_cast<Filter>(7)}); }));
+  EXPECT_TRUE(
+      refuses(ErrorCode::option, "options.filter", [&] { resize(src, dst, {.filter = static_cast<Filter>(7)}); }));
   EXPECT_TRUE(refuses(ErrorCode::option, "options.cubic", [&] { resize(src, dst, {.cubic = {0, -0.75}}); }));
-  EXPECT_TRUE(refuses(ErrorCode::option, "options.sampling.y", [&] { resize(src, dst, {.sampling = Sampling{{}, {NAN, 1}}}); }));
-  EXPECT_TRUE(refuses(ErrorCode::size, "limit", [&] { resize(ImageView(src.data(), {kMaxResizeLength + 1, 1}, 1 << 30, Type::u8, 3, device), dst); }));
+  EXPECT_TRUE(refuses(ErrorCode::option, "options.sampling.y",
+                      [&] { resize(src, dst, {.sampling = Sampling{{}, {NAN, 1}}}); }));
+  EXPECT_TRUE(refuses(ErrorCode::size, "limit", [&] {
+    resize(ImageView(src.data(), {kMaxResizeLength + 1, 1}, 1 << 30, Type::u8, 3, device), dst);
+  }));
   EXPECT_TRUE(matches(dst.read(), before));
 }
 

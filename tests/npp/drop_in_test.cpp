@@ -23,7 +23,9 @@ NppiRect whole(const ImageView& view) { return {0, 0, size(view).width, size(vie
 /// A context as callers leave it: junk in everything but the stream.
 constexpr NppStreamContext kContext{nullptr, 77, -1, -1, -1, 3, -1, -1, 99, 0};
 
-Pixels row_of(const std::vector<Number>& values, int channels = 1) { return {{std::ssize(values) / channels, 1}, channels, values}; }
+Pixels row_of(const std::vector<Number>& values, int channels = 1) {
+  return {{std::ssize(values) / channels, 1}, channels, values};
+}
 
 TEST(Allocators, AlignAndRefuse) {
   int image_step = -7;
@@ -33,7 +35,8 @@ TEST(Allocators, AlignAndRefuse) {
   EXPECT_EQ(image_step, -7);
   EXPECT_EQ(nppsMalloc_32f((std::size_t{1} << 62) + 4), nullptr);
   EXPECT_EQ(nppsMalloc_8u(0), nullptr);
-  for (const auto& [width, expected] : {std::pair{1, 512}, {511, 1024}, {513, 1024}, {1024, 1536}, {1536, 1536}, {3840, 4096}}) {
+  for (const auto& [width, expected] :
+       {std::pair{1, 512}, {511, 1024}, {513, 1024}, {1024, 1536}, {1536, 1536}, {3840, 4096}}) {
     Npp8u* data = nppiMalloc_8u_C1(width, 3, &image_step);
     EXPECT_EQ(image_step, expected);
     EXPECT_EQ(reinterpret_cast<std::uintptr_t>(data) % 512, 0U);
@@ -58,7 +61,9 @@ TEST_P(DropIn, ResizeSamplesAsNppDoes) {
   const auto gives = [&](const std::vector<Number>& row, NppiRect roi, int mode, const std::vector<Number>& expected) {
     const TestImage src = image(row_of(row), Type::f32);
     const TestImage dst = noise({std::ssize(expected), 1}, Type::f32, 1);
-    EXPECT_EQ(nppiResize_32f_C1R_Ctx(pointer<float>(src), step(src), size(src), roi, pointer<float>(dst), step(dst), size(dst), whole(dst), mode, kContext), NPP_SUCCESS);
+    EXPECT_EQ(nppiResize_32f_C1R_Ctx(pointer<float>(src), step(src), size(src), roi, pointer<float>(dst), step(dst),
+                                     size(dst), whole(dst), mode, kContext),
+              NPP_SUCCESS);
     return matches(dst.read(), row_of(expected), 1e-4);
   };
   EXPECT_TRUE(gives({0, 80}, {0, 0, 2, 1}, NPPI_INTER_LINEAR, {0, 20, 60, 80}));
@@ -74,7 +79,9 @@ TEST_P(DropIn, ResizeSqrPixelWritesOnlyWhatTheRoiCovers) {
   const TestImage src = image(row_of({0, 40, 80, 120}), Type::u8);
   const auto gives = [&](double factor, double shift, int mode, const std::vector<Number>& expected) {
     const TestImage dst = image(row_of(std::vector<Number>(expected.size(), 9)), Type::u8);
-    EXPECT_EQ(nppiResizeSqrPixel_8u_C1R(pointer(src), size(src), step(src), whole(src), pointer(dst), step(dst), whole(dst), factor, 1, shift, 0, mode), NPP_SUCCESS);
+    EXPECT_EQ(nppiResizeSqrPixel_8u_C1R(pointer(src), size(src), step(src), whole(src), pointer(dst), step(dst),
+                                        whole(dst), factor, 1, shift, 0, mode),
+              NPP_SUCCESS);
     return matches(dst.read(), row_of(expected));
   };
   EXPECT_TRUE(gives(2, 0, NPPI_INTER_LINEAR, {0, 10, 30, 50, 70, 90, 110, 120, 120, 9}));
@@ -89,16 +96,21 @@ TEST_P(DropIn, AdvancedResizeIsAntialiasedLanczos) {
   const TestImage dst = noise({12, 8}, Type::u8, 1);
   const TestImage expected = noise({12, 8}, Type::u8, 1);
   int bytes = 0;
-  ASSERT_EQ(nppiResizeAdvancedGetBufferHostSize_8u_C1R(size(src), size(dst), &bytes, NPPI_INTER_LANCZOS3_ADVANCED), NPP_SUCCESS);
+  ASSERT_EQ(nppiResizeAdvancedGetBufferHostSize_8u_C1R(size(src), size(dst), &bytes, NPPI_INTER_LANCZOS3_ADVANCED),
+            NPP_SUCCESS);
   const Signal scratch(bytes, Type::u8, device);
-  ASSERT_EQ(nppiResizeSqrPixel_8u_C1R_Advanced(pointer(src), size(src), step(src), whole(src), pointer(dst), step(dst), whole(dst), 0.4, 0.4, pointer(scratch), NPPI_INTER_LANCZOS3_ADVANCED), NPP_SUCCESS);
+  ASSERT_EQ(nppiResizeSqrPixel_8u_C1R_Advanced(pointer(src), size(src), step(src), whole(src), pointer(dst), step(dst),
+                                               whole(dst), 0.4, 0.4, pointer(scratch), NPPI_INTER_LANCZOS3_ADVANCED),
+            NPP_SUCCESS);
   resize(src, expected, {.filter = Filter::lanczos3, .antialias = true});
   EXPECT_TRUE(matches(dst.read(), expected.read()));
 }
 
 TEST_P(DropIn, ResizesWithinOneAllocation) {
   const TestImage atlas = image(row_of({0, 10, 20, 30, 9, 9}), Type::u8);
-  ASSERT_EQ(nppiResize_8u_C1R(pointer(atlas), step(atlas), size(atlas), {0, 0, 4, 1}, pointer(atlas), step(atlas), size(atlas), {4, 0, 2, 1}, NPPI_INTER_SUPER), NPP_SUCCESS);
+  ASSERT_EQ(nppiResize_8u_C1R(pointer(atlas), step(atlas), size(atlas), {0, 0, 4, 1}, pointer(atlas), step(atlas),
+                              size(atlas), {4, 0, 2, 1}, NPPI_INTER_SUPER),
+            NPP_SUCCESS);
   EXPECT_TRUE(matches(atlas.read(), row_of({0, 10, 20, 30, 5, 25})));
 }
 
@@ -121,10 +133,12 @@ TEST_P(DropIn, ArithmeticRoundsTiesToEvenAndLeavesAlpha) {
 }
 
 TEST_P(DropIn, Nv12OfOddSize) {
-  const TestImage planes(Pixels::from({4, 5}, 1, [](Index, Index y, int) { return y < 3 ? 235 : 128; }), Type::u8, device, random, true);
+  const TestImage planes(Pixels::from({4, 5}, 1, [](Index, Index y, int) { return y < 3 ? 235 : 128; }), Type::u8,
+                         device, random, true);
   const TestImage dst = noise({3, 3}, Type::u8, 3);
   const Npp8u* src[] = {planes.row<Npp8u>(0), planes.row<Npp8u>(3)};
-  ASSERT_EQ(nppiNV12ToRGB_709CSC_8u_P2C3R_Ctx(src, step(planes), pointer(dst), step(dst), {3, 3}, kContext), NPP_SUCCESS);
+  ASSERT_EQ(nppiNV12ToRGB_709CSC_8u_P2C3R_Ctx(src, step(planes), pointer(dst), step(dst), {3, 3}, kContext),
+            NPP_SUCCESS);
   EXPECT_TRUE(matches(dst.read(), {{3, 3}, 3, std::vector<Number>(27, 255)}));
 }
 
@@ -135,8 +149,11 @@ TEST_P(DropIn, PadsConvertsAndSplits) {
   const TestImage planes = noise({2, 3}, Type::f32, 1);
   const Npp8u grey[] = {7, 8, 9};
   float* const rows[] = {planes.row<float>(0), planes.row<float>(1), planes.row<float>(2)};
-  ASSERT_EQ(nppiCopyConstBorder_8u_C3R(pointer(src), step(src), size(src), pointer(padded), step(padded), size(padded), 0, 1, grey), NPP_SUCCESS);
-  ASSERT_EQ(nppiConvert_8u32f_C3R(pointer(padded), step(padded), pointer<float>(floats), step(floats), size(floats)), NPP_SUCCESS);
+  ASSERT_EQ(nppiCopyConstBorder_8u_C3R(pointer(src), step(src), size(src), pointer(padded), step(padded), size(padded),
+                                       0, 1, grey),
+            NPP_SUCCESS);
+  ASSERT_EQ(nppiConvert_8u32f_C3R(pointer(padded), step(padded), pointer<float>(floats), step(floats), size(floats)),
+            NPP_SUCCESS);
   ASSERT_EQ(nppiCopy_32f_C3P3R(pointer<float>(floats), step(floats), rows, step(planes), size(floats)), NPP_SUCCESS);
   EXPECT_TRUE(matches(planes.read(), {{2, 3}, 1, {7, 1, 8, 2, 9, 3}}));
 }
@@ -154,11 +171,16 @@ TEST_P(DropIn, BadArgumentsGiveAStatusAndWriteNothing) {
   EXPECT_EQ(nppiCopy_32f_C1R(from, 32, to, 32, {0, 8}), NPP_SUCCESS);
   EXPECT_EQ(nppiCopy_32f_C1R(from, 32, to, 28, {8, 8}), NPP_STEP_ERROR);
   EXPECT_EQ(nppiCopy_32f_C1R(from, 32, to, 30, {4, 8}), NPP_NOT_EVEN_STEP_ERROR);
-  EXPECT_EQ(nppiConvert_32f8u_C1R(from, 32, pointer(dst), 32, {8, 8}, static_cast<NppRoundMode>(3)), NPP_ROUND_MODE_NOT_SUPPORTED_ERROR);
-  EXPECT_EQ(nppiResize_32f_C1R(from, 32, {8, 8}, {0, 0, 8, 8}, to, 32, {8, 8}, {0, 0, 4, 4}, 3), NPP_INTERPOLATION_ERROR);
-  EXPECT_EQ(nppiResize_32f_C1R(from, 32, {8, 8}, {INT_MAX, 0, INT_MAX, 8}, to, 32, {8, 8}, {0, 0, 4, 4}, 2), NPP_RESIZE_NO_OPERATION_ERROR);
-  EXPECT_EQ(nppiResizeSqrPixel_32f_C1R(from, {8, 8}, 32, {0, 0, 8, 8}, to, 32, {0, 0, 8, 8}, 0, 1, 0, 0, 2), NPP_RESIZE_FACTOR_ERROR);
-  EXPECT_EQ(nppiResizeSqrPixel_32f_C1R(from, {8, 8}, 32, {9, 0, 8, 8}, to, 32, {0, 0, 8, 8}, 1, 1, 0, 0, 2), NPP_WRONG_INTERSECTION_ROI_WARNING);
+  EXPECT_EQ(nppiConvert_32f8u_C1R(from, 32, pointer(dst), 32, {8, 8}, static_cast<NppRoundMode>(3)),
+            NPP_ROUND_MODE_NOT_SUPPORTED_ERROR);
+  EXPECT_EQ(nppiResize_32f_C1R(from, 32, {8, 8}, {0, 0, 8, 8}, to, 32, {8, 8}, {0, 0, 4, 4}, 3),
+            NPP_INTERPOLATION_ERROR);
+  EXPECT_EQ(nppiResize_32f_C1R(from, 32, {8, 8}, {INT_MAX, 0, INT_MAX, 8}, to, 32, {8, 8}, {0, 0, 4, 4}, 2),
+            NPP_RESIZE_NO_OPERATION_ERROR);
+  EXPECT_EQ(nppiResizeSqrPixel_32f_C1R(from, {8, 8}, 32, {0, 0, 8, 8}, to, 32, {0, 0, 8, 8}, 0, 1, 0, 0, 2),
+            NPP_RESIZE_FACTOR_ERROR);
+  EXPECT_EQ(nppiResizeSqrPixel_32f_C1R(from, {8, 8}, 32, {9, 0, 8, 8}, to, 32, {0, 0, 8, 8}, 1, 1, 0, 0, 2),
+            NPP_WRONG_INTERSECTION_ROI_WARNING);
   EXPECT_TRUE(matches(dst.read(), before));
 }
 

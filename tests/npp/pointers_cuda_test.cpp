@@ -59,6 +59,7 @@ TEST_F(WithCuda, HostPointersAndArraysAreNotMixedIn) {
   EXPECT_EQ(nppiCopy_8u_C1R(gpu, kSide, host.data(), kSide, kSize), NPP_INVALID_DEVICE_POINTER_ERROR);
   EXPECT_EQ(nppiCopy_8u_C1R(handle(0), kSide, gpu, kSide, kSize), NPP_INVALID_DEVICE_POINTER_ERROR);
   EXPECT_EQ(nppiCopy_8u_C1R(gpu, kSide, handle(0), kSide, kSize), NPP_INVALID_DEVICE_POINTER_ERROR);
+  EXPECT_EQ(nppiCopy_8u_C1R(handle(0), kSide, handle(1), kSide, kSize), NPP_INVALID_DEVICE_POINTER_ERROR);
   EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess);
   EXPECT_EQ(nppiAddC_8u_C1IRSfs(1, host.data(), kSide, kSize, 0), NPP_SUCCESS);
   EXPECT_EQ(host, std::vector<Npp8u>(kBytes, 6));
@@ -79,9 +80,12 @@ TEST_F(WithCuda, WorksInAPushedContextAndLeavesIt) {
   CUcontext pushed = nullptr;
   ASSERT_EQ(create(&pushed, 0, 0), CUDA_SUCCESS);
   {
-    const TestImage src(Pixels::from({kSide, kSide}, 1, [](Index, Index, int) { return 50; }), Type::u8, Device::best(), random);
+    const TestImage src(Pixels::from({kSide, kSide}, 1, [](Index, Index, int) { return 50; }), Type::u8, Device::best(),
+                        random);
     const TestImage dst(Pixels({2, 1}, 1), Type::u8, Device::best(), random);
-    EXPECT_EQ(nppiResize_8u_C1R(src.row<Npp8u>(0), static_cast<int>(src.step()), kSize, {0, 0, kSide, kSide}, dst.row<Npp8u>(0), 2, {2, 1}, {0, 0, 2, 1}, NPPI_INTER_SUPER), NPP_SUCCESS);
+    EXPECT_EQ(nppiResize_8u_C1R(src.row<Npp8u>(0), static_cast<int>(src.step()), kSize, {0, 0, kSide, kSide},
+                                dst.row<Npp8u>(0), 2, {2, 1}, {0, 0, 2, 1}, NPPI_INTER_SUPER),
+              NPP_SUCCESS);
     EXPECT_TRUE(matches(dst.read(), {{2, 1}, 1, {50, 50}}));
     nppsFree(nppsMalloc_8u(16));
   }

@@ -5,12 +5,17 @@ namespace {
 
 struct TestFrame {
   TestFrame(PixelFormat format, Size size, Device device, Random& random)
-      : first(random.noise(size, Type::u8, format == PixelFormat::gray || format == PixelFormat::nv12 ? 1 : format <= PixelFormat::bgr ? 3 : 4), Type::u8, device, random),
+      : first(random.noise(size, Type::u8,
+                           format == PixelFormat::gray || format == PixelFormat::nv12 ? 1
+                           : format <= PixelFormat::bgr                               ? 3
+                                                                                      : 4),
+              Type::u8, device, random),
         chroma(random.noise({(size.width + 1) / 2, (size.height + 1) / 2}, Type::u8, 2), Type::u8, device, random),
         input{{format, first, chroma}} {
     if (random.chance(2)) return;
     const Size part = random.size(size.width, size.height);
-    input.crop = {random.between(0, size.width - part.width), random.between(0, size.height - part.height), part.width, part.height};
+    input.crop = {random.between(0, size.width - part.width), random.between(0, size.height - part.height), part.width,
+                  part.height};
   }
 
   TestImage first;
@@ -19,7 +24,8 @@ struct TestFrame {
 };
 
 /// One channel of the tensor by the separate operations, on the CPU.
-Pixels by_steps(const TestFrame& frame, int channel, const TensorView& tensor, const PreprocessOptions& options, Random& random) {
+Pixels by_steps(const TestFrame& frame, int channel, const TensorView& tensor, const PreprocessOptions& options,
+                Random& random) {
   const auto on_cpu = [&](const Pixels& pixels, Type type) { return TestImage(pixels, type, Device::cpu(), random); };
   PixelFormat format = frame.input.frame.format();
   TestImage packed = on_cpu(frame.first.read(), Type::u8);
@@ -37,7 +43,9 @@ Pixels by_steps(const TestFrame& frame, int channel, const TensorView& tensor, c
   for (Image& plane : planes) plane = Image(place.size(), Type::u8, 1);
   split_channels(resized, std::vector<ImageView>(planes.begin(), planes.end()));
 
-  const int source = format == PixelFormat::gray ? 0 : name_of(format)[0] == name_of(options.order)[0] ? channel : 2 - channel;
+  const int source = format == PixelFormat::gray                       ? 0
+                     : name_of(format)[0] == name_of(options.order)[0] ? channel
+                                                                       : 2 - channel;
   const Image padded(tensor.size, Type::u8, 1);
   pad(planes[source], padded, {.left = place.x, .top = place.y, .value = options.fill[channel]});
   const Image values(tensor.size, Type::f32, 1);
@@ -55,7 +63,12 @@ TEST_P(Preprocess, EqualsItsSteps) {
   for (int round = 0; round < 120; ++round) {
     const int batch = round % 40 == 39 ? 70 : random.count(1, 3);
     const int channels = random.chance(8) ? 1 : 3;
-    PreprocessOptions options{.color = {ColorMatrix::bt709()}, .order = random.pick<PixelFormat>({PixelFormat::rgb, PixelFormat::bgr}), .resize = {.filter = static_cast<Filter>(round % 7), .antialias = random.chance(3)}, .fit = static_cast<Fit>(random.count(0, 2)), .fill = 114, .mean = 0.5};
+    PreprocessOptions options{.color = {ColorMatrix::bt709()},
+                              .order = random.pick<PixelFormat>({PixelFormat::rgb, PixelFormat::bgr}),
+                              .resize = {.filter = static_cast<Filter>(round % 7), .antialias = random.chance(3)},
+                              .fit = static_cast<Fit>(random.count(0, 2)),
+                              .fill = 114,
+                              .mean = 0.5};
     if (channels == 3) {
       options.fill = {114, 0, 255};
       options.mean = {0.485, 0.456, 0.406};
@@ -65,18 +78,30 @@ TEST_P(Preprocess, EqualsItsSteps) {
     std::vector<PreprocessInput> inputs;
     inputs.reserve(batch);
     for (int i = 0; i < batch; ++i) {
-      const PixelFormat format = channels == 1 ? PixelFormat::gray : static_cast<PixelFormat>(std::min(random.count(0, 7), 5));
+      const PixelFormat format =
+          channels == 1 ? PixelFormat::gray : static_cast<PixelFormat>(std::min(random.count(0, 7), 5));
       inputs.push_back(frames.emplace_back(format, random.size(batch > 3 ? 60 : 260, 90), device, random).input);
     }
 
     const Size size = random.size(batch > 3 ? 40 : 150, 50);
-    const TestImage memory = noise({size.width, size.height * channels * batch}, random.pick<Type>({Type::f32, Type::f16, Type::bf16}), 1);
-    const TensorView tensor{memory.data(), batch, channels, size, memory.type(), device, memory.step(), memory.step() * size.height, memory.step() * size.height * channels};
+    const TestImage memory =
+        noise({size.width, size.height * channels * batch}, random.pick<Type>({Type::f32, Type::f16, Type::bf16}), 1);
+    const TensorView tensor{memory.data(),
+                            batch,
+                            channels,
+                            size,
+                            memory.type(),
+                            device,
+                            memory.step(),
+                            memory.step() * size.height,
+                            memory.step() * size.height * channels};
     preprocess(inputs, tensor, options);
     const Pixels all = memory.read();
     for (int plane = 0; plane < batch * channels; ++plane) {
-      const Pixels actual = Pixels::from(size, 1, [&](Index x, Index y, int) { return all.at(x, plane * size.height + y, 0); });
-      ASSERT_TRUE(matches(actual, by_steps(frames[plane / channels], plane % channels, tensor, options, random))) << "plane " << plane << ", round " << round;
+      const Pixels actual =
+          Pixels::from(size, 1, [&](Index x, Index y, int) { return all.at(x, plane * size.height + y, 0); });
+      ASSERT_TRUE(matches(actual, by_steps(frames[plane / channels], plane % channels, tensor, options, random)))
+          << "plane " << plane << ", round " << round;
     }
   }
 }
@@ -86,7 +111,8 @@ TEST_P(Preprocess, LetterboxesAKnownPicture) {
   const TestImage values = image({{18, 1}, 1}, Type::f32);
   const TensorView tensor{.data = values.data(), .size = {2, 3}, .device = device};
   preprocess({PixelFormat::bgr, bgr}, tensor, {.fill = 110, .scale = 1, .mean = 10, .stddev = {10, 5, 2}});
-  EXPECT_TRUE(matches(values.read(), {{18, 1}, 1, {10, 10, 2, 6, 10, 10, 20, 20, 2, 10, 20, 20, 50, 50, 0, 20, 50, 50}}));
+  EXPECT_TRUE(
+      matches(values.read(), {{18, 1}, 1, {10, 10, 2, 6, 10, 10, 20, 20, 2, 10, 20, 20, 50, 50, 0, 20, 50, 50}}));
   EXPECT_EQ(tensor.plane(0, 2).data(), values.row<float>(0) + 12);
 }
 

@@ -21,13 +21,17 @@ Pixels Pixels::from(Size size, int channels, const std::function<Number(Index, I
 }
 
 testing::AssertionResult matches(const Pixels& actual, const Pixels& expected, Number tolerance) {
-  if (actual.size != expected.size || actual.channels != expected.channels) return testing::AssertionFailure() << "the shapes differ";
+  if (actual.size != expected.size || actual.channels != expected.channels)
+    return testing::AssertionFailure() << "the shapes differ";
   for (Index i = 0; i < std::ssize(actual.values); ++i) {
     const Number got = actual.values[i];
     const Number want = expected.values[i];
     if (got == want || std::fabs(got - want) <= tolerance || (std::isnan(got) && std::isnan(want))) continue;
     const Index pixel = i / actual.channels;
-    return testing::AssertionFailure() << std::setprecision(20) << "channel " << i % actual.channels << " of " << actual.channels << " at (" << pixel % actual.size.width << ", " << pixel / actual.size.width << ") of " << actual.size.width << " x " << actual.size.height << " is " << got << ", not " << want;
+    return testing::AssertionFailure() << std::setprecision(20) << "channel " << i % actual.channels << " of "
+                                       << actual.channels << " at (" << pixel % actual.size.width << ", "
+                                       << pixel / actual.size.width << ") of " << actual.size.width << " x "
+                                       << actual.size.height << " is " << got << ", not " << want;
   }
   return testing::AssertionSuccess();
 }
@@ -41,16 +45,20 @@ Pixels Random::noise(Size size, Type type, int channels) {
   const Type part = real_type(type);
   const Number low = is_integer(part) ? lowest(part) : -100;
   const Number high = is_integer(part) ? highest(part) : 100;
-  return Pixels::from(size, channels * parts_of(type), [&](Index, Index, int) { return round_to(part, low + (high - low) * real(0, 1)); });
+  return Pixels::from(size, channels * parts_of(type),
+                      [&](Index, Index, int) { return round_to(part, low + (high - low) * real(0, 1)); });
 }
 
 Pixels Random::hard_values(Size size, Type type, int channels) {
   const Type part = real_type(type);
-  const std::vector<Number> special = {0, 1, -1, lowest(part), highest(part), INFINITY, -INFINITY, NAN, 0.49999997F, 65519, 65520, 2049, 257, 0x1p-25, 0x3p-25, 0x1p31, 0x1p32, 0x1p63, 0x1p64};
+  const std::vector<Number> special = {0,       1,           -1,     lowest(part), highest(part), INFINITY, -INFINITY,
+                                       NAN,     0.49999997F, 65519,  65520,        2049,          257,      0x1p-25,
+                                       0x3p-25, 0x1p31,      0x1p32, 0x1p63,       0x1p64};
   return Pixels::from(size, channels * parts_of(type), [&](Index, Index, int) {
     if (chance(4)) return round_to(part, pick(special));
     if (chance(3)) return round_to(part, static_cast<Number>(between(-600, 600)) / 2);
-    return round_to(part, std::ldexp(Number{real(-1, 1)} + Number{real(0, 0x1p-52)}, count(is_integer(part) ? 0 : -30, std::max(8 * size_of(part), 18))));
+    return round_to(part, std::ldexp(Number{real(-1, 1)} + Number{real(0, 0x1p-52)},
+                                     count(is_integer(part) ? 0 : -30, std::max(8 * size_of(part), 18))));
   });
 }
 
@@ -58,7 +66,9 @@ TestImage::TestImage(const Pixels& pixels, Type type, Device device, Random& ran
   const Type part = real_type(type);
   const Index row = pixels.size.width * pixels.channels * size_of(part);
   const Index layout = random.between(0, 2);
-  const Index step = layout == 0 ? row : layout == 1 ? (row + 63) / 64 * 64 : row + size_of(part) * random.between(1, 19);
+  const Index step = layout == 0   ? row
+                     : layout == 1 ? (row + 63) / 64 * 64
+                                   : row + size_of(part) * random.between(1, 19);
   const Index offset = layout == 1 || random.chance(2) ? 0 : size_of(part) * random.between(1, 19);
   initial_.resize(offset + step * (pixels.size.height - 1) + row);
   for (std::size_t i = 0; i < initial_.size(); ++i) initial_[i] = static_cast<std::uint8_t>(i * 37 + 11);
@@ -74,14 +84,19 @@ TestImage::TestImage(const Pixels& pixels, Type type, Device device, Random& ran
   synchronize(device);
 }
 
-Index TestImage::offset_of(Index x, Index y, int part) const { return row(y) - storage_.row(0) + x * pixel_bytes() + Index{part} * size_of(real_type(type())); }
+Index TestImage::offset_of(Index x, Index y, int part) const {
+  return row(y) - storage_.row(0) + x * pixel_bytes() + Index{part} * size_of(real_type(type()));
+}
 
 Pixels TestImage::read() const {
   std::vector<std::uint8_t> bytes(initial_.size());
   copy(storage_, SignalView(bytes.data(), storage_.length(), Type::u8));
   synchronize(device());
-  Pixels pixels = Pixels::from(size(), channels() * parts_of(type()), [&](Index x, Index y, int c) { return read_number(real_type(type()), &bytes[offset_of(x, y, c)]); });
-  for (Index y = 0; y < height(); ++y) std::copy_n(&initial_[offset_of(0, y, 0)], row_bytes(), &bytes[offset_of(0, y, 0)]);
+  Pixels pixels = Pixels::from(size(), channels() * parts_of(type()), [&](Index x, Index y, int c) {
+    return read_number(real_type(type()), &bytes[offset_of(x, y, c)]);
+  });
+  for (Index y = 0; y < height(); ++y)
+    std::copy_n(&initial_[offset_of(0, y, 0)], row_bytes(), &bytes[offset_of(0, y, 0)]);
   EXPECT_TRUE(bytes == initial_) << "a byte outside the image was written";
   return pixels;
 }
@@ -104,8 +119,10 @@ testing::AssertionResult refuses(ErrorCode code, const std::string& text, const 
   try {
     call();
   } catch (const Error& error) {
-    if (error.code() == code && std::string(error.what()).find(text) != std::string::npos) return testing::AssertionSuccess();
-    return testing::AssertionFailure() << "the error has code " << static_cast<int>(error.code()) << " and says: " << error.what();
+    if (error.code() == code && std::string(error.what()).find(text) != std::string::npos)
+      return testing::AssertionSuccess();
+    return testing::AssertionFailure() << "the error has code " << static_cast<int>(error.code())
+                                       << " and says: " << error.what();
   }
   return testing::AssertionFailure() << "nothing was thrown";
 }

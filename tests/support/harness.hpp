@@ -16,7 +16,8 @@ using Index = std::int64_t;
 
 /// An image's values on the host. A complex channel counts as two.
 struct Pixels {
-  Pixels(Size size, int channels, std::vector<Number> given = {}) : size(size), channels(channels), values(std::move(given)) {
+  Pixels(Size size, int channels, std::vector<Number> given = {})
+      : size(size), channels(channels), values(std::move(given)) {
     values.resize(size.width * size.height * channels);
   }
 
@@ -36,9 +37,13 @@ testing::AssertionResult matches(const Pixels& actual, const Pixels& expected, N
 
 class Random {
  public:
-  Index between(Index low, Index high) { return low + static_cast<Index>(engine_() % static_cast<std::uint64_t>(high - low + 1)); }
+  Index between(Index low, Index high) {
+    return low + static_cast<Index>(engine_() % static_cast<std::uint64_t>(high - low + 1));
+  }
   int count(int low, int high) { return static_cast<int>(between(low, high)); }
-  double real(double low, double high) { return low + (high - low) * std::ldexp(static_cast<double>(engine_() >> 11), -53); }
+  double real(double low, double high) {
+    return low + (high - low) * std::ldexp(static_cast<double>(engine_() >> 11), -53);
+  }
   bool chance(int one_in) { return between(1, one_in) == 1; }
 
   template <class T>
@@ -99,6 +104,7 @@ Pixels with_alpha_of(const Pixels& before, Pixels result);
 
 }  // namespace opp::test
 
-#define OPP_TEST_SUITE(name)                       \
-  class name : public opp::test::OnEveryBackEnd {}; \
-  INSTANTIATE_TEST_SUITE_P(, name, testing::ValuesIn(opp::test::OnEveryBackEnd::back_ends()), [](const auto& test) { return test.param; })
+#define OPP_TEST_SUITE(name)                                                                  \
+  class name : public opp::test::OnEveryBackEnd {};                                           \
+  INSTANTIATE_TEST_SUITE_P(, name, testing::ValuesIn(opp::test::OnEveryBackEnd::back_ends()), \
+                           [](const auto& test) { return test.param; })

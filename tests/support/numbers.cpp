@@ -16,7 +16,10 @@ struct FloatFormat {
 };
 
 FloatFormat format_of(Type type) {
-  return type == Type::f16 ? FloatFormat{10, 5} : type == Type::bf16 ? FloatFormat{7, 8} : type == Type::f32 ? FloatFormat{23, 8} : FloatFormat{52, 11};
+  return type == Type::f16    ? FloatFormat{10, 5}
+         : type == Type::bf16 ? FloatFormat{7, 8}
+         : type == Type::f32  ? FloatFormat{23, 8}
+                              : FloatFormat{52, 11};
 }
 
 int bits_of(Type type) { return 8 * size_of(type); }
@@ -46,7 +49,8 @@ Number highest(Type type) {
 }
 
 Number round_to(Type type, Number value, Rounding rounding) {
-  if (is_integer(type)) return std::isnan(value) ? 0 : std::clamp(round_whole(value, rounding), lowest(type), highest(type));
+  if (is_integer(type))
+    return std::isnan(value) ? 0 : std::clamp(round_whole(value, rounding), lowest(type), highest(type));
   if (!std::isfinite(value)) return value;
   const Number unit = std::ldexp(epsilon(type), format_of(type).exponent_of(value));
   const Number rounded = round_whole(value / unit, rounding) * unit;
@@ -58,12 +62,15 @@ Number read_number(Type type, const void* from) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, from, size_of(type));
   const bool top_bit = bits >> (bits_of(type) - 1) != 0;
-  if (is_integer(type)) return static_cast<Number>(bits) - (is_signed(type) && top_bit ? std::ldexp(1.0L, bits_of(type)) : 0);
+  if (is_integer(type))
+    return static_cast<Number>(bits) - (is_signed(type) && top_bit ? std::ldexp(1.0L, bits_of(type)) : 0);
   const FloatFormat format = format_of(type);
   const Number fraction = static_cast<Number>(bits & ((1ULL << format.fraction_bits) - 1)) * epsilon(type);
   const auto exponent = static_cast<int>(bits >> format.fraction_bits & ((1U << format.exponent_bits) - 1));
   const Number special = fraction == 0 ? INFINITY : NAN;
-  const Number magnitude = exponent == 2 * format.bias() + 1 ? special : std::ldexp(fraction + (exponent > 0 ? 1 : 0), std::max(exponent, 1) - format.bias());
+  const Number magnitude = exponent == 2 * format.bias() + 1
+                               ? special
+                               : std::ldexp(fraction + (exponent > 0 ? 1 : 0), std::max(exponent, 1) - format.bias());
   return top_bit ? -magnitude : magnitude;
 }
 
@@ -77,9 +84,11 @@ void write_number(Type type, Number value, void* to) {
     if (std::isfinite(value)) {
       // A normal number's leading 1 carries into the exponent.
       const int exponent = format.exponent_of(value);
-      bits = (static_cast<std::uint64_t>(exponent + format.bias() - 1) << format.fraction_bits) + static_cast<std::uint64_t>(std::ldexp(std::fabs(value), format.fraction_bits - exponent));
+      bits = (static_cast<std::uint64_t>(exponent + format.bias() - 1) << format.fraction_bits) +
+             static_cast<std::uint64_t>(std::ldexp(std::fabs(value), format.fraction_bits - exponent));
     } else {
-      bits = static_cast<std::uint64_t>(4 * format.bias() + 2 + (std::isnan(value) ? 1 : 0)) << (format.fraction_bits - 1);
+      bits = static_cast<std::uint64_t>(4 * format.bias() + 2 + (std::isnan(value) ? 1 : 0))
+             << (format.fraction_bits - 1);
     }
     bits |= static_cast<std::uint64_t>(std::signbit(value) ? 1 : 0) << (bits_of(type) - 1);
   }

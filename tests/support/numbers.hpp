@@ -12,7 +12,8 @@ namespace opp::test {
 /// Holds every value of every type.
 using Number = long double;
 
-inline const std::vector<Type> kRealTypes = {Type::u8, Type::s8, Type::u16, Type::s16, Type::u32, Type::s32, Type::u64, Type::s64, Type::f16, Type::bf16, Type::f32, Type::f64};
+inline const std::vector<Type> kRealTypes = {Type::u8,  Type::s8,  Type::u16, Type::s16,  Type::u32, Type::s32,
+                                             Type::u64, Type::s64, Type::f16, Type::bf16, Type::f32, Type::f64};
 
 /// The type of a complex type's parts; a real type is its own.
 Type real_type(Type type);

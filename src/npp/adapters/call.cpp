@@ -90,6 +90,9 @@ ImageView Call::view(const Pixels& pixels, Size size, int plane, int channels) c
     throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR, std::string(on_gpu_) + " is GPU memory, but " + on_host_ +
                                                         " is plain host memory or a handle such as a cudaArray_t");
   }
+  if (on_gpu_ == nullptr && view.row_bytes() >= 8 && is_cuda_array(view.data())) {
+    refuse(NPP_INVALID_DEVICE_POINTER_ERROR, " is a cudaArray_t; copy the array to linear memory first");
+  }
   return view;
 }
 

@@ -19,7 +19,8 @@ Rounding rounding_of(int mode) {
 
 /// NPP rounds most quotients to nearest, but truncates those of three types, depending on the scale factor.
 Rounding quotient_rounding(Type type, int scale_factor) {
-  const bool truncates = type == Type::s32c || (type == Type::s16c && scale_factor == 0) || (type == Type::s32 && (scale_factor == 0 || scale_factor > 1));
+  const bool truncates = type == Type::s32c || (type == Type::s16c && scale_factor == 0) ||
+                         (type == Type::s32 && (scale_factor == 0 || scale_factor > 1));
   return truncates ? Rounding::toward_zero : Rounding::nearest_even;
 }
 

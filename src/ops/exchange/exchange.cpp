@@ -86,8 +86,7 @@ void convert(const ConstImageView& src, const ImageView& dst, const ConvertOptio
   if (is_complex(src.type()) && options.offset != 0)
     check.fail(ErrorCode::option, "options.offset must be 0 for complex types; use add");
   if (dst.empty()) return;
-  run_on(
-      dst.device(), [&] { cpu::convert(src, dst, options); }, [&] { cuda::convert(src, dst, options, stream); });
+  run_on(dst.device(), [&] { cpu::convert(src, dst, options); }, [&] { cuda::convert(src, dst, options, stream); });
 }
 
 void pad(const ConstImageView& src, const ImageView& dst, const PadOptions& options, Stream stream) {
@@ -137,16 +136,14 @@ void split_channels(const ConstImageView& src, std::span<const ImageView> planes
   }
   if (src.empty()) return;
   if (planes.size() == 1) return copy(src, planes[0], {}, stream);
-  run_on(
-      src.device(), [&] { cpu::split_channels(src, planes); }, [&] { cuda::split_channels(src, planes, stream); });
+  run_on(src.device(), [&] { cpu::split_channels(src, planes); }, [&] { cuda::split_channels(src, planes, stream); });
 }
 
 void merge_channels(std::span<const ConstImageView> planes, const ImageView& dst, Stream stream) {
   check_planes(Check("merge_channels"), {"dst", dst}, planes);
   if (dst.empty()) return;
   if (planes.size() == 1) return copy(planes[0], dst, {}, stream);
-  run_on(
-      dst.device(), [&] { cpu::merge_channels(planes, dst); }, [&] { cuda::merge_channels(planes, dst, stream); });
+  run_on(dst.device(), [&] { cpu::merge_channels(planes, dst); }, [&] { cuda::merge_channels(planes, dst, stream); });
 }
 
 }  // namespace opp

@@ -21,7 +21,10 @@ struct PaddedSource {
     const auto byte = static_cast<int>(x - pixel * padding.pixel_bytes);
     if (padding.border != Border::constant)
       return bits_as<Array<u8, N>>(load_border(padding.src.row(row), pixel - padding.left, byte));
-    auto words = load_window<N, 1, true>(&padding.pattern[byte]);
+    Words<N> words;
+    const auto* pattern = reinterpret_cast<const u32*>(padding.pattern.values) + byte / 4;
+#pragma unroll
+    for (int i = 0; i < N / 4; ++i) words[i] = __funnelshift_r(pattern[i], pattern[i + 1], 8 * byte);
     if (row >= 0 && first + count > 0 && first < row_bytes) {
       const u8* from = padding.src.row(row) + first;
       const auto begin = static_cast<int>(larger<s64>(-first, 0));

@@ -211,8 +211,7 @@ void preprocess(std::span<const PreprocessInput> inputs, const TensorView& tenso
     tensor.bottom = static_cast<int>(place.y + place.height);
     jobs.push_back({pixels_of(frame, crop, options.order, matrix), tensor, plan.x, plan.y});
   }
-  run_on(
-      dst.device, [&] { cpu::preprocess(jobs); }, [&] { cuda::preprocess(jobs, stream); });
+  run_on(dst.device, [&] { cpu::preprocess(jobs); }, [&] { cuda::preprocess(jobs, stream); });
 }
 
 }  // namespace opp

@@ -13,22 +13,31 @@ namespace {
 struct FrameSource {
   static constexpr int kChannels = 3;
 
-  template <int K, bool kWords>
-  OPP_DEVICE Words<3 * K> load(int x, int y) const {
-    if (pixels.channels == 0) return load_nv12<K, kWords>(pixels.left + x, pixels.top + y);
-    if (pixels.channels == 3) return load_packed<K, 3, kWords>(x, y);
-    return pixels.channels == 4 ? load_packed<K, 4, kWords>(x, y) : load_packed<K, 1, kWords>(x, y);
+  struct alignas(16) Row {
+    s64 first;
+    s64 chroma;
+  };
+
+  OPP_DEVICE Row row(int y) const {
+    return {(pixels.top + y) * pixels.first.step, (pixels.top + y) / 2 * pixels.chroma.step};
   }
 
-  OPP_DEVICE bool can_load_words(int x_end, int y) const {
-    return cuda::can_load_words(pixels.first.row(pixels.top + y) + (pixels.left + x_end) * larger(pixels.channels, 1),
+  template <int K, bool kWords>
+  OPP_DEVICE Words<3 * K> load(int x, Row row) const {
+    if (pixels.channels == 0) return load_nv12<K, kWords>(pixels.left + x, row);
+    if (pixels.channels == 3) return load_packed<K, 3, kWords>(x, row);
+    return pixels.channels == 4 ? load_packed<K, 4, kWords>(x, row) : load_packed<K, 1, kWords>(x, row);
+  }
+
+  OPP_DEVICE bool can_load_words(int x_end, Row row) const {
+    return cuda::can_load_words(pixels.first.first + (pixels.left + x_end) * larger(pixels.channels, 1) + row.first,
                                 pixels.first.end);
   }
 
   template <int K, bool kWords>
-  OPP_DEVICE Words<3 * K> load_nv12(int x, int y) const {
-    const auto ys = load_window<K, 1, kWords>(pixels.first.row(y) + x);
-    const u8* chroma = pixels.chroma.row(y >> 1);
+  OPP_DEVICE Words<3 * K> load_nv12(int x, Row row) const {
+    const auto ys = load_window<K, 1, kWords>(pixels.first.first + x + row.first);
+    const u8* chroma = pixels.chroma.first + row.chroma;
     return pack_rgb<K, 3>(pixels.matrix, [&](int i) {
       const u8* pair = chroma + ((x + i) & ~1);
       return Array<u8, 3>{element_of<u8>(ys, i), pair[0], pair[1]};
@@ -37,8 +46,8 @@ struct FrameSource {
 
   /// Red and blue stay as they are here. The sink swaps them, which is only a choice of plane.
   template <int K, int C, bool kWords>
-  OPP_DEVICE Words<3 * K> load_packed(int x, int y) const {
-    const auto loaded = load_window<K * C, 1, kWords>(pixels.first.row(y) + x * C);
+  OPP_DEVICE Words<3 * K> load_packed(int x, Row row) const {
+    const auto loaded = load_window<K * C, 1, kWords>(pixels.first.first + x * C + row.first);
     if constexpr (C == 3) {
       return loaded;
     } else {
@@ -56,16 +65,25 @@ struct TensorSink {
   static constexpr bool kPlanar = true;
   static constexpr bool kHasMargin = true;
 
-  template <int N>
-  OPP_DEVICE void store(int plane, int x, int y, const Array<u8, N>& levels, int count) const {
+  /// Normalising costs far more than the checks would save.
+  template <class Level, int N>
+  OPP_DEVICE constexpr bool takes_whole_runs(RunPlace /*place*/) const {
+    return false;
+  }
+
+  template <class Level, bool kWhole, int kWords>
+  OPP_DEVICE void store(RunPlace place, int y, const Array<u32, kWords>& levels) const {
+    const auto [plane, x, count] = place;
+    constexpr int N = 4 * kWords;
     const int channel = swapped ? 2 - plane : plane;
     if (channel >= tensor.channels) return;
     const bool in_rows = y >= tensor.top && y < tensor.bottom;
     Array<float, N> values;
 #pragma unroll
     for (int i = 0; i < N; ++i) {
-      values[i] = tensor.normalize(
-          channel, in_rows && x + i >= tensor.left && x + i < tensor.right ? levels[i] : tensor.fill[channel]);
+      values[i] = tensor.normalize(channel, in_rows && x + i >= tensor.left && x + i < tensor.right
+                                                ? element_of<Level>(levels, i)
+                                                : tensor.fill[channel]);
     }
     if (tensor.type == Type::f32) {
       store_as<float>(channel, x, y, values, count);
@@ -84,7 +102,7 @@ struct TensorSink {
     Array<T, N> elements;
 #pragma unroll
     for (int i = 0; i < N; ++i) elements[i] = saturate<T>(values[i]);
-    store_elements(rows, x, y, elements, count);
+    store_words<sizeof(T)>(rows, x, y, bits_as<Words<N * sizeof(T)>>(elements), count);
   }
 
   TensorImage tensor;

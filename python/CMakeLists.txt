@@ -1,0 +1,29 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(_core PRIVATE opp opp_build_options)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/opp INSTALL_RPATH "$ORIGIN/lib")
+
+if(SKBUILD)
+  # The package's folder is the prefix of a whole installation.
+  install(TARGETS _core LIBRARY DESTINATION .)
+  foreach(dependency hwy::hwy TBB::tbb)
+    get_target_property(imported ${dependency} IMPORTED)
+    get_target_property(kind ${dependency} TYPE)
+    if(imported AND kind STREQUAL SHARED_LIBRARY)
+      install(CODE "file(COPY_FILE \"$<TARGET_FILE:${dependency}>\"
+                    \"\${CMAKE_INSTALL_PREFIX}/lib/$<TARGET_SONAME_FILE_NAME:${dependency}>\")")
+    endif()
+  endforeach()
+else()
+  # Links make the build tree importable, with the same layout: PYTHONPATH=BUILD/python.
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python/opp)
+  file(GLOB modules CONFIGURE_DEPENDS opp/*.py opp/*.pyi)
+  foreach(path IN LISTS modules ITEMS ${PROJECT_BINARY_DIR}/lib)
+    cmake_path(GET path FILENAME name)
+    file(CREATE_LINK ${path} ${PROJECT_BINARY_DIR}/python/opp/${name} SYMBOLIC)
+  endforeach()
+endif()

@@ -1,0 +1,155 @@
+#include "array.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace opp::python {
+namespace {
+
+using Code = nb::dlpack::dtype_code;
+
+struct Dtype {
+  const char* name;
+  Type type;
+  Code code;
+};
+
+constexpr Dtype kDtypes[] = {
+    {"uint8", Type::u8, Code::UInt},          {"int8", Type::s8, Code::Int},
+    {"uint16", Type::u16, Code::UInt},        {"int16", Type::s16, Code::Int},
+    {"uint32", Type::u32, Code::UInt},        {"int32", Type::s32, Code::Int},
+    {"uint64", Type::u64, Code::UInt},        {"int64", Type::s64, Code::Int},
+    {"float16", Type::f16, Code::Float},      {"bfloat16", Type::bf16, Code::Bfloat},
+    {"float32", Type::f32, Code::Float},      {"float64", Type::f64, Code::Float},
+    {"complex64", Type::f32c, Code::Complex}, {"complex128", Type::f64c, Code::Complex},
+};
+
+const Dtype& dtype_of(Type type) { return *std::ranges::find(kDtypes, type, &Dtype::type); }
+
+[[noreturn]] void refuse_dtype(nb::handle array, const char* name) {
+  fail(ErrorCode::type, name, " has dtype ", nb::str(nb::getattr(array, "dtype", nb::none())).c_str(),
+       ", which is not supported; convert it to an integer or float dtype, such as uint8 or float32");
+}
+
+Type find_type(Code code, Index bytes, nb::handle array, const char* name) {
+  for (const Dtype& dtype : kDtypes) {
+    if (dtype.code == code && size_of(dtype.type) == bytes) return dtype.type;
+  }
+  refuse_dtype(array, name);
+}
+
+void check_dimensions(Index dimensions, const char* name) {
+  if (dimensions < 1 || dimensions > kMaxDimensions)
+    fail(ErrorCode::size, name, " has ", dimensions, " dimensions, but must have 1 to 4; reshape it");
+}
+
+PyTypeObject* numpy_array_type() {
+  static const nb::handle type = nb::object(nb::module_::import_("numpy").attr("ndarray")).release();
+  return reinterpret_cast<PyTypeObject*>(type.ptr());
+}
+
+nb::handle frameworks_module;
+
+}  // namespace
+
+const char* dtype_name(Type type) { return dtype_of(type).name; }
+
+Type type_named(std::string_view name) {
+  const auto* found = std::ranges::find(kDtypes, name, [](const Dtype& dtype) { return std::string_view(dtype.name); });
+  if (found != std::end(kDtypes)) return found->type;
+  std::string choices;
+  for (const Dtype& dtype : kDtypes) choices += std::string(choices.empty() ? "" : ", ") + dtype.name;
+  fail(ErrorCode::type, "dtype is '", name, "', but must be one of ", choices);
+}
+
+std::string shape_text(const Extents& shape, int dimensions) {
+  std::string text = "(";
+  for (int i = 0; i < dimensions; ++i) text += (i > 0 ? ", " : "") + std::to_string(shape[i]);
+  return text + (dimensions == 1 ? ",)" : ")");
+}
+
+void import_python_modules() {
+  numpy_array_type();
+  frameworks_module = nb::module_::import_("opp._frameworks").release();
+}
+
+nb::handle frameworks() { return frameworks_module; }
+
+Array::Array(nb::handle source, const char* name, std::optional<Stream>& stream) : object(nb::borrow(source)) {
+  PyObject_TypeCheck(source.ptr(), numpy_array_type()) != 0 ? read_buffer(name) : read_dlpack(name, stream);
+  auto address_bits = reinterpret_cast<std::uintptr_t>(data);
+  for (int i = 0; i < dimensions; ++i) address_bits |= shape[i] > 1 ? strides[i] : 0;
+  native = native && address_bits % (size_of(type) / (is_complex(type) ? 2 : 1)) == 0;
+}
+
+void Array::ReleaseBuffer::operator()(Py_buffer* buffer) const {
+  PyBuffer_Release(buffer);
+  delete buffer;
+}
+
+void Array::read_buffer(const char* name) {
+  buffer_.reset(new Py_buffer{});
+  if (PyObject_GetBuffer(object.ptr(), buffer_.get(), PyBUF_RECORDS_RO) != 0) {
+    PyErr_Clear();
+    refuse_dtype(object, name);
+  }
+  check_dimensions(buffer_->ndim, name);
+  data = static_cast<std::byte*>(buffer_->buf);
+  dimensions = buffer_->ndim;
+  std::copy_n(buffer_->shape, dimensions, shape.begin());
+  std::copy_n(buffer_->strides, dimensions, strides.begin());
+  writable = buffer_->readonly == 0;
+
+  std::string_view format = buffer_->format;
+  native = format[0] != (std::endian::native == std::endian::little ? '>' : '<');
+  format.remove_prefix(format.find_first_not_of("<>=@"));
+  const auto among = [&](std::string_view letters) { return letters.find(format[0]) != std::string_view::npos; };
+  if (!among("BHILQbhilqefdZ")) refuse_dtype(object, name);
+  type = find_type(among("BHILQ")   ? Code::UInt
+                   : among("bhilq") ? Code::Int
+                   : among("Z")     ? Code::Complex
+                                    : Code::Float,
+                   buffer_->itemsize, object, name);
+}
+
+void Array::read_dlpack(const char* name, std::optional<Stream>& stream) {
+  const auto handle = [](Stream given) { return nb::cast(reinterpret_cast<std::uintptr_t>(given.handle())); };
+  const nb::object exported = frameworks().attr("export")(object, name, stream ? handle(*stream) : nb::none());
+  tensor_ = nb::cast<nb::ndarray<nb::ro>>(exported[0]);
+  writable = nb::cast<bool>(exported[2]);
+  if (!exported[1].is_none()) {
+    stream =
+        reinterpret_cast<CUstream_st*>(nb::cast<std::uintptr_t>(exported[1]));  // NOLINT(performance-no-int-to-ptr)
+    device = Device::cuda(tensor_.device_id());
+    needs_waiting = nb::cast<bool>(exported[3]);
+  }
+  check_dimensions(static_cast<Index>(tensor_.ndim()), name);
+  if (tensor_.dtype().bits % 8 != 0 || tensor_.dtype().lanes != 1) refuse_dtype(object, name);
+  type = find_type(static_cast<Code>(tensor_.dtype().code), tensor_.dtype().bits / 8, object, name);
+  data = static_cast<std::byte*>(const_cast<void*>(tensor_.data()));
+  dimensions = static_cast<int>(tensor_.ndim());
+  for (int i = 0; i < dimensions; ++i) {
+    shape[i] = static_cast<Index>(tensor_.shape(i));
+    strides[i] = static_cast<Index>(static_cast<std::uint64_t>(tensor_.stride(i)) * size_of(type));
+  }
+}
+
+nb::object Array::allocate(const Extents& shape, int dimensions, Type type, Device device) {
+  std::size_t extents[kMaxDimensions] = {};
+  std::size_t bytes = size_of(type);
+  for (int i = 0; i < dimensions; ++i) {
+    extents[i] = shape[i];
+    if (__builtin_mul_overflow(bytes, extents[i], &bytes))
+      fail(ErrorCode::size, "a result of shape ", shape_text(shape, dimensions), " is too large");
+  }
+  auto buffer = std::make_unique<Buffer>(bytes, device);
+  void* data = buffer->data();
+  const nb::capsule owner(buffer.release(), [](void* owned) noexcept { delete static_cast<Buffer*>(owned); });
+  const nb::dlpack::dtype dtype{static_cast<std::uint8_t>(dtype_of(type).code),
+                                static_cast<std::uint8_t>(8 * size_of(type)), 1};
+  const int device_type = device.is_cuda() ? nb::device::cuda::value : nb::device::cpu::value;
+  return nb::cast(
+      nb::ndarray<nb::array_api>(data, dimensions, extents, owner, nullptr, dtype, device_type, device.index()));
+}
+
+}  // namespace opp::python

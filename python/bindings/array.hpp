@@ -1,0 +1,78 @@
+#pragma once
+
+// Python's arrays as plain descriptions of memory.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <sstream>
+#include <string_view>
+
+#include "opp/opp.hpp"
+
+namespace opp::python {
+
+namespace nb = nanobind;
+using Index = std::int64_t;
+
+inline constexpr int kMaxDimensions = 4;
+using Extents = std::array<Index, kMaxDimensions>;
+
+template <class... Parts>
+[[noreturn]] void fail(ErrorCode code, const Parts&... parts) {
+  std::ostringstream message;
+  (message << ... << parts);
+  throw Error(code, message.str());
+}
+
+/// NumPy's name for a type that an array can have.
+const char* dtype_name(Type type);
+Type type_named(std::string_view name);
+
+/// "(480, 640, 3)"
+std::string shape_text(const Extents& shape, int dimensions);
+
+/// Called once, when the extension is loaded.
+void import_python_modules();
+
+/// The module opp._frameworks, which knows how each library allocates, copies and orders its work.
+nb::handle frameworks();
+
+struct Array {
+  /// Takes a NumPy array through the buffer protocol, which is the quickest way and allows any strides, and any other
+  /// through DLPack. Sets `stream` to the caller's if the array is on a GPU and no earlier array has set it.
+  Array(nb::handle source, const char* name, std::optional<Stream>& stream);
+
+  /// A new array in memory of OPP's own, for the libraries that do not let others write into theirs.
+  static nb::object allocate(const Extents& shape, int dimensions, Type type, Device device);
+
+  nb::object object;
+  std::byte* data = nullptr;
+  Type type = Type::u8;
+  Device device;
+  int dimensions = 0;
+  Extents shape{};
+  /// In bytes.
+  Extents strides{};
+  bool writable = true;
+  /// False if the elements are misaligned or in the other byte order.
+  bool native = true;
+  /// Whether GPU work must finish before the call returns, because the array's library has no current stream.
+  bool needs_waiting = false;
+
+ private:
+  void read_buffer(const char* name);
+  void read_dlpack(const char* name, std::optional<Stream>& stream);
+
+  struct ReleaseBuffer {
+    void operator()(Py_buffer* buffer) const;
+  };
+
+  std::unique_ptr<Py_buffer, ReleaseBuffer> buffer_;
+  nb::ndarray<nb::ro> tensor_;
+};
+
+}  // namespace opp::python

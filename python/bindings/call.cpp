@@ -1,0 +1,239 @@
+#include "call.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace opp::python {
+namespace {
+
+constexpr std::string_view kAxisLetters = "NHWC";
+constexpr std::string_view kLayouts[] = {"W", "HW", "HWC", "CHW", "NHW", "NHWC", "NCHW"};
+constexpr Index kMostChannels = 4;
+
+bool has_form(const Images& images, Form form) {
+  return (form != Form::planar && images.is_interleaved()) || (form != Form::interleaved && images.is_planar());
+}
+
+bool is_empty(const Extents& extents, int dimensions = kMaxDimensions) {
+  return std::count(extents.begin(), extents.begin() + dimensions, 0) != 0;
+}
+
+/// Whether pixels of this many bytes follow one another in rows that do not overlap.
+bool has_rows(const Images& images, Index pixel_bytes) {
+  const auto [width, height] = images.size();
+  return images.array->native && (width == 1 || images.strides[kColumns] == pixel_bytes) &&
+         (height == 1 || std::abs(images.strides[kRows]) >= width * pixel_bytes);
+}
+
+ImageView view_of(const Images& images, Index offset, int channels) {
+  const Array& array = *images.array;
+  const Index row_bytes = images.extents[kColumns] * channels * size_of(array.type);
+  return {array.data + offset, images.size(), images.extents[kRows] == 1 ? row_bytes : images.strides[kRows],
+          array.type,          channels,      array.device};
+}
+
+/// The lowest address of an array, and the one past its highest.
+std::pair<const std::byte*, const std::byte*> bounds_of(const Array& array) {
+  std::pair<const std::byte*, const std::byte*> bounds{array.data, array.data + size_of(array.type)};
+  for (int i = 0; i < array.dimensions; ++i)
+    (array.strides[i] < 0 ? bounds.first : bounds.second) += array.strides[i] * (array.shape[i] - 1);
+  return bounds;
+}
+
+nb::tuple tuple_of(const Extents& extents, int dimensions) {
+  nb::list values;
+  for (int i = 0; i < dimensions; ++i) values.append(extents[i]);
+  return nb::tuple(values);
+}
+
+}  // namespace
+
+Layout::Layout(std::string_view letters) : dimensions_(static_cast<int>(letters.size())) {
+  for (int i = 0; i < dimensions_; ++i) axes_[i] = static_cast<Axis>(kAxisLetters.find(letters[i]));
+}
+
+Layout Layout::of(const Array& array, const char* name, std::optional<std::string_view> given, bool any_channels) {
+  const int dimensions = array.dimensions;
+  if (given) {
+    if (std::ranges::find(kLayouts, *given) == std::end(kLayouts)) {
+      fail(ErrorCode::option, "layout is '", *given,
+           "', but must be one of 'W', 'HW', 'HWC', 'CHW', 'NHW', 'NHWC' and 'NCHW'");
+    }
+    if (std::ssize(*given) != dimensions) {
+      fail(ErrorCode::size, name, " has shape ", shape_text(array.shape, dimensions), ", but layout '", *given,
+           "' has ", given->size(), " dimensions");
+    }
+    return Layout(*given);
+  }
+  if (dimensions <= 2) return Layout(dimensions == 1 ? "W" : "HW");
+  const bool last = array.shape[dimensions - 1] <= kMostChannels;
+  const bool first = !last && array.shape[dimensions - 3] <= kMostChannels;
+  if (!last && !first && !any_channels) {
+    fail(ErrorCode::size, name, " has shape ", shape_text(array.shape, dimensions),
+         ", in which no axis looks like 1 to 4 channels; say what the axes are, as in layout='",
+         dimensions == 3 ? "NHW" : "NCHW", "'");
+  }
+  return Layout(std::string_view(first ? "NCHW" : "NHWC").substr(kMaxDimensions - dimensions));
+}
+
+bool Layout::has(Axis axis) const { return std::count(axes_.begin(), axes_.begin() + dimensions_, axis) != 0; }
+
+Extents Layout::arrange(const Extents& extents) const {
+  Extents shape{};
+  for (int i = 0; i < dimensions_; ++i) shape[i] = extents[axes_[i]];
+  return shape;
+}
+
+Images::Images(const Array& array, const Layout& layout) : array(&array), origin(&array), layout(layout) {
+  for (int i = 0; i < layout.dimensions(); ++i) {
+    extents[layout.axis(i)] = array.shape[i];
+    strides[layout.axis(i)] = array.strides[i];
+  }
+}
+
+bool Images::is_interleaved() const {
+  const Index element = size_of(array->type);
+  return is_empty(extents) ||
+         ((channels() == 1 || strides[kChannels] == element) && has_rows(*this, channels() * element));
+}
+
+bool Images::is_planar() const { return is_empty(extents) || has_rows(*this, size_of(array->type)); }
+
+ImageView Images::image(Index index) const { return view_of(*this, index * strides[kImages], channels()); }
+
+ImageView Images::plane(Index index, int channel) const {
+  return view_of(*this, index * strides[kImages] + channel * strides[kChannels], 1);
+}
+
+const Array& Call::array(nb::handle object, const char* name) {
+  // An argument is asked for again before the next one is, so a long batch needs no longer search.
+  if (!arrays_.empty() && arrays_.front().object.is(object)) return arrays_.front();
+  const Array& array = arrays_.emplace_front(object, name, stream_);
+  if (array.needs_waiting) wait_on_ = array.device;
+  return array;
+}
+
+Images Call::input(nb::handle object, const char* name, std::optional<std::string_view> layout, Form form,
+                   bool any_channels) {
+  const Array& given = array(object, name);
+  Images images(given, Layout::of(given, name, layout, any_channels));
+  if (has_form(images, form)) return images;
+  if (!has_form(images, Form::either)) images = {array(frameworks().attr("contiguous")(object), name), images.layout};
+  if (!has_form(images, form)) {
+    const Images turned = allocate(given, images.layout, images.extents, given.type, form);
+    copy_images(images, turned, stream());
+    images = turned;
+  }
+  images.origin = &given;
+  return images;
+}
+
+Images Call::allocate(const Array& like, const Layout& layout, const Extents& extents, Type type, Form form) {
+  // The memory has its axes in the order that the form asks for, and a transposed view of it has the layout.
+  Extents stored{};
+  Extents permutation{};
+  std::string stored_letters;
+  int count = 0;
+  for (const char letter : std::string_view(form == Form::planar ? "NCHW" : "NHWC")) {
+    for (int i = 0; i < layout.dimensions(); ++i) {
+      if (kAxisLetters[layout.axis(i)] != letter) continue;
+      stored[count] = extents[layout.axis(i)];
+      permutation[i] = count++;
+      stored_letters += letter;
+    }
+  }
+  nb::object created =
+      frameworks().attr("empty")(like.object, tuple_of(stored, count), dtype_name(type), tuple_of(permutation, count));
+  if (!created.is_none()) return {array(created, "the result"), layout};
+  // An immutable library gets the stored array once it is filled, and transposes it then.
+  const Array& own = array(Array::allocate(stored, count, type, like.device), "the result");
+  adoption_ = nb::make_tuple(like.object, own.object, tuple_of(permutation, count));
+  Images images(own, Layout(stored_letters));
+  images.layout = layout;
+  return images;
+}
+
+void Call::refuse_shifted_overlap(const Array& out) const {
+  if (is_empty(out.shape, out.dimensions)) return;
+  for (const Array& other : arrays_) {
+    // The library tells exactly whether two images overlap, but sees only one pair of a batch at a time.
+    const bool in_place = other.data == out.data && other.strides == out.strides && other.shape == out.shape;
+    if (in_place || is_empty(other.shape, other.dimensions)) continue;
+    if (bounds_of(other).first < bounds_of(out).second && bounds_of(out).first < bounds_of(other).second) {
+      fail(ErrorCode::overlap, "out and the source lie in the same memory; give out memory of its own");
+    }
+  }
+}
+
+Images Call::output(nb::handle out, const Images& like, const Layout& layout, const Extents& extents, Type type,
+                    Form form) {
+  adoption_.reset();
+  if (!out.is_none()) {
+    const Array& given = array(out, "out");
+    const Extents shape = layout.arrange(extents);
+    if (given.dimensions != layout.dimensions() || given.shape != shape) {
+      fail(ErrorCode::size, "out has shape ", shape_text(given.shape, given.dimensions), ", but must have ",
+           shape_text(shape, layout.dimensions()));
+    }
+    if (given.type != type)
+      fail(ErrorCode::type, "out has dtype ", dtype_name(given.type), ", but must have ", dtype_name(type));
+    if (!given.writable)
+      fail(ErrorCode::option, "out is read-only; give a writable array, or leave out= away to get a new one");
+    if (given.device != like.array->device && !crosses_) {
+      fail(ErrorCode::device, "the source is on ", like.array->device.name(), " and out on ", given.device.name(),
+           "; move one to the other's device");
+    }
+    const Images images(given, layout);
+    if (extents[kImages] > 1 || !images.is_interleaved()) refuse_shifted_overlap(given);
+    written_ = &given;
+    if (has_form(images, form)) return images;
+    out_ = out;
+  }
+  const Images images = allocate(out.is_none() ? *like.origin : *written_, layout, extents, type, form);
+  written_ = images.array;
+  return images;
+}
+
+Images Call::output_like(nb::handle out, const Images& like, Size size, Type type) {
+  const bool planar =
+      like.is_planar() && (!like.is_interleaved() || like.layout.axis(like.layout.dimensions() - 1) != kChannels);
+  return output(out, like, like.layout, {like.extents[kImages], size.height, size.width, like.extents[kChannels]}, type,
+                planar ? Form::planar : Form::interleaved);
+}
+
+nb::object Call::deliver() {
+  if (out_.is_valid()) {
+    frameworks().attr("assign")(out_, written_->object);
+    return nb::borrow(out_);
+  }
+  return adoption_.is_valid() ? frameworks().attr("adopt")(*adoption_) : written_->object;
+}
+
+void copy_images(const Images& from, const Images& to, Stream stream) {
+  const auto planes_of = [](const Images& images, Index index) {
+    std::vector<ImageView> planes(images.channels());
+    for (int c = 0; c < images.channels(); ++c) planes[c] = images.plane(index, c);
+    return planes;
+  };
+  for (Index i = 0; i < from.extents[kImages]; ++i) {
+    if (from.is_interleaved() && to.is_interleaved()) {
+      copy(from.image(i), to.image(i), {}, stream);
+    } else if (from.is_interleaved()) {
+      split_channels(from.image(i), planes_of(to, i), stream);
+    } else if (const std::vector<ImageView> planes = planes_of(from, i); to.is_interleaved()) {
+      merge_channels(std::vector<ConstImageView>(planes.begin(), planes.end()), to.image(i), stream);
+    } else {
+      for (int c = 0; c < from.channels(); ++c) copy(planes[c], to.plane(i, c), {}, stream);
+    }
+  }
+}
+
+void stack_images(Images& a, Images& b) {
+  const auto stacks = [](const Images& images) {
+    return images.extents[kRows] > 1 && images.strides[kImages] == images.extents[kRows] * images.strides[kRows];
+  };
+  if (!stacks(a) || !stacks(b)) return;
+  for (Images* images : {&a, &b}) images->extents[kRows] *= std::exchange(images->extents[kImages], 1);
+}
+
+}  // namespace opp::python

@@ -1,0 +1,129 @@
+#pragma once
+
+// What every Python function shares: arrays as batches of views, the result, the stream and the GIL.
+
+#include <forward_list>
+#include <optional>
+#include <string>
+
+#include "array.hpp"
+
+namespace opp::python {
+
+/// The axes of a batch of images, in the order that Extents holds them here.
+enum Axis { kImages, kRows, kColumns, kChannels };
+
+/// Which of those axes an array has, and in what order, such as "NCHW".
+class Layout {
+ public:
+  explicit Layout(std::string_view letters);
+
+  /// `given` if it suits the array. With none: channels last if there are at most 4 of them, or else first.
+  /// With `any_channels`, an array that fits neither has them last.
+  static Layout of(const Array& array, const char* name, std::optional<std::string_view> given, bool any_channels);
+
+  int dimensions() const { return dimensions_; }
+  Axis axis(int dimension) const { return axes_[dimension]; }
+  bool has(Axis axis) const;
+  /// An array's shape for these extents.
+  Extents arrange(const Extents& extents) const;
+
+ private:
+  std::array<Axis, kMaxDimensions> axes_{};
+  int dimensions_;
+};
+
+/// An array seen as images. Whatever the order of its axes, its memory is interleaved, planar, both or neither.
+struct Images {
+  Images(const Array& array, const Layout& layout);
+
+  Size size() const { return {extents[kColumns], extents[kRows]}; }
+  int channels() const { return static_cast<int>(extents[kChannels]); }
+  bool is_interleaved() const;
+  bool is_planar() const;
+
+  /// An interleaved image.
+  ImageView image(Index index) const;
+  /// One channel of a planar image.
+  ImageView plane(Index index, int channel) const;
+
+  const Array* array;
+  /// The argument that this stands for, which is something else if that had to be copied.
+  const Array* origin;
+  Layout layout;
+  Extents extents{1, 1, 1, 1};
+  Extents strides{};
+};
+
+enum class Form { interleaved, planar, either };
+
+class Call {
+ public:
+  /// An argument, copied only if its memory has no form that `form` allows.
+  Images input(nb::handle object, const char* name, std::optional<std::string_view> layout, Form form = Form::either,
+               bool any_channels = false);
+
+  /// `out`, or a new array of the kind of `like` if that is None. Its memory has the form asked for, interleaved or
+  /// planar: if out's does not, this is a temporary, which finish() copies to it.
+  Images output(nb::handle out, const Images& like, const Layout& layout, const Extents& extents, Type type, Form form);
+
+  /// The same with the layout and the form of `like`.
+  Images output_like(nb::handle out, const Images& like, Size size, Type type);
+
+  /// An argument as it is. Asking again for the same object costs nothing.
+  const Array& array(nb::handle object, const char* name);
+
+  /// Runs `work` without the GIL, and returns the result.
+  template <class Work>
+  nb::object finish(Work&& work) {
+    {
+      const nb::gil_scoped_release release;
+      work();
+      if (wait_on_) synchronize(*wait_on_, stream());
+    }
+    return deliver();
+  }
+
+  /// Calls operation(src, dst, channel) for each pair of images, with -1 as the channel, or else for each pair of
+  /// planes.
+  template <class Operation>
+  nb::object for_each(const Images& src, const Images& dst, Operation&& operation) {
+    return finish([&] {
+      const bool interleaved = src.is_interleaved() && dst.is_interleaved();
+      for (Index i = 0; i < src.extents[kImages]; ++i) {
+        if (interleaved) operation(src.image(i), dst.image(i), -1);
+        for (int c = 0; !interleaved && c < src.channels(); ++c) operation(src.plane(i, c), dst.plane(i, c), c);
+      }
+    });
+  }
+
+  Stream stream() const { return stream_.value_or(Stream()); }
+  /// Lets `out` be on another device than the source.
+  void cross_to(Device to, Device from) {
+    crosses_ = true;
+    wait_on_ = to.is_cuda() ? to : from;
+  }
+
+ private:
+  Images allocate(const Array& like, const Layout& layout, const Extents& extents, Type type, Form form);
+  void refuse_shifted_overlap(const Array& out) const;
+  nb::object deliver();
+
+  std::forward_list<Array> arrays_;
+  std::optional<Stream> stream_;
+  std::optional<Device> wait_on_;
+  bool crosses_ = false;
+  /// What the work writes, and the caller's `out` if that is something else.
+  const Array* written_ = nullptr;
+  nb::handle out_;
+  /// The arguments of opp._frameworks.adopt, if the result is in OPP's own memory.
+  nb::object adoption_;
+};
+
+/// Copies between batches of one shape, each interleaved or planar.
+void copy_images(const Images& from, const Images& to, Stream stream);
+
+/// Makes one tall image of each batch if both have no gap between images, so that a pointwise operation is one call.
+void stack_images(Images& a, Images& b);
+
+}  // namespace opp::python

@@ -1,0 +1,34 @@
+#pragma once
+
+// The functions of opp._core. The package's Python modules give them keywords, defaults and documentation.
+
+#include "call.hpp"
+#include "options.hpp"
+
+namespace opp::python {
+
+using H = nb::handle;
+
+/// Raises the exception that Python code expects for an error, with the arguments under their names in Python.
+[[noreturn]] void raise_in_python(const char* function, const Error& error);
+
+/// Defines a function whose arguments may all be None, and whose errors start with its name.
+template <class... Handles>
+void define(nb::module_& module, const char* name, nb::object (*function)(Handles...)) {
+  module.def(
+      name,
+      [=](Handles... arguments) {
+        try {
+          return function(arguments...);
+        } catch (const Error& error) {
+          raise_in_python(name, error);
+        }
+      },
+      (static_cast<void>(sizeof(Handles)), nb::arg().none())...);
+}
+
+void define_pointwise(nb::module_& module);
+void define_geometry(nb::module_& module);
+void define_frames(nb::module_& module);
+
+}  // namespace opp::python

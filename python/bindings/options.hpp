@@ -1,0 +1,72 @@
+#pragma once
+
+// Python's strings and numbers as OPP's options.
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string_view.h>
+
+#include <initializer_list>
+#include <vector>
+
+#include "call.hpp"
+
+namespace opp::python {
+
+/// Arguments are converted one by one, and not by nanobind, so that an error names the argument.
+template <class T>
+T get(nb::handle value, const char* name, const char* expected) {
+  T result{};
+  if (!nb::try_cast(value, result))
+    fail(ErrorCode::type, name, " is ", nb::repr(value).c_str(), ", but must be ", expected);
+  return result;
+}
+
+double get_number(nb::handle value, const char* name);
+bool get_flag(nb::handle value, const char* name);
+/// A length in pixels, which is not negative.
+Index get_length(nb::handle value, const char* name);
+/// Refuses a size that the library would, before a result of that size is allocated.
+void check_resize_limit(Size size);
+std::optional<std::string_view> get_layout(nb::handle value);
+
+/// One number, or a sequence of them. Unlike a Scalar it may be longer than 4, for planar images.
+class Numbers {
+ public:
+  Numbers(nb::handle value, const char* name);
+
+  /// Throws unless there is one number, or one for each channel.
+  void check_count(int channels) const;
+  bool is_single() const { return values_.size() == 1; }
+
+  /// All of them, or the one for a channel that is not -1.
+  Scalar scalar(int channel = -1) const;
+
+ private:
+  const char* name_;
+  std::vector<std::complex<double>> values_;
+};
+
+/// The enumerator whose position in `choices` the string has.
+template <class Enum>
+Enum choose(nb::handle value, const char* name, std::initializer_list<std::string_view> choices) {
+  const auto text = get<std::string_view>(value, name, "a string");
+  int position = 0;
+  for (const std::string_view choice : choices) {
+    if (choice == text) return static_cast<Enum>(position);
+    ++position;
+  }
+  std::string list;
+  for (const std::string_view choice : choices) list += (list.empty() ? "'" : ", '") + std::string(choice) + "'";
+  fail(ErrorCode::option, name, " is '", text, "', but must be one of ", list);
+}
+
+Rounding get_rounding(nb::handle value);
+PixelFormat get_format(nb::handle value, const char* name);
+ColorOptions get_color_options(nb::handle matrix, nb::handle range);
+ResizeOptions get_resize_options(nb::handle filter, nb::handle antialias, nb::handle centers, nb::handle cubic,
+                                 nb::handle pass_order);
+
+/// `dtype`, or out's if that is None, or else `otherwise`.
+Type get_type(Call& call, nb::handle dtype, nb::handle out, Type otherwise);
+
+}  // namespace opp::python

@@ -1,0 +1,119 @@
+"""How each array library allocates, copies and orders its GPU work. No library is imported until its array arrives."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+# DLPack's numbers for devices, and for CUDA's legacy default stream and for "do not synchronize".
+_HOST_DEVICES = (1, 3)
+_CUDA_DEVICES = (2, 13)
+_DEFAULT_STREAM = 1
+_NO_STREAM = -1
+
+_MUTABLE = ("numpy", "torch", "cupy")
+
+
+def _library(array: object) -> str:
+    for name, type_name in (("numpy", "ndarray"), ("torch", "Tensor"), ("cupy", "ndarray"), ("jax", "Array")):
+        if name in sys.modules and isinstance(array, getattr(sys.modules[name], type_name, ())):
+            return name
+    return ""
+
+
+def _current_stream(library: str, device: int) -> int | None:
+    if library == "torch":
+        return int(sys.modules["torch"].cuda.current_stream(device).cuda_stream)
+    if library == "cupy":
+        return int(sys.modules["cupy"].cuda.get_current_stream(device).ptr)
+    return None
+
+
+def export(array: Any, name: str, stream: int | None) -> tuple[object, int | None, bool, bool]:
+    """Returns a DLPack capsule, the stream to work on (None on the CPU), whether the array may be written, and whether
+    the work must be waited for. `stream` is that of an earlier argument, which this one then joins."""
+    if not hasattr(array, "__dlpack__"):
+        raise TypeError(
+            f"{name} is a {type(array).__name__}, but must be a NumPy, PyTorch, CuPy or JAX array; "
+            "numpy.asarray() makes one"
+        )
+    library = _library(array)
+    if library == "torch":
+        if array.requires_grad:
+            raise ValueError(f"{name} requires a gradient, which OPP does not compute; pass {name}.detach()")
+        if array.is_conj() or array.is_neg():
+            raise ValueError(f"{name} is a lazy conjugate or negation; pass {name}.resolve_conj().resolve_neg()")
+    try:
+        kind, device = array.__dlpack_device__()
+    except (ValueError, BufferError) as error:
+        raise ValueError(f"{name} is not in the memory of the CPU or of one CUDA GPU: {error}") from error
+    if kind in _HOST_DEVICES:
+        return array.__dlpack__(), None, library != "jax", False
+    if kind not in _CUDA_DEVICES:
+        raise ValueError(f"{name} is on a device that OPP does not run on; move it to the CPU or to a CUDA GPU")
+
+    own = _current_stream(library, device)
+    if stream is None:
+        stream = own or 0
+    # Asked for another stream than its own, a library makes that one wait for the array.
+    wait_on = _NO_STREAM if stream == own else stream or _DEFAULT_STREAM
+    if library == "torch":
+        with sys.modules["torch"].cuda.device(device):
+            return array.__dlpack__(stream=wait_on), stream, True, stream != own
+    return array.__dlpack__(stream=wait_on), stream, library != "jax", stream != own
+
+
+def dtype_name(dtype: Any) -> str:
+    """ "float32" for any library's float32."""
+    if isinstance(dtype, str) or type(dtype).__module__ == "torch":
+        return str(dtype).removeprefix("torch.")
+    try:
+        return str(np.dtype(dtype).name)
+    except TypeError:
+        return repr(dtype)
+
+
+def empty(like: Any, shape: tuple[int, ...], dtype: str, axes: tuple[int, ...]) -> Any:
+    """A new array of like's kind and device, transposed by `axes`; or None if its library's arrays cannot be filled."""
+    library = _library(like)
+    if library not in _MUTABLE:
+        return None
+    if library == "torch":
+        torch = sys.modules["torch"]
+        array = torch.empty(shape, dtype=getattr(torch, dtype), device=like.device)
+    elif dtype == "bfloat16":
+        raise TypeError("dtype is bfloat16, which only PyTorch and JAX arrays have; use float16 or float32")
+    elif library == "cupy":
+        with like.device:
+            array = sys.modules["cupy"].empty(shape, dtype)
+    else:
+        array = np.empty(shape, dtype)
+    if axes == tuple(range(len(axes))):
+        return array
+    return array.permute(axes) if library == "torch" else array.transpose(axes)
+
+
+def adopt(like: Any, array: object, axes: tuple[int, ...]) -> Any:
+    """A filled array in OPP's own memory, as one of like's kind."""
+    if not hasattr(like, "__array_namespace__"):
+        return array
+    namespace = like.__array_namespace__()
+    adopted = namespace.from_dlpack(array)
+    return adopted if axes == tuple(range(len(axes))) else namespace.permute_dims(adopted, axes)
+
+
+def contiguous(array: Any) -> Any:
+    library = _library(array)
+    if library == "numpy":
+        return np.array(array, dtype=array.dtype.newbyteorder("="), order="C")
+    if library == "torch":
+        return array.contiguous()
+    if library == "cupy":
+        return array.copy(order="C")
+    raise ValueError(f"this {type(array).__name__} has gaps within its rows; make it contiguous first")
+
+
+def assign(out: Any, values: Any) -> None:
+    if _library(out) not in _MUTABLE:
+        raise ValueError("out has another order in memory than the source; make both contiguous")
+    out[...] = values

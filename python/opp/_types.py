@@ -1,0 +1,23 @@
+"""The names in the functions' signatures."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypeVar
+
+#: A NumPy, PyTorch, CuPy or JAX array. A function returns the kind that it is given.
+Array = TypeVar("Array")
+#: A dtype of any of those libraries, or its name.
+DType = Any
+#: One number for all channels, or one for each.
+Values = complex | Sequence[complex]
+Box = tuple[int, int, int, int]
+
+Layout = Literal["W", "HW", "HWC", "CHW", "NHW", "NHWC", "NCHW"]
+Rounding = Literal["nearest_even", "nearest_away", "toward_zero", "nearest_toward_zero"]
+Border = Literal["constant", "replicate", "wrap", "mirror", "symmetric"]
+Filter = Literal["nearest", "linear", "cubic", "lagrange", "lanczos3", "lanczos4", "area"]
+Centers = Literal["half_pixel", "origin", "corners"]
+PassOrder = Literal["automatic", "horizontal_first"]
+PixelFormat = Literal["gray", "rgb", "bgr", "rgba", "bgra", "nv12"]
+Matrix = Literal["bt601", "bt709", "bt2020"] | tuple[float, float]
+Range = Literal["limited", "full"]
+Fit = Literal["letterbox", "letterbox_top_left", "stretch"]

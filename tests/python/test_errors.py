@@ -1,0 +1,63 @@
+import re
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import opp
+
+IMAGE = np.zeros((20, 30, 3), np.uint8)
+SIZE = {"width": 8, "height": 6}
+BATCH = np.zeros((3, 20, 30, 3), np.uint8)
+NV12 = {"src_format": "nv12", "dst_format": "rgb"}
+
+MISTAKES = [
+    (TypeError, "numpy.asarray", lambda: opp.resize(Image.new("RGB", (4, 4)), **SIZE)),
+    (TypeError, "src is a NoneType", lambda: opp.resize(None, **SIZE)),
+    (TypeError, "src has dtype bool", lambda: opp.resize(IMAGE.astype(bool), **SIZE)),
+    (TypeError, "src has dtype datetime64", lambda: opp.copy(np.zeros(3, "M8[s]"))),
+    (TypeError, "src is int64, but must be uint8, int8", lambda: opp.resize(IMAGE.astype(np.int64), **SIZE)),
+    (TypeError, "give width=, height= or out=", lambda: opp.resize(IMAGE)),
+    (TypeError, "width is 7.5, but must be an integer", lambda: opp.resize(IMAGE, width=7.5)),
+    (TypeError, "filter is 1, but must be a string", lambda: opp.resize(IMAGE, filter=1, **SIZE)),
+    (TypeError, "out has dtype float64, but must have uint8", lambda: opp.add(IMAGE, 1, out=np.zeros(IMAGE.shape))),
+    (TypeError, "dtype is 'f32', but must be one of uint8", lambda: opp.convert(IMAGE, dtype="f32")),
+    (TypeError, "only PyTorch and JAX", lambda: opp.convert(IMAGE, dtype="bfloat16")),
+    (TypeError, "but must be a number", lambda: opp.add(IMAGE, "1")),
+    (TypeError, "frame 0 is float32, but must be uint8", lambda: opp.preprocess(IMAGE.astype("f4"), **SIZE)),
+    (ValueError, "filter is 'dst', but must be one of 'nearest'", lambda: opp.resize(IMAGE, filter="dst", **SIZE)),
+    (ValueError, "width is -1", lambda: opp.resize(IMAGE, width=-1)),
+    (ValueError, "limit", lambda: opp.resize(IMAGE, width=10**9, height=10**9)),
+    (ValueError, "limit", lambda: opp.preprocess(IMAGE, width=10**9, height=10**9)),
+    (ValueError, "layout='NHW'", lambda: opp.resize(np.zeros((8, 9, 10), np.uint8), **SIZE)),
+    (ValueError, "layout 'HW' has 2 dimensions", lambda: opp.resize(IMAGE, layout="HW", **SIZE)),
+    (ValueError, "5 dimensions", lambda: opp.resize(BATCH[None], **SIZE)),
+    (ValueError, "but must have (6, 8, 3)", lambda: opp.resize(IMAGE, out=IMAGE.copy(), **SIZE)),
+    (ValueError, "out is read-only", lambda: opp.copy(IMAGE, out=np.broadcast_to(IMAGE, IMAGE.shape))),
+    (ValueError, "src and out overlap", lambda: opp.resize(IMAGE, out=IMAGE[:5, :5])),
+    (ValueError, "same memory", lambda: opp.add(BATCH[:2], 1, out=BATCH[1:])),
+    (ValueError, "value has 2 numbers for 3 channels", lambda: opp.add(IMAGE, (1, 2))),
+    (ValueError, "height * 3 / 2 rows", lambda: opp.convert_color(np.zeros((10, 8), np.uint8), **NV12)),
+    (ValueError, "second plane is 2 x 2", lambda: opp.convert_color((IMAGE[..., 0], IMAGE[:2, :4, 0]), **NV12)),
+    (ValueError, "the crop of frame 0", lambda: opp.preprocess(IMAGE, crop=(25, 0, 10, 10), **SIZE)),
+    (ValueError, "empty list", lambda: opp.preprocess([], **SIZE)),
+    (ValueError, "std has a 0", lambda: opp.preprocess(IMAGE, std=0, **SIZE)),
+]
+
+
+@pytest.mark.parametrize(("error", "text", "call"), MISTAKES, ids=[text for _, text, _ in MISTAKES])
+def test_a_mistake_is_named(error, text, call):
+    with pytest.raises(error, match=re.escape(text)):
+        call()
+
+
+def test_a_tensor_with_a_gradient_is_refused():
+    torch = pytest.importorskip("torch")
+    with pytest.raises(ValueError, match=r"src\.detach"):
+        opp.add(torch.zeros(4, requires_grad=True), 1)
+
+
+def test_jax_arrays_are_not_written():
+    array = pytest.importorskip("jax.numpy").zeros(4)
+    with pytest.raises(ValueError, match="out is read-only"):
+        opp.add(array, 1, out=array)
