@@ -3,3 +3,9 @@ target_link_libraries(frame_to_tensor PRIVATE opp::opp opp_build_options)
 
 add_executable(npp_resize npp_resize.c)
 target_link_libraries(npp_resize PRIVATE opp::npp opp_build_options)
+
+find_package(CLI11 CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(pixbuf REQUIRED IMPORTED_TARGET gdk-pixbuf-2.0)
+add_executable(opp_demo demo/demo.cpp demo/pictures.cpp)
+target_link_libraries(opp_demo PRIVATE opp::opp opp_build_options CLI11::CLI11 PkgConfig::pixbuf)

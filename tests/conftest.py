@@ -3,9 +3,8 @@ import os
 from pathlib import Path
 
 import numpy as np
-import pytest
-
 import opp
+import pytest
 
 # JAX would otherwise take most of the GPU's memory from the other libraries.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -32,7 +31,9 @@ class Library:
         return self.module.asarray(values)
 
     def numpy(self, array):
-        return array.cpu().numpy() if self.name == "torch" else array.get() if self.name == "cupy" else np.asarray(array)
+        return (
+            array.cpu().numpy() if self.name == "torch" else array.get() if self.name == "cupy" else np.asarray(array)
+        )
 
 
 @pytest.fixture(params=["numpy", "torch", "jax", "torch-cuda", "cupy-cuda", "jax-cuda"])

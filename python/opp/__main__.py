@@ -27,7 +27,9 @@ def main() -> int:
     commands = parser.add_subparsers(dest="action", required=True)
     commands.add_parser("info", help="print the version, the devices, the instruction set and the threads")
     runner = commands.add_parser(
-        "run", usage="%(prog)s -- PROGRAM [ARGS ...]", help="start a program on OPP's libraries in place of NVIDIA's NPP"
+        "run",
+        usage="%(prog)s -- PROGRAM [ARGS ...]",
+        help="start a program on OPP's libraries in place of NVIDIA's NPP",
     )
     runner.add_argument("command", nargs=argparse.REMAINDER, help="the program and its arguments")
     options = parser.parse_args()

@@ -66,7 +66,23 @@ def preprocess(
     """
     resizing = filter, antialias, centers, cubic, pass_order
     return _core.preprocess(
-        src, out, layout, width, height, format, crop, order, matrix, range, *resizing, fit, fill, scale, mean, std, dtype
+        src,
+        out,
+        layout,
+        width,
+        height,
+        format,
+        crop,
+        order,
+        matrix,
+        range,
+        *resizing,
+        fit,
+        fill,
+        scale,
+        mean,
+        std,
+        dtype,
     )
 
 

@@ -92,6 +92,14 @@ OPP_HD To real_to_integer(Real value) {
   if constexpr (std::is_same_v<Real, float> && (sizeof(To) < 4 || std::is_same_v<To, s32>)) {
     return static_cast<To>(clamped<s32>(__float2int_rn(value), kLowest<To>, kHighest<To>));
   }
+#else
+  if constexpr (std::is_same_v<Real, float> && sizeof(To) < 4) {
+    // The sum has the rounded value in its low bits, and bits that keep their order beyond that range.
+    constexpr float kRounder = 0x1.8p23F;
+    constexpr s32 kZero = 0x4b400000;
+    const s32 bits = bits_as<s32>((value == value ? value : 0.0F) + kRounder);
+    return static_cast<To>(clamped<s32>(bits, kZero + kLowest<To>, kZero + kHighest<To>));
+  }
 #endif
   const Real whole = std::nearbyint(value == value ? value : Real{0});
   const Real bounded = larger(whole, static_cast<Real>(kLowest<To>));

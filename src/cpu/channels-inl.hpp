@@ -9,6 +9,7 @@
 
 #include <hwy/highway.h>
 
+#include "cpu/prefetch.hpp"
 #include "cpu/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -16,6 +17,7 @@ namespace opp::cpu::HWY_NAMESPACE {
 
 template <class D, int C>
 HWY_INLINE void load_pixels(D d, const hn::TFromD<D>* from, hn::Vec<D> (&v)[C]) {
+  prefetch_ahead<sizeof(v)>(from);
   if constexpr (C == 1) v[0] = hn::LoadU(d, from);
   if constexpr (C == 2) hn::LoadInterleaved2(d, from, v[0], v[1]);
   if constexpr (C == 3) hn::LoadInterleaved3(d, from, v[0], v[1], v[2]);
@@ -24,6 +26,7 @@ HWY_INLINE void load_pixels(D d, const hn::TFromD<D>* from, hn::Vec<D> (&v)[C]) 
 
 template <class D, int C>
 HWY_INLINE void store_pixels(D d, const hn::Vec<D> (&v)[C], hn::TFromD<D>* to) {
+  prefetch_ahead<sizeof(v)>(to);
   if constexpr (C == 1) hn::StoreU(v[0], d, to);
   if constexpr (C == 2) hn::StoreInterleaved2(v[0], v[1], d, to);
   if constexpr (C == 3) hn::StoreInterleaved3(v[0], v[1], v[2], d, to);

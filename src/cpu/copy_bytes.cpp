@@ -3,13 +3,23 @@
 #include <cstring>
 
 #include "core/dispatch.hpp"
+#include "cpu/prefetch.hpp"
 
 namespace opp::cpu {
 
-void copy_bytes(const void* from, void* to, s64 bytes, int alpha_bytes) {
+void copy_bytes(const void* from, void* to, s64 bytes, int alpha_bytes, s64 job_bytes) {
   if (from == to) return;
   if (alpha_bytes == 0) {
-    std::memcpy(to, from, bytes);
+    // A long memcpy is the processor's string move: the fastest way within the caches, and a slow one beyond them.
+    constexpr s64 kCachedBytes = 2 << 20;
+    constexpr s64 kPiece = 256;
+    s64 done = 0;
+    for (; job_bytes > kCachedBytes && done + kPiece <= bytes; done += kPiece) {
+      prefetch_ahead<kPiece>(static_cast<const u8*>(from) + done);
+      prefetch_ahead<kPiece>(static_cast<u8*>(to) + done);
+      std::memcpy(static_cast<u8*>(to) + done, static_cast<const u8*>(from) + done, kPiece);
+    }
+    std::memcpy(static_cast<u8*>(to) + done, static_cast<const u8*>(from) + done, bytes - done);
     return;
   }
   visit_int<1, 2, 4, 8, 16>(alpha_bytes, [=](auto size) {

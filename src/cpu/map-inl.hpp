@@ -12,14 +12,21 @@
 #include <utility>
 
 #include "cpu/map.hpp"
+#include "cpu/prefetch.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace opp::cpu::HWY_NAMESPACE {
 
 template <class Functor, class Out, class... In>
 HWY_INLINE void map_units(const Functor functor, s64 count, Out* out, const In*... in) {
+  for (s64 first = 0; first < count; first += kBlockUnits) {
+    (prefetch_ahead<kBlockUnits * sizeof(In)>(in + first), ...);
+    prefetch_ahead<kBlockUnits * sizeof(Out)>(out + first);
+    // Unrolling all of a block gains nothing, and takes long to compile.
 #pragma GCC ivdep
-  for (s64 i = 0; i < count; ++i) out[i] = functor(in[i]...);
+#pragma GCC unroll 1
+    for (s64 i = 0; i < kBlockUnits; ++i) out[first + i] = functor(in[first + i]...);
+  }
 }
 
 template <class Functor, class Out, class Indices, class... In>

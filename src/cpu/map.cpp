@@ -57,10 +57,15 @@ void map(Size size, const MapKernel& kernel, const SinkRows& dst, std::initializ
     cost += source.repeats ? 0 : source.unit_bytes;
   }
   for_each_stretch(size, cost, [&](s64 x, s64 y, s64 length) {
-    const s64 whole = length - length % kBlockUnits;
-    const s64 longest = buffered ? kShortRun : whole;
-    for (s64 done = 0; done < whole; done += longest) mapping.run(x + done, y, smaller(longest, whole - done), 0);
-    if (whole < length) mapping.run(x + whole, y, length - whole, whole % kShortRun);
+    // A store across two cache lines costs as much as two, so a long stretch first does what precedes a line's start.
+    const auto to_line = static_cast<s64>(-reinterpret_cast<std::uintptr_t>(dst.row(y) + x * mapping.out_bytes) % 64);
+    const s64 head = length >= 2 * kShortRun && dst.alpha_bytes == 0 ? to_line / mapping.out_bytes : 0;
+    const s64 end = length - (length - head) % kBlockUnits;
+    const auto run = [&](s64 first, s64 count) { mapping.run(x + first, y, count, first % kConstantPeriod); };
+    if (head > 0) run(0, head);
+    const s64 longest = buffered ? kShortRun : end;
+    for (s64 done = head; done < end; done += longest) run(done, smaller(longest, end - done));
+    if (end < length) run(end, length - end);
   });
 }
 

@@ -3,6 +3,7 @@
 // The pointwise skeleton: dst(x, y) = functor(source(x, y)...). It owns threads, rows, their ends, constants and alpha.
 // What is compiled for each functor and instruction set is only a loop over whole blocks; see map-inl.hpp.
 
+#include <algorithm>
 #include <initializer_list>
 
 #include "core/rows.hpp"
@@ -16,7 +17,10 @@ inline constexpr int kMaxMapSources = 3;
 
 /// The most units that a kernel is given at once when they pass through a buffer: a whole number of blocks, and of
 /// pixels of 1 to 4 channels.
-inline constexpr int kShortRun = 6 * kBlockUnits;
+inline constexpr int kShortRun = 12 * kBlockUnits;
+
+/// After this many elements, the channels of any pixel of 1 to 4 repeat.
+inline constexpr int kConstantPeriod = 12;
 
 struct MapKernel {
   /// `out` may be one of the inputs, but does not overlap any otherwise.
@@ -39,7 +43,9 @@ template <class U>
 class ConstantRun {
  public:
   ConstantRun(const Array<U, 4>& constants, int channels) {
-    for (int i = 0; i < kShortRun; ++i) units_[i] = i < channels ? constants[i] : units_[i - channels];
+    for (int i = 0; i < kConstantPeriod; ++i) units_[i] = constants[i % channels];
+    for (int filled = kConstantPeriod; filled < kLength; filled *= 2)
+      std::copy_n(units_, smaller(filled, kLength - filled), units_ + filled);
   }
 
   MapSource source() const {
@@ -49,7 +55,9 @@ class ConstantRun {
   }
 
  private:
-  alignas(64) U units_[kShortRun];
+  static constexpr int kLength = kShortRun + kConstantPeriod;
+
+  alignas(64) U units_[kLength];
 };
 
 /// `size` counts units. The results of `kernel` go through `then`, if there is one, which has that one input.

@@ -41,6 +41,8 @@ void resample_band(const Passes<Weight>& passes, const TapTable<Weight>& vertica
   }
   const int ring_rows = taps + batch - 1;
   const Scratch ring(elements * passes.middle_bytes, ring_rows + 1);
+  std::vector<u8*> middle_of(needed.size());
+  for (int i = 0; i < std::ssize(needed); ++i) middle_of[i] = i < ring_rows ? ring.row(i) : middle_of[i - ring_rows];
   const Scratch source_scratch(source.scratch_bytes(), batch);
   const Scratch sink_scratch(sink.scratch_bytes(), 1);
   const Scratch pass_scratch(passes.scratch_bytes, 1);
@@ -52,21 +54,23 @@ void resample_band(const Passes<Weight>& passes, const TapTable<Weight>& vertica
     const int window_end = window_ends[y - begin];
     while (filtered < window_end) {
       const int count = smaller(batch, static_cast<int>(needed.size()) - filtered);
-      const u8* rows[Passes<Weight>::kMaxBatch] = {};
+      const u8* rows[2 * Passes<Weight>::kMaxBatch] = {};
       u8* middles[Passes<Weight>::kMaxBatch] = {};
       for (int r = 0; r < batch; ++r) {
         // A short batch is filled up with copies that go to a spare row.
         rows[r] = r < count ? source.row(needed[filtered + r], source_scratch.row(r)) : rows[0];
-        middles[r] = ring.row(r < count ? (filtered + r) % ring_rows : ring_rows);
+        const u8* next = source.stored_row(needed[smaller<s64>(filtered + batch + r, std::ssize(needed) - 1)]);
+        rows[batch + r] = next != nullptr ? next : rows[r];
+        middles[r] = r < count ? middle_of[filtered + r] : ring.row(ring_rows);
       }
       passes.across(rows, middles, count, pass_scratch.row(0));
       filtered += count;
     }
     int used = 0;
-    window[0] = ring.row((window_end - 1) % ring_rows);
+    window[0] = middle_of[window_end - 1];
     for (int k = 0; k < taps; ++k) {
       if (vertical.weights_of(y)[k] == 0) continue;
-      window[used] = ring.row((window_end - taps + k) % ring_rows);
+      window[used] = middle_of[window_end - taps + k];
       weights[used++] = vertical.weights_of(y)[k];
     }
     passes.down(window.data(), weights.data(), used, sink.begin_row(y, sink_scratch.row(0)));

@@ -15,6 +15,8 @@ class RowSource {
   virtual s64 scratch_bytes() const = 0;
   /// Row `y`, either where it is or in `scratch`.
   virtual const u8* row(int y, u8* scratch) const = 0;
+  /// Where row `y` is, to prefetch it; or null if it has yet to be made.
+  virtual const u8* stored_row(int y) const = 0;
 };
 
 class RowSink {
@@ -31,6 +33,7 @@ class ViewSource final : public RowSource {
   explicit ViewSource(const ConstImageView& view) : rows_(view) {}
   s64 scratch_bytes() const override { return 0; }
   const u8* row(int y, u8* /*scratch*/) const override { return rows_.row(y); }
+  const u8* stored_row(int y) const override { return rows_.row(y); }
 
  private:
   SourceRows rows_;

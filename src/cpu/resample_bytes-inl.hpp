@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cpu/prefetch.hpp"
 #include "cpu/resample_passes.hpp"
 #include "cpu/vector-inl.hpp"
 
@@ -39,6 +40,7 @@ class BytePasses final : public Passes<typename Arithmetic::Weight> {
       for (int c = 0; c < channels; ++c) positions[element++] = table_.starts[x] * channels + c;
     }
     while (!place_blocks(positions)) --per_block_;
+    if (blocks_per_vector() > 1) place_windows(positions);
     tabulate_blocks(positions);
     this->batch = kBatch;
     this->middle_bytes = sizeof(Middle);
@@ -47,10 +49,12 @@ class BytePasses final : public Passes<typename Arithmetic::Weight> {
   void across(const u8* const* rows, u8* const* middle_bytes, int count, u8* /*scratch*/) const override {
     Middle* middles[kBatch];
     for (int r = 0; r < kBatch; ++r) middles[r] = reinterpret_cast<Middle*>(middle_bytes[r]);
-    if (per_block_ == kBlockLanes) {
-      across_blocks(hn::ScalableTag<s32>(), rows, middles);
+    if (!words_.empty()) {
+      across_pairs<true>(hn::ScalableTag<s32>(), rows, middles);
+    } else if (per_block_ == kBlockLanes) {
+      across_pairs<false>(hn::ScalableTag<s32>(), rows, middles);
     } else {
-      across_blocks(hn::Full128<s32>(), rows, middles);
+      across_pairs<false>(hn::Full128<s32>(), rows, middles);
     }
     for (int r = 0; r < count; ++r)
       filter_elements<Arithmetic>(table_, channels_, rows[r], middles[r], blocks() * per_block_, elements_);
@@ -110,6 +114,28 @@ class BytePasses final : public Passes<typename Arithmetic::Weight> {
     return true;
   }
 
+  /// Up to a ratio of about 3, all blocks of a vector lie within one vector of the source. One load and a permutation
+  /// of its 4-byte words then replace a load for each block.
+  void place_windows(const std::vector<int>& positions) {
+    const int vector_bytes = blocks_per_vector() * kBlockBytes;
+    const int last_window = (table_.src_length - 2 * (pairs_ - 1)) * channels_ - vector_bytes;
+    std::vector<int> offsets = offsets_;
+    std::vector<s32> words;
+    for (int block = 0, window = 0; block < blocks(); ++block) {
+      // Where pixels repeat, a later block may start at an earlier channel, so the window starts at a whole pixel.
+      if (block % blocks_per_vector() == 0) window = smaller(offsets[block] - offsets[block] % channels_, last_window);
+      const int first_word = (offsets[block] - window) / 4;
+      const int end =
+          *std::max_element(&positions[block * kBlockLanes], &positions[block * kBlockLanes] + kBlockLanes) +
+          channels_ + 1;
+      offsets[block] = window + 4 * first_word;
+      if (window < 0 || end - offsets[block] > kBlockBytes || end - window > vector_bytes) return;
+      for (int i = 0; i < kBlockLanes; ++i) words.push_back(smaller(first_word + i, vector_bytes / 4 - 1));
+    }
+    offsets_ = std::move(offsets);
+    words_ = std::move(words);
+  }
+
   void tabulate_blocks(const std::vector<int>& positions) {
     constexpr u8 kZeroByte = 0x80;
     const int lanes = blocks_per_vector() * kBlockLanes;
@@ -133,13 +159,14 @@ class BytePasses final : public Passes<typename Arithmetic::Weight> {
     }
   }
 
-  template <class D>
-  void across_blocks(D d, const u8* const* rows, Middle* const* middles) const {
-    pairs_ == 1 ? across_blocks<1>(d, rows, middles) : across_blocks<0>(d, rows, middles);
+  template <bool kOneLoad, class D>
+  void across_pairs(D d, const u8* const* rows, Middle* const* middles) const {
+    if (pairs_ == 1) return across_blocks<1, kOneLoad>(d, rows, middles);
+    across_blocks<0, kOneLoad>(d, rows, middles);
   }
 
   /// kPairs is pairs_, or 0 to read that at run time.
-  template <int kPairs, class D>
+  template <int kPairs, bool kOneLoad, class D>
   void across_blocks(D d, const u8* const* row_pointers, Middle* const* middle_pointers) const {
     const hn::Repartition<u8, D> d8;
     const hn::Repartition<s16, D> d16;
@@ -151,6 +178,7 @@ class BytePasses final : public Passes<typename Arithmetic::Weight> {
     const s64 advance = kBlocks * per_block_;
     const u8* shuffles = shuffles_.data();
     const s16* weights = weights_.data();
+    const s32* words = words_.data();
     const u8* rows[kBatch];
     Middle* middles[kBatch];
     std::copy_n(row_pointers, kBatch, rows);
@@ -161,18 +189,30 @@ class BytePasses final : public Passes<typename Arithmetic::Weight> {
          offsets += kBlocks, element += advance) {
       const auto shuffle = hn::LoadU(d8, shuffles);
       shuffles += hn::Lanes(d8);
+      const auto places = hn::IndicesFromVec(d, kOneLoad ? hn::LoadU(d, words + element) : hn::Zero(d));
+      const s64 window = offsets[0] - (kOneLoad ? 4 * words[element] : 0);
+      const auto load = [&](const u8* row) HWY_ATTR {
+        if constexpr (kOneLoad)
+          return hn::BitCast(d8, hn::TableLookupLanes(hn::BitCast(d, hn::LoadU(d8, row + window)), places));
+        return load_blocks(d8, row, offsets);
+      };
       hn::Vec<D> sums[kBatch][kParts];
-      for (auto& parts : sums) {
-        for (auto& sum : parts) sum = hn::Zero(d);
+      // Without the pragmas, g++ unrolls too late to keep the sums in registers.
+#pragma GCC unroll 4
+      for (int r = 0; r < kBatch; ++r) {
+        sums[r][0] = hn::Zero(d);
+        sums[r][kParts - 1] = hn::Zero(d);
+        prefetch_for_later(row_pointers[kBatch + r] + offsets[0]);
       }
       for (int pair = 0; pair < pairs; ++pair, weights += kParts * hn::Lanes(d16)) {
+#pragma GCC unroll 4
         for (int r = 0; r < kBatch; ++r) {
-          const auto taps =
-              hn::BitCast(d16, hn::TableLookupBytesOr0(load_blocks(d8, rows[r] + pair * pair_bytes, offsets), shuffle));
+          const auto taps = hn::BitCast(d16, hn::TableLookupBytesOr0(load(rows[r] + pair * pair_bytes), shuffle));
           for (int part = 0; part < kParts; ++part)
             sums[r][part] = add_pair_products(d, sums[r][part], taps, hn::LoadU(d16, weights + part * hn::Lanes(d16)));
         }
       }
+#pragma GCC unroll 4
       for (int r = 0; r < kBatch; ++r) {
         auto middle = finish<Arithmetic::kMiddleShift>(d, sums[r]);
         if constexpr (sizeof(typename Arithmetic::Middle) == 1)
@@ -223,6 +263,7 @@ class BytePasses final : public Passes<typename Arithmetic::Weight> {
       }
       const auto levels =
           join_interleaved(d16, finish<Arithmetic::kElementShift>(d, low), finish<Arithmetic::kElementShift>(d, high));
+      prefetch_ahead<1>(out + x);
       hn::StoreU(hn::DemoteTo(d8, levels), d8, out + x);
     }
   }
@@ -233,6 +274,8 @@ class BytePasses final : public Passes<typename Arithmetic::Weight> {
   int pairs_;
   int per_block_ = kBlockLanes;
   std::vector<int> offsets_;
+  /// For each lane, the word of the one load that it takes; empty if each block has a load of its own.
+  std::vector<s32> words_;
   std::vector<u8> shuffles_;
   /// By vector, pair of taps, part, lane and tap.
   std::vector<s16> weights_;

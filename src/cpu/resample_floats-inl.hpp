@@ -9,6 +9,7 @@
 
 #include <hwy/highway.h>
 
+#include "cpu/prefetch.hpp"
 #include "cpu/resample_passes.hpp"
 #include "cpu/vector-inl.hpp"
 
@@ -16,8 +17,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace opp::cpu::HWY_NAMESPACE {
 
-/// The horizontal pass turns a batch of rows on its side, so that a vector holds one element of each row. A tap then is
-/// one multiply-add at any ratio and channel count, with no gather.
+/// The horizontal pass needs no gather, at any ratio. A pixel of several channels is one 16-byte block. Rows of one
+/// channel are turned on their side, a batch at a time, so that a vector holds one element of each row.
 class FloatPasses final : public Passes<float> {
  public:
   using Weight = float;
@@ -25,35 +26,23 @@ class FloatPasses final : public Passes<float> {
   static constexpr int kBatch = hn::MaxLanes(D());
 
   FloatPasses(TapTable<float> table, int channels, Type type)
-      : table_(std::move(table)), channels_(channels), type_(type), places_(table_.length()) {
-    for (int first = 0; first < table_.length(); first += kChunkPixels) {
-      const auto chunk_start = static_cast<int>(groups_.size());
-      chunk_starts_.push_back(chunk_start);
-      int next_group = 0;
-      for (int x = first; x < smaller(first + kChunkPixels, table_.length()); ++x) {
-        const int begin = table_.starts[x] * channels;
-        const int end_group = divide_up(begin + table_.taps * channels, kGroup);
-        for (next_group = larger(next_group, begin / kGroup); next_group < end_group; ++next_group)
-          groups_.push_back(next_group * kGroup);
-        places_[x] = (static_cast<int>(groups_.size()) - chunk_start - next_group) * kGroup + begin;
-      }
-      scratch_bytes =
-          larger<s64>(scratch_bytes, (std::ssize(groups_) - chunk_start) * kGroup * kBatch * s64{sizeof(float)});
-    }
-    chunk_starts_.push_back(static_cast<int>(groups_.size()));
+      : table_(std::move(table)), channels_(channels), type_(type) {
     batch = kBatch;
     middle_bytes = sizeof(float);
+    if (channels == 1) Types::visit(type, [&]<class T>(T) { plan_turning(kLoaded<T>); });
   }
 
   void across(const u8* const* rows, u8* const* middles, int /*count*/, u8* scratch) const override {
-    auto* columns = reinterpret_cast<float*>(scratch);
-    alignas(64) float sums[kChunkPixels * 4 * kBatch] = {};
-    for (int chunk = 0, first = 0; first < table_.length(); ++chunk, first += kChunkPixels) {
-      const int count = smaller(kChunkPixels, table_.length() - first);
-      Types::visit(type_, [&]<class T>(T) { turn_columns<T>(rows, chunk, columns); });
-      visit_int<1, 2, 3, 4>(channels_, [&](auto channels) { filter_columns<channels>(columns, first, count, sums); });
-      turn_back(sums, count * channels_, middles, first * channels_);
-    }
+    Types::visit(type_, [&]<class T>(T) {
+      Sources<T> from;
+      Rows<float> to;
+      for (int r = 0; r < kBatch; ++r) {
+        from[r] = reinterpret_cast<const T*>(rows[r]);
+        from[kBatch + r] = reinterpret_cast<const T*>(rows[kBatch + r]);
+        to[r] = reinterpret_cast<float*>(middles[r]);
+      }
+      channels_ == 1 ? across_turned(from, to, reinterpret_cast<float*>(scratch)) : across_pixels(from, to);
+    });
   }
 
   void down(const u8* const* rows, const Weight* weights, int taps, u8* out) const override {
@@ -66,6 +55,88 @@ class FloatPasses final : public Passes<float> {
   static constexpr int kGroup = 4;
   /// The destination pixels whose source columns are turned together, few enough for the first-level cache.
   static constexpr int kChunkPixels = 48;
+
+  /// The source elements that are turned at once. Pairs of 16-bit integers are turned as they are, and converted after.
+  template <class T>
+  static constexpr int kLoaded = std::is_integral_v<T> && sizeof(T) == 2 ? 2 * kGroup : kGroup;
+
+  template <class T>
+  using Rows = Array<T*, kBatch>;
+  template <class T>
+  using Sources = Array<const T*, 2 * kBatch>;
+
+  void plan_turning(int loaded) {
+    places_.resize(table_.length());
+    for (int first = 0; first < table_.length(); first += kChunkPixels) {
+      const auto chunk_start = static_cast<int>(groups_.size());
+      chunk_starts_.push_back(chunk_start);
+      int next = 0;
+      for (int x = first; x < smaller(first + kChunkPixels, table_.length()); ++x) {
+        const int begin = table_.starts[x];
+        for (next = larger(next, begin & -loaded); next < begin + table_.taps; next += loaded) groups_.push_back(next);
+        places_[x] = (static_cast<int>(groups_.size()) - chunk_start) * loaded - next + begin;
+      }
+      scratch_bytes =
+          larger<s64>(scratch_bytes, (std::ssize(groups_) - chunk_start) * loaded * kBatch * s64{sizeof(float)});
+    }
+    chunk_starts_.push_back(static_cast<int>(groups_.size()));
+  }
+
+  /// sum + weight * value, where a weight of 0 gives `sum` even for a value that is not finite.
+  template <bool kFinite>
+  static HWY_INLINE hn::Vec<D> add_tap(hn::Vec<D> sum, hn::Vec<D> weight, hn::Vec<D> value) {
+    return fused_multiply_add(D(), weight, kFinite ? value : hn::IfThenElseZero(hn::Ne(weight, hn::Zero(D())), value),
+                              sum);
+  }
+
+  /// Filters `count` pixels of the one or two rows that share a vector. kTaps is the table's, or 0 to read that at run
+  /// time.
+  template <int kTaps, class T>
+  void filter_pixels(const Sources<T>& all_rows, const Rows<float>& all_middles, int r, s64 count) const {
+    // Copies, because the compiler must assume that the stores below change anything else.
+    constexpr int kSecond = kBatch - kGroup;
+    const T* const rows[] = {all_rows[r], nullptr, nullptr, nullptr, all_rows[kSecond + r]};
+    const T* const later_rows[] = {all_rows[kBatch + r], all_rows[kBatch + kSecond + r]};
+    float* const middles[] = {all_middles[r], nullptr, nullptr, nullptr, all_middles[kSecond + r]};
+    const s64 channels = channels_;
+    const s64 taps = kTaps != 0 ? kTaps : table_.taps;
+    const int* starts = table_.starts.data();
+    const float* weights = table_.weights.data();
+    for (s64 x = 0; x < count; ++x, weights += taps) {
+      const s64 first = starts[x] * channels;
+      for (const T* row : later_rows) prefetch_for_later(row + first);
+      auto sum = hn::Zero(D());
+      for (s64 k = 0; k < taps; ++k)
+        sum = add_tap<std::is_integral_v<T>>(sum, hn::Set(D(), weights[k]),
+                                             load_groups(D(), rows, 0, first + k * channels));
+      store_groups(D(), sum, middles, 0, x * channels);
+    }
+  }
+
+  template <class T>
+  void across_pixels(const Sources<T>& rows, const Rows<float>& middles) const {
+    // A block has four elements, and no load may pass the end of the row.
+    int count = table_.length();
+    while (count > 0 &&
+           (table_.starts[count - 1] + table_.taps - 1) * channels_ + kGroup > table_.src_length * channels_)
+      --count;
+    for (int r = 0; r < kGroup; ++r)
+      table_.taps == 2 ? filter_pixels<2>(rows, middles, r, count) : filter_pixels<0>(rows, middles, r, count);
+    for (int r = 0; r < kBatch; ++r) {
+      filter_elements<RealArithmetic<T>>(table_, channels_, reinterpret_cast<const u8*>(rows[r]), middles[r],
+                                         count * channels_, table_.length() * channels_);
+    }
+  }
+
+  template <class T>
+  void across_turned(const Sources<T>& rows, const Rows<float>& middles, float* columns) const {
+    for (int chunk = 0, first = 0; first < table_.length(); ++chunk, first += kChunkPixels) {
+      turn_columns(rows, chunk, columns);
+      const int end = smaller(first + kChunkPixels, table_.length());
+      table_.taps == 2 ? filter_columns<2, std::is_integral_v<T>>(columns, first, end, middles)
+                       : filter_columns<0, std::is_integral_v<T>>(columns, first, end, middles);
+    }
+  }
 
   /// Transposes the 4 x 4 matrix in each block.
   static HWY_INLINE void transpose(hn::Vec<D> (&v)[kGroup]) {
@@ -80,11 +151,12 @@ class FloatPasses final : public Passes<float> {
     v[3] = hn::InterleaveUpper(d, even_high, odd_high);
   }
 
-  template <class T>
+  /// Four elements as floats, or with kRaw the bits of 16 bytes.
+  template <bool kRaw, class T>
   static HWY_INLINE hn::Vec<hn::Full128<float>> load_group(const T* from) {
     const hn::Full128<float> d;
-    if constexpr (std::is_same_v<T, float>) {
-      return hn::LoadU(d, from);
+    if constexpr (kRaw || std::is_same_v<T, float>) {
+      return hn::BitCast(d, hn::LoadU(hn::Full128<T>(), from));
     } else if constexpr (std::is_integral_v<T>) {
       return hn::ConvertTo(d, hn::PromoteTo(hn::Full128<s32>(), hn::LoadU(hn::Rebind<T, decltype(d)>(), from)));
     } else {
@@ -95,12 +167,12 @@ class FloatPasses final : public Passes<float> {
   }
 
   /// A group of row r, and in a wider vector also of row r + 4.
-  template <class Tag, class T>
+  template <bool kRaw = false, class Tag, class T>
   static HWY_INLINE hn::Vec<Tag> load_groups([[maybe_unused]] Tag d, const T* const* rows, int r, s64 element) {
     if constexpr (hn::MaxLanes(d) == kGroup) {
-      return load_group(rows[r] + element);
+      return load_group<kRaw>(rows[r] + element);
     } else {
-      return hn::Combine(d, load_group(rows[r + kGroup] + element), load_group(rows[r] + element));
+      return hn::Combine(d, load_group<kRaw>(rows[r + kGroup] + element), load_group<kRaw>(rows[r] + element));
     }
   }
 
@@ -116,54 +188,60 @@ class FloatPasses final : public Passes<float> {
   }
 
   template <class T>
-  void turn_columns(const u8* const* row_bytes, int chunk, float* columns) const {
-    const T* rows[kBatch];
-    for (int r = 0; r < kBatch; ++r) rows[r] = reinterpret_cast<const T*>(row_bytes[r]);
-    const int length = table_.src_length * channels_;
+  void turn_columns(const Sources<T> rows, int chunk, float* columns) const {
+    const D d;
+    const hn::RebindToSigned<D> d32;
+    const int length = table_.src_length;
     for (const int *group = &groups_[chunk_starts_[chunk]], *end = groups_.data() + chunk_starts_[chunk + 1];
-         group < end; ++group, columns += kGroup * kBatch) {
+         group < end; ++group, columns += kLoaded<T> * kBatch) {
       const s64 element = *group;
-      if (element + kGroup <= length) {
-        hn::Vec<D> v[kGroup];
-        for (int r = 0; r < kGroup; ++r) v[r] = load_groups(D(), rows, r, element);
-        transpose(v);
-        for (int i = 0; i < kGroup; ++i) hn::Store(v[i], D(), columns + i * kBatch);
-      } else {
+      if (element + kLoaded<T> > length) {
         for (int i = 0; i < (length - element) * kBatch; ++i)
           columns[i] = saturate<float>(rows[i % kBatch][element + i / kBatch]);
+        continue;
       }
-    }
-  }
-
-  template <int C>
-  void filter_columns(const float* columns, int first, int count, float* out) const {
-    const D d;
-    const int taps = table_.taps;
-    const float* weights = table_.weights_of(first);
-    for (const int *place = &places_[first], *end = place + count; place < end;
-         ++place, weights += taps, out += C * kBatch) {
-      const float* window = columns + s64{*place} * kBatch;
-      hn::Vec<D> sums[C];
-      for (auto& sum : sums) sum = hn::Zero(d);
-      for (int k = 0; k < taps; ++k, window += C * kBatch) {
-        // The same test as weight != 0, but in the integer unit, which has less to do.
-        if (bits_as<u32>(weights[k]) << 1 == 0) continue;
-        for (int c = 0; c < C; ++c)
-          sums[c] = fused_multiply_add(d, hn::Set(d, weights[k]), hn::Load(d, window + c * kBatch), sums[c]);
-      }
-      for (int c = 0; c < C; ++c) hn::Store(sums[c], d, out + c * kBatch);
-    }
-  }
-
-  /// Writes whole groups: rows of middle values have room for that.
-  static void turn_back(const float* sums, int count, u8* const* middle_rows, int first) {
-    float* middles[kBatch];
-    for (int r = 0; r < kBatch; ++r) middles[r] = reinterpret_cast<float*>(middle_rows[r]);
-    for (int element = 0; element < count; element += kGroup) {
+      // Four groups fill a cache line, and each asks for that line of a quarter of the rows.
+      for (s64 r = element / kLoaded<T> % 4; r < kBatch; r += 4) prefetch_for_later(rows.values[kBatch + r] + element);
       hn::Vec<D> v[kGroup];
-      for (int i = 0; i < kGroup; ++i) v[i] = hn::Load(D(), sums + (element + i) * kBatch);
+#pragma GCC unroll 4
+      for (int r = 0; r < kGroup; ++r) v[r] = load_groups < kLoaded<T> != kGroup > (d, rows.values, r, element);
       transpose(v);
-      for (int r = 0; r < kGroup; ++r) store_groups(D(), v[r], middles, r, first + element);
+#pragma GCC unroll 4
+      for (int i = 0; i < kGroup; ++i) {
+        if constexpr (kLoaded<T> == kGroup) {
+          hn::Store(v[i], d, columns + i * kBatch);
+        } else {
+          // Unsigned or signed, as T is, so that the shifts extend it rightly.
+          const auto pairs = hn::BitCast(hn::Rebind<hwy::MakeWide<T>, D>(), v[i]);
+          hn::Store(hn::ConvertTo(d, hn::BitCast(d32, hn::ShiftRight<16>(hn::ShiftLeft<16>(pairs)))), d,
+                    columns + 2 * i * kBatch);
+          hn::Store(hn::ConvertTo(d, hn::BitCast(d32, hn::ShiftRight<16>(pairs))), d, columns + (2 * i + 1) * kBatch);
+        }
+      }
+    }
+  }
+
+  /// Filters four pixels at a time and turns them back. Rows of middle values have room for a whole last group.
+  /// kTaps is the table's, or 0 to read that at run time.
+  template <int kTaps, bool kFinite>
+  void filter_columns(const float* columns, int first, int end, const Rows<float> middles) const {
+    const D d;
+    const s64 taps = kTaps != 0 ? kTaps : table_.taps;
+    const float* weights = table_.weights.data();
+    const int* places = places_.data();
+    for (s64 x = first; x < end; x += kGroup) {
+      hn::Vec<D> v[kGroup];
+#pragma GCC unroll 4
+      for (int i = 0; i < kGroup; ++i) {
+        const s64 pixel = smaller<s64>(x + i, end - 1);
+        const float* window = columns + s64{places[pixel]} * kBatch;
+        v[i] = hn::Zero(d);
+        for (s64 k = 0; k < taps; ++k)
+          v[i] = add_tap<kFinite>(v[i], hn::Set(d, weights[pixel * taps + k]), hn::Load(d, window + k * kBatch));
+      }
+      transpose(v);
+#pragma GCC unroll 4
+      for (int r = 0; r < kGroup; ++r) store_groups(d, v[r], middles.values, r, x);
     }
   }
 
@@ -184,6 +262,7 @@ class FloatPasses final : public Passes<float> {
           sums[v] = fused_multiply_add(d, hn::Set(d, weights[k]),
                                        hn::LoadU(d, reinterpret_cast<const float*>(rows[k]) + x + v * kLanes), sums[v]);
       }
+      prefetch_ahead<kBlock * sizeof(T)>(out + x);
       if constexpr (std::is_same_v<T, float>) {
         for (int v = 0; v < kVectors; ++v) hn::StoreU(sums[v], d, out + x + v * kLanes);
       } else if constexpr (std::is_integral_v<T>) {

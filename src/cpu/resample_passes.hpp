@@ -27,7 +27,8 @@ class Passes {
 
   virtual ~Passes() = default;
 
-  /// Filters `batch` source rows horizontally, of which the first `count` matter.
+  /// Filters `batch` source rows horizontally, of which the first `count` matter. As many again follow in `rows`,
+  /// only to be prefetched: those of the next call.
   virtual void across(const u8* const* rows, u8* const* middles, int count, u8* scratch) const = 0;
   /// Sums rows of middle values, whose weights are not 0. There is always a first row, even with no taps.
   virtual void down(const u8* const* middles, const Weight* weights, int taps, u8* out) const = 0;

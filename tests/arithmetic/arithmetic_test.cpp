@@ -29,7 +29,7 @@ TEST_P(Arithmetic, IntegersAreRoundedOnce) {
         random.chance(2) ? 0 : random.count(-4, 9 * size_of(type)),
         random.chance(2) ? Rounding::nearest_even : static_cast<Rounding>(random.count(1, 3)),
         channels == 4 && random.chance(2)};
-    const TestImage src = image(random.hard_values(random.size(300, 3), type, channels), type);
+    const TestImage src = image(random.hard_values(random.size(round % 9 == 0 ? 9000 : 300, 3), type, channels), type);
     const TestImage other = noise(src.size(), type, channels);
     const TestImage& dst = random.chance(4) ? src : other;
     const Pixels pixels = src.read();

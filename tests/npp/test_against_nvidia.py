@@ -59,17 +59,25 @@ def declarations(folders):
 
 
 def test_signatures(theirs, our_headers, tmp_path):
-    # The first line of each pair needs NVIDIA to declare the name, and the second is an error if the types differ.
+    # Using a name needs NVIDIA to declare it, and declaring it again is an error if the types differ.
     functions = declarations(our_headers[1:])
     assert len(functions) > 1000
-    lines = [f'using {name}_type = decltype({name}); extern "C" {text}' for text, name in functions]
+    names = {name for _, name in functions}
+    # NVIDIA no longer declares some of the names without _Ctx.
+    lines = [f"using {name}_type = decltype({name});" for name in names if f"{name}_Ctx" not in names]
+    lines += [f'extern "C" {text}' for text, _ in functions]
     (tmp_path / "both.cpp").write_text("#include <npp.h>\n" + "\n".join(lines))
     output_of("c++", "-fsyntax-only", *theirs, tmp_path / "both.cpp")
 
 
 def test_layouts_enumerators_and_macros(theirs, our_headers, tmp_path):
     # The names come from NVIDIA's header, so one that ours lacks is an error too.
-    text = re.sub(r"/\*.*?\*/|//[^\n]*", "", Path(theirs[0].removeprefix("-isystem"), "nppdefs.h").read_text("latin-1"), flags=re.S)
+    text = re.sub(
+        r"/\*.*?\*/|//[^\n]*",
+        "",
+        Path(theirs[0].removeprefix("-isystem"), "nppdefs.h").read_text("latin-1"),
+        flags=re.S,
+    )
     values = ["NPP_VERSION", *re.findall(r"#define (NPP_(?:MIN|MAX|HOG|CONTOUR)\w+)", text)]
     for kind, body, name in re.findall(r"typedef\s+(struct|enum)[^{]*\{(.*?)\}\s*(\w+);", text, re.S):
         values += [f"sizeof({name})", f"alignof({name})"]
@@ -77,7 +85,7 @@ def test_layouts_enumerators_and_macros(theirs, our_headers, tmp_path):
             values += re.findall(r"(?:^|,)\s*(\w+)", body)
         else:
             for member in re.findall(r"(\w+)\s*(?:\[\w+\])*\s*;", body):
-                values += [f"offsetof({name}, {member})", f"typeid({name}::{member}).hash_code()"]
+                values += [f"offsetof({name}, {member})", f"typeid(decltype({name}::{member})).hash_code()"]
     assert len(values) > 500
     prints = "".join(f'std::printf("%s %La\\n", "{value}", (long double)({value}));\n' for value in values)
     includes = "".join(f"#include <{name}>\n" for name in ("npp.h", "cstddef", "cstdio", "typeinfo"))

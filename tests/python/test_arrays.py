@@ -3,10 +3,9 @@
 import tracemalloc
 
 import numpy as np
+import opp
 import pytest
 from numpy.testing import assert_array_equal
-
-import opp
 
 
 def shrink(array, **options):
@@ -157,4 +156,6 @@ def test_nv12_in_one_array_or_two(rng):
         assert_array_equal(opp.convert_color(source, **formats), expected)
     assert_array_equal(opp.convert_color((y[0, :11, :19], uv[0]), **formats), expected[0, :11, :19])
     size = {"width": 8, "height": 8}
-    assert_array_equal(opp.preprocess([(y[0], uv[0]), frames[1]], format="nv12", **size), opp.preprocess(expected, **size))
+    assert_array_equal(
+        opp.preprocess([(y[0], uv[0]), frames[1]], format="nv12", **size), opp.preprocess(expected, **size)
+    )

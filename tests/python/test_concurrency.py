@@ -5,10 +5,9 @@ import sys
 import threading
 
 import numpy as np
+import opp
 import pytest
 from numpy.testing import assert_array_equal
-
-import opp
 
 
 def test_work_is_ordered_on_pytorchs_current_stream(gpu_library):

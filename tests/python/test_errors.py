@@ -1,10 +1,9 @@
 import re
 
 import numpy as np
+import opp
 import pytest
 from PIL import Image
-
-import opp
 
 IMAGE = np.zeros((20, 30, 3), np.uint8)
 SIZE = {"width": 8, "height": 6}

@@ -6,9 +6,8 @@ import subprocess
 import sys
 
 import numpy as np
-import pytest
-
 import opp
+import pytest
 
 
 def opp_command(*arguments):
@@ -35,7 +34,9 @@ def test_info():
 
 def test_run_passes_arguments_and_the_status_through():
     arguments = ["a b", "$(x); 'y", "--help", "--"]
-    script = "import ctypes, sys; print(sys.argv[1:]); sys.exit(ctypes.CDLL('libnppc.so.13').nppGetGpuNumSMs() > 0 and 7)"
+    script = (
+        "import ctypes, sys; print(sys.argv[1:]); sys.exit(ctypes.CDLL('libnppc.so.13').nppGetGpuNumSMs() > 0 and 7)"
+    )
     result = opp_command("run", "--", sys.executable, "-c", script, *arguments)
     assert (result.stdout.strip(), result.returncode) == (str(arguments), 7)
 

@@ -2,11 +2,10 @@
 
 import cv2
 import numpy as np
+import opp
 import PIL
 import pytest
 from PIL import Image
-
-import opp
 
 SIZES = [(224, 224), (97, 301), (300, 61), (700, 650), (1000, 33), (256, 256), (1, 1), (17, 3)]
 PILLOW_FILTERS = {"area": Image.BOX, "linear": Image.BILINEAR, "cubic": Image.BICUBIC, "lanczos3": Image.LANCZOS}

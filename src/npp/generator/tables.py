@@ -88,7 +88,9 @@ def add_argument(function: Function, argument: str, src: Side, dst: Side) -> Non
 
 def expand(family: dict[str, Any], library: str, header: str) -> Iterator[Function]:
     forms = family.get("forms", {"8u": "C1"})
-    combinations = [(t, layout) for types, layouts in forms.items() for t in types.split() for layout in layouts.split()]
+    combinations = [
+        (t, layout) for types, layouts in forms.items() for t in types.split() for layout in layouts.split()
+    ]
     for key, value in family.get("each", {"": ""}).items():
         for type_name, layout in combinations:
             types = re.findall(r"\d+[usf]c?", type_name)

@@ -46,6 +46,14 @@ struct WithConstant {
   Rounding rounding;
 };
 
+/// The sum of a short integer and a whole number, which needs no float.
+template <class T>
+struct PlusWholeConstant {
+  using Constant = std::conditional_t<sizeof(T) == 1, s16, s32>;
+
+  OPP_HD T operator()(T value, Constant constant) const { return saturate<T>(static_cast<Constant>(value + constant)); }
+};
+
 template <class Part, Operator kOperator>
 struct WithComplexConstant {
   using Real = std::conditional_t<std::is_integral_v<Part>, double, Part>;
@@ -121,6 +129,11 @@ struct ConstantOperation {
       if constexpr (std::is_integral_v<T>) {
         if (!rounds_once<T>())
           return visitor(T{}, WithConstant<T, kOperator, true>{static_cast<Real>(scale), options.rounding}, values);
+      }
+      if constexpr (std::is_integral_v<T> && sizeof(T) < 4 && kOperator == Operator::add) {
+        Array<typename PlusWholeConstant<T>::Constant, 4> whole;
+        for (int c = 0; c < 4; ++c) whole[c] = static_cast<typename PlusWholeConstant<T>::Constant>(values[c]);
+        if (options.shift == 0) return visitor(T{}, PlusWholeConstant<T>{}, whole);
       }
       visitor(T{}, WithConstant<T, kOperator, false>{static_cast<Real>(scale), options.rounding}, values);
     }

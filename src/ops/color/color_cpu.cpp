@@ -44,6 +44,8 @@ void convert_vectors(const YuvToRgb& matrix, const u8* luma, const u8* chroma, s
   const auto lanes = static_cast<s64>(hn::Lanes(d8));
   for (s64 next = 0; next < count; next += lanes) {
     const s64 x = smaller(next, count - lanes);
+    prefetch_ahead<1>(luma + x);
+    prefetch_ahead<1>(chroma + x);
     const auto ys = hn::LoadU(d8, luma + x);
     const auto uvs = hn::LoadU(d8, chroma + x);
     // Each 32-bit lane holds two pixels' luma, or the U and V that they share.

@@ -23,8 +23,10 @@ class FrameSource final : public RowSource {
   int channels() const { return pixels_.channels == 0 ? 3 : pixels_.channels; }
   s64 scratch_bytes() const override { return pixels_.channels == 0 ? 3 * s64{width_} : 0; }
 
+  const u8* stored_row(int y) const override { return pixels_.channels != 0 ? pixels_.first.row(y) : nullptr; }
+
   const u8* row(int y, u8* scratch) const override {
-    if (pixels_.channels != 0) return pixels_.first.row(y);
+    if (pixels_.channels != 0) return stored_row(y);
     const int row = pixels_.top + y;
     nv12_row_to_rgb(pixels_.matrix, pixels_.first.row(row), pixels_.chroma.row(row / 2), pixels_.left, width_, 3,
                     scratch);
@@ -85,7 +87,14 @@ class TensorSink final : public RowSink {
 
   void normalize(int channel, const u8* __restrict levels, T* __restrict out) const {
     const TensorImage tensor = tensor_;
-    for (s64 x = 0, width = width_; x < width; ++x) out[x] = saturate<T>(tensor.normalize(channel, levels[x]));
+    constexpr int kBlock = 64;
+    const s64 width = width_;
+    s64 x = 0;
+    for (; x + kBlock <= width; x += kBlock) {
+      prefetch_ahead<kBlock * sizeof(T)>(out + x);
+      for (int i = 0; i < kBlock; ++i) out[x + i] = saturate<T>(tensor.normalize(channel, levels[x + i]));
+    }
+    for (; x < width; ++x) out[x] = saturate<T>(tensor.normalize(channel, levels[x]));
   }
 
   const TensorImage& tensor_;

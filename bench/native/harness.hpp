@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <opp/opp.hpp>
+#include <string>
+
+namespace opp::bench {
+
+inline constexpr Size k4K{3840, 2160};
+
+struct Shape {
+  Size size;
+  Type type;
+  int channels;
+};
+
+using Operation = std::function<void(const ImageView& src, const ImageView& dst, Stream stream)>;
+
+/// Registers an operation for the CPU and for the GPU, if there is one. It reports the bytes of src and dst per second.
+/// With `unaligned`, both are regions that start one pixel into rows of odd length.
+void add(const std::string& name, Shape src, Shape dst, const Operation& operation, bool unaligned = false);
+
+/// "u8x3"
+std::string label(Type type, int channels);
+
+void add_pointwise();
+void add_geometry();
+void add_frames();
+
+}  // namespace opp::bench

@@ -1,0 +1,192 @@
+"""OPP beside NVIDIA's NPP, PyTorch and a device copy, on PyTorch's tensors.
+
+Each contender's calls are captured in a CUDA graph, so Python's own time does not count. They go round several sets of
+tensors, so that no large input is still in the cache.
+OPP is called through its drop-in, with the same C function as NPP.
+"""
+
+import ctypes
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import opp
+import torch
+from torch.nn import functional
+
+from .measure import Case, Row, alternate, check_agreement
+
+SETS = 8
+SUFFIXES = {torch.uint8: "8u", torch.int16: "16s", torch.float32: "32f"}
+NPP_FILTERS = {"nearest": 1, "linear": 2, "cubic": 4, "area": 8, "lanczos3": 16}
+
+
+def ints(*values: int) -> ctypes.Structure:
+    fields = [(f"field{i}", ctypes.c_int) for i in range(len(values))]
+    return type("Ints", (ctypes.Structure,), {"_fields_": fields})(*values)  # type: ignore[no-any-return]
+
+
+class Context(ctypes.Structure):
+    _fields_ = (
+        ("stream", ctypes.c_void_p),
+        ("device", ctypes.c_int * 4),
+        ("shared", ctypes.c_size_t),
+        ("rest", ctypes.c_int * 4),
+    )
+
+
+class Npp:
+    """One set of libraries with NPP's C API."""
+
+    def __init__(self, pattern: str) -> None:
+        self.libraries = {name: ctypes.CDLL(pattern.format(name)) for name in ("ig", "icc", "idei", "ial")}
+        gpu = torch.cuda.get_device_properties(0)
+        device = (0, gpu.multi_processor_count, gpu.max_threads_per_multi_processor, 1024)
+        self.context = Context(None, device, 48 << 10, (gpu.major, gpu.minor, 0, 0))
+
+    def call(self, library: str, name: str, *arguments: Any) -> None:
+        self.context.stream = torch.cuda.current_stream().cuda_stream
+        if status := getattr(self.libraries[library], f"nppi{name}_Ctx")(*arguments, self.context):
+            raise SystemExit(f"nppi{name} returned {status}")
+
+
+def rows_of(image: Any) -> tuple[ctypes.c_void_p, int]:
+    return ctypes.c_void_p(image.data_ptr()), image.stride(0) * image.element_size()
+
+
+def size_of(image: Any) -> ctypes.Structure:
+    return ints(image.shape[1], image.shape[0])
+
+
+def pointers(*planes: Any) -> Any:
+    return (ctypes.c_void_p * len(planes))(*(plane.data_ptr() for plane in planes))
+
+
+class Cases:
+    """The jobs at one size, each on tensors of its own."""
+
+    def __init__(self, libraries: dict[str, Npp], width: int, height: int, unaligned: bool) -> None:
+        self.libraries, self.width, self.height, self.margin = libraries, width, height, int(unaligned)
+
+    def image(self, width: int, height: int, channels: int = 3, dtype: Any = torch.uint8) -> Any:
+        """Noise; if unaligned, a region that starts one pixel into rows of odd length."""
+        whole = torch.randint(16, 236, (height, width + self.margin, channels), device="cuda", dtype=dtype)
+        return whole[:, self.margin :]
+
+    def case(self, name: str, src: Any, dst: Any, call: Callable[[Npp], None], pytorch: Any, tolerance: float) -> Case:
+        def run(library: Npp) -> Any:
+            call(library)
+            return dst
+
+        runs: dict[str, Any] = {peer: partial(run, library) for peer, library in self.libraries.items()}
+        moved = sum(tensor.numel() * tensor.element_size() for tensor in (src, dst))
+        return Case(
+            name + ", unaligned" * self.margin, runs | ({"PyTorch": pytorch} if pytorch else {}), moved, tolerance
+        )
+
+    def resize(self, name: str, ratio: float, channels: int, dtype: Any) -> Case:
+        source_size = (self.width, self.height) if ratio < 1 else (self.width // 2, self.height // 2)
+        width, height = (round(length * ratio) for length in source_size)
+        src, dst = self.image(*source_size, channels, dtype), self.image(width, height, channels, dtype)
+        function = f"ResizeSqrPixel_{SUFFIXES[dtype]}_C{channels}R"
+        factors = [ctypes.c_double(value) for value in (width / source_size[0], height / source_size[1], 0, 0)]
+        source = rows_of(src)[0], size_of(src), rows_of(src)[1], ints(0, 0, *source_size)
+        arguments = *source, *rows_of(dst), ints(0, 0, width, height), *factors, NPP_FILTERS[name]
+
+        def pytorch() -> Any:
+            return functional.interpolate(src.permute(2, 0, 1)[None], (height, width), mode="bilinear")[0].permute(
+                1, 2, 0
+            )
+
+        label = f"resize {str(dtype)[6:]}x{channels} {name} x{ratio:.2g}"
+        has_it = name == "linear" and dtype == torch.float32
+        return self.case(label, src, dst, lambda npp: npp.call("ig", function, *arguments), has_it and pytorch, 1)
+
+    def convert(self) -> Case:
+        src, dst = self.image(self.width, self.height), self.image(self.width, self.height, 3, torch.float32)
+        arguments = "idei", "Convert_8u32f_C3R", *rows_of(src), *rows_of(dst), size_of(dst)
+        return self.case("convert u8 to f32", src, dst, lambda npp: npp.call(*arguments), lambda: dst.copy_(src), 0)
+
+    def subtract(self) -> Case:
+        src, dst = (self.image(self.width, self.height, 3, torch.float32) for _ in range(2))
+        arguments = "ial", "SubC_32f_C3R", *rows_of(src), (ctypes.c_float * 3)(1, 2, 3), *rows_of(dst), size_of(dst)
+        pytorch = partial(torch.sub, src, torch.tensor([1.0, 2, 3], device="cuda"), out=dst)
+        return self.case("subtract f32x3", src, dst, lambda npp: npp.call(*arguments), pytorch, 0)
+
+    def split(self) -> Case:
+        src, dst = self.image(self.width, self.height), self.image(self.width, 3 * self.height, 1)
+        planes = dst[..., 0].unflatten(0, (3, -1))
+        arguments = "idei", "Copy_8u_C3P3R", *rows_of(src), pointers(*planes), rows_of(dst)[1], size_of(src)
+        pytorch = partial(planes.copy_, src.permute(2, 0, 1))
+        return self.case("split u8x3", src, dst, lambda npp: npp.call(*arguments), pytorch, 0)
+
+    def pad(self) -> Case:
+        src, dst = self.image(self.width - 32, self.height - 32), self.image(self.width, self.height)
+        images = *rows_of(src), size_of(src), *rows_of(dst), size_of(dst)
+        arguments = "idei", "CopyConstBorder_8u_C3R", *images, 16, 16, bytes([114] * 3)
+        pytorch = partial(functional.pad, src, (0, 0, 16, 16, 16, 16), value=114)
+        return self.case("pad u8x3", src, dst, lambda npp: npp.call(*arguments), pytorch, 0)
+
+    def nv12(self) -> Case:
+        # NPP refuses an odd step here.
+        src = torch.randint(16, 236, (self.height * 3 // 2, self.width), device="cuda", dtype=torch.uint8)
+        dst = torch.empty((self.height, self.width + 2 * self.margin, 3), device="cuda", dtype=torch.uint8)[
+            :, 2 * self.margin :
+        ]
+        arguments = (
+            "icc",
+            "NV12ToRGB_709CSC_8u_P2C3R",
+            pointers(src, src[self.height :]),
+            self.width,
+            *rows_of(dst),
+            size_of(dst),
+        )
+        return self.case("nv12 to rgb", src, dst, lambda npp: npp.call(*arguments), None, 1)
+
+    def makers(self) -> list[Callable[[], Case]]:
+        resizes = [("linear", ratio, 3, torch.uint8) for ratio in (5 / 12, 2)]
+        if not self.margin:
+            resizes += [(name, 5 / 12, 3, torch.uint8) for name in ("cubic", "lanczos3", "area")]
+            others = (1, torch.uint8), (4, torch.int16), (3, torch.float32)
+            resizes += [("linear", ratio, *kind) for kind in others for ratio in (5 / 12, 2)]
+        return [
+            *(partial(self.resize, *job) for job in resizes),
+            self.convert,
+            self.subtract,
+            self.split,
+            self.pad,
+            self.nv12,
+        ]
+
+
+def timer_of(runs: list[Any]) -> Callable[[], float]:
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for run in runs * 3:
+            run()
+
+    def time_once() -> float:
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        start.record()
+        graph.replay()
+        end.record()
+        end.synchronize()
+        return float(start.elapsed_time(end)) * 1000 / (3 * len(runs))
+
+    return time_once
+
+
+def rows(sizes: dict[str, tuple[int, int]], wanted: Any, rounds: int, npp_folder: str) -> Iterator[Row]:
+    # NVIDIA's go first: a library that is loaded already would satisfy their need for libnppc.so.13.
+    theirs = Npp(f"{npp_folder}/libnpp{{}}.so.13")
+    libraries = {"OPP": Npp(f"{opp.info()['prefix']}/lib/opp/npp/libnpp{{}}.so.13"), "NPP": theirs}
+    for label, size in sizes.items():
+        for make in (make for unaligned in (False, True) for make in Cases(libraries, *size, unaligned).makers()):
+            if not wanted(case := make()):
+                continue
+            check_agreement(case, lambda tensor: tensor.cpu().numpy())
+            cases = [case, *(make() for _ in range(SETS - 1))]
+            copies = [torch.empty((2, case.moved // 64 * 32), dtype=torch.uint8, device="cuda") for _ in cases]
+            timers = {peer: timer_of([each.runs[peer] for each in cases]) for peer in case.runs}
+            timers["copy"] = timer_of([partial(pair[0].copy_, pair[1]) for pair in copies])
+            yield Row(label, "GPU", case.name, alternate(timers, rounds))

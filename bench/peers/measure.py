@@ -1,0 +1,58 @@
+"""Times contenders side by side, and checks that they compute the same."""
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+Run = Callable[[], Any]
+
+
+@dataclass
+class Case:
+    """One job, with a function for each contender. "OPP" is the first. A function returns its output."""
+
+    name: str
+    runs: dict[str, Run]
+    #: The bytes that the job reads and writes, of which a copy moves as many.
+    moved: int
+    #: How far an output may be from OPP's.
+    tolerance: float = 0
+
+
+@dataclass
+class Row:
+    size: str
+    setting: str
+    name: str
+    microseconds: dict[str, float] = field(default_factory=dict)
+
+    def speed_up(self, peer: str) -> float:
+        return self.microseconds[peer] / self.microseconds["OPP"]
+
+
+def check_agreement(case: Case, to_host: Callable[[Any], Any] = np.asarray) -> None:
+    ours = np.array(to_host(case.runs["OPP"]()), np.float32)
+    for peer, run in list(case.runs.items())[1:]:
+        difference = np.abs(np.asarray(to_host(run()), np.float32).reshape(ours.shape) - ours).max()
+        if not difference <= case.tolerance:
+            raise SystemExit(f"{case.name}: {peer}'s output is {difference} from OPP's, but may be {case.tolerance}")
+
+
+def time_on_cpu(run: Run) -> float:
+    # Another library's threads spin for a while after its call, and its data has taken the caches.
+    run()
+    calls, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < 0.004:
+        run()
+        calls += 1
+    return elapsed / calls * 1e6
+
+
+def alternate(timers: dict[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+    """The median of each timer, taken in turns so that a change in the machine's speed meets all alike."""
+    times = [[timer() for timer in timers.values()] for _ in range(rounds)]
+    return dict(zip(timers, map(statistics.median, zip(*times, strict=True)), strict=True))

@@ -1,0 +1,84 @@
+"""Installs OPP outside the checkout, in each way that users do. `./dev packaging` runs this; it takes minutes."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+MAIN_JOB = """
+import numpy as np, opp
+frame = np.vstack([np.full((1080, 1920), 235, np.uint8), np.full((540, 1920), 128, np.uint8)])
+tensor = opp.preprocess(frame, format="nv12", width=640, height=640, fill=51)
+print(tensor.shape, f"{tensor[0, 0, 0]:.1f} {tensor[2, 320, 320]:.1f}")
+"""
+
+
+def run(*command, cwd, **variables):
+    inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    # The same flags as in the build folder let the compiler cache serve a wheel's build.
+    variables = {"SKBUILD_CMAKE_DEFINE": f"OPP_WERROR={os.environ.get('CI', 'OFF')}", **variables}
+    environment = inherited | {name: str(value) for name, value in variables.items()}
+    result = subprocess.run(list(map(str, command)), cwd=cwd, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, (result.stdout + result.stderr)[-6000:]
+    return result.stdout
+
+
+def install_into_new_environment(requirement, folder):
+    run(sys.executable, "-m", "venv", "venv", cwd=folder)
+    python = folder / "venv/bin/python"
+    run(python, "-m", "pip", "install", requirement, cwd=folder, TMPDIR=folder, CCACHE_BASEDIR=folder)
+    assert run(python, "-c", MAIN_JOB, cwd=folder) == "(3, 640, 640) 0.2 1.0\n"
+    assert '"cpu"' in run(python, "-m", "opp", "info", cwd=folder)
+    return python
+
+
+def build_outside_programs(prefix, checkout, folder):
+    project = shutil.copytree(checkout / "tests/packaging/cmake_user", folder / "user")
+    for name in ("frame_to_tensor.cpp", "npp_resize.c"):
+        shutil.copy(checkout / "examples" / name, project)
+    run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=project)
+    run("cmake", "--build", "build", cwd=project)
+    assert run("build/frame_to_tensor", cwd=project) == "letterbox 0.2, picture 1.0\n"
+    assert run("build/npp_resize", cwd=project) == "0 20 60 80\n"
+
+    for package, compiler, source, start in [
+        ("opp-npp", ["cc"], "npp_resize.c", "0 20"),
+        ("opp", ["c++", "-std=c++20"], "frame_to_tensor.cpp", "letterbox"),
+    ]:
+        flags = run("pkg-config", "--cflags", "--libs", package, cwd=project, PKG_CONFIG_PATH=prefix / "lib/pkgconfig")
+        run(*compiler, source, *shlex.split(flags), "-o", "program", cwd=project)
+        assert run("./program", cwd=project).startswith(start)
+
+
+def test_cmake_install_even_when_moved(build_folder, checkout, tmp_path):
+    run("cmake", "--install", build_folder, "--prefix", tmp_path / "installed", cwd=tmp_path)
+    prefix = (tmp_path / "installed").rename(tmp_path / "moved")
+    assert len(list(prefix.glob("lib/opp/npp/libnpp*.so.13"))) == 11
+    build_outside_programs(prefix, checkout, tmp_path)
+
+
+def test_wheel(checkout, tmp_path):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, checkout, cwd=tmp_path)
+    python = install_into_new_environment(next(tmp_path.glob("*.whl")), tmp_path)
+    prefix = Path(run(python, "-c", "import opp; print(opp.info()['prefix'])", cwd=tmp_path).strip())
+    assert (prefix / "py.typed").exists()
+
+    system = ("linux-vdso", "libc.", "libm.", "libstdc++.", "libgcc_s.", "libdl.", "librt.", "libpthread.", "/lib")
+    for library in prefix.rglob("*.so"):
+        needed = [line.strip() for line in run("ldd", library, cwd=tmp_path).splitlines()]
+        assert [line for line in needed if not line.startswith(system) and f"=> {prefix}" not in line] == []
+
+    build_outside_programs(prefix, checkout, tmp_path)
+    flags = f"-I{prefix}/include/opp/npp", f"-L{prefix}/lib/opp/npp", "-lnppig"
+    run("cc", checkout / "examples/npp_resize.c", *flags, "-o", "without_run_path", cwd=tmp_path)
+    assert run(python, "-m", "opp", "run", "--", "./without_run_path", cwd=tmp_path) == "0 20 60 80\n"
+
+
+def test_pip_install_from_git(checkout, tmp_path):
+    if not (checkout / ".git").exists():
+        pytest.skip("this is not a git checkout")
+    install_into_new_environment(f"git+{checkout.as_uri()}", tmp_path)

@@ -1,0 +1,17 @@
+// Lets clang-tidy read CUDA files as plain C++. Nothing is compiled with it.
+
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <memory>  // It uses __noinline__ in another sense, and so comes first.
+#undef __noinline__
+#define __noinline__
+#define __launch_bounds__(...)
+
+extern const uint3 threadIdx;
+extern const uint3 blockIdx;
+void __syncthreads();
+void __syncwarp();
+unsigned __byte_perm(unsigned low, unsigned high, unsigned selector);
+unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift);
