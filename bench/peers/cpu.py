@@ -27,7 +27,7 @@ def outputs(shape: tuple[int, ...], dtype: Any) -> tuple[Any, Any]:
     return np.ones(shape, dtype), np.ones(shape, dtype)
 
 
-def resize_case(image: Any, label: str, name: str, ratio: float) -> Case:
+def resize_case(image: Any, label: str, name: Any, ratio: float) -> Case:
     flag, options = OPENCV_FILTERS[name]
     height, width = round(image.shape[0] * ratio), round(image.shape[1] * ratio)
     ours, theirs = outputs((height, width, *image.shape[2:]), image.dtype)

@@ -1,6 +1,6 @@
 """OPP beside NVIDIA's NPP, PyTorch and a device copy, on PyTorch's tensors.
 
-Each contender's calls are captured in a CUDA graph, so Python's own time does not count. They go round several sets of
+Calls are queued while the GPU is held up by a pause, so Python's own time does not count. They go round several sets of
 tensors, so that no large input is still in the cache.
 OPP is called through its drop-in, with the same C function as NPP.
 """
@@ -74,9 +74,10 @@ class Cases:
         return whole[:, self.margin :]
 
     def case(self, name: str, src: Any, dst: Any, call: Callable[[Npp], None], pytorch: Any, tolerance: float) -> Case:
-        def run(library: Npp) -> Any:
+        # `call` holds only the tensors' addresses, so this keeps them alive.
+        def run(library: Npp, tensors: tuple[Any, Any] = (src, dst)) -> Any:
             call(library)
-            return dst
+            return tensors[1]
 
         runs: dict[str, Any] = {peer: partial(run, library) for peer, library in self.libraries.items()}
         moved = sum(tensor.numel() * tensor.element_size() for tensor in (src, dst))
@@ -159,21 +160,15 @@ class Cases:
         ]
 
 
-def timer_of(runs: list[Any]) -> Callable[[], float]:
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        for run in runs * 3:
-            run()
-
-    def time_once() -> float:
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        start.record()
-        graph.replay()
-        end.record()
-        end.synchronize()
-        return float(start.elapsed_time(end)) * 1000 / (3 * len(runs))
-
-    return time_once
+def time_on_gpu(runs: list[Any]) -> float:
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    torch.cuda._sleep(5_000_000)
+    start.record()
+    for run in runs * 3:
+        run()
+    end.record()
+    end.synchronize()
+    return float(start.elapsed_time(end)) * 1000 / (3 * len(runs))
 
 
 def rows(sizes: dict[str, tuple[int, int]], wanted: Any, rounds: int, npp_folder: str) -> Iterator[Row]:
@@ -187,6 +182,6 @@ def rows(sizes: dict[str, tuple[int, int]], wanted: Any, rounds: int, npp_folder
             check_agreement(case, lambda tensor: tensor.cpu().numpy())
             cases = [case, *(make() for _ in range(SETS - 1))]
             copies = [torch.empty((2, case.moved // 64 * 32), dtype=torch.uint8, device="cuda") for _ in cases]
-            timers = {peer: timer_of([each.runs[peer] for each in cases]) for peer in case.runs}
-            timers["copy"] = timer_of([partial(pair[0].copy_, pair[1]) for pair in copies])
+            timers = {peer: partial(time_on_gpu, [each.runs[peer] for each in cases]) for peer in case.runs}
+            timers["copy"] = partial(time_on_gpu, [partial(pair[0].copy_, pair[1]) for pair in copies])
             yield Row(label, "GPU", case.name, alternate(timers, rounds))

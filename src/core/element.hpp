@@ -76,7 +76,7 @@ OPP_HD Half to_half(float value) {
 
 OPP_HD BFloat16 to_bfloat16(float value) {
   const u32 bits = bits_as<u32>(value);
-  return {static_cast<u16>(value != value ? 0x7fffU : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16)};
+  return {static_cast<u16>(std::isnan(value) ? 0x7fffU : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16)};
 }
 
 /// Rounds to odd, after which rounding to a 16-bit float gives what rounding `value` itself would.
@@ -97,11 +97,11 @@ OPP_HD To real_to_integer(Real value) {
     // The sum has the rounded value in its low bits, and bits that keep their order beyond that range.
     constexpr float kRounder = 0x1.8p23F;
     constexpr s32 kZero = 0x4b400000;
-    const s32 bits = bits_as<s32>((value == value ? value : 0.0F) + kRounder);
+    const s32 bits = bits_as<s32>((std::isnan(value) ? 0.0F : value) + kRounder);
     return static_cast<To>(clamped<s32>(bits, kZero + kLowest<To>, kZero + kHighest<To>));
   }
 #endif
-  const Real whole = std::nearbyint(value == value ? value : Real{0});
+  const Real whole = std::nearbyint(std::isnan(value) ? Real{0} : value);
   const Real bounded = larger(whole, static_cast<Real>(kLowest<To>));
   // Where Real cannot hold the highest value, this is the power of two just past it.
   constexpr auto kTop = static_cast<Real>(kHighest<To>);

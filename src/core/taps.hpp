@@ -23,6 +23,8 @@ struct Axis {
   bool antialias = false;
   bool zero_outside = false;
 
+  bool operator==(const Axis&) const = default;
+
   OPP_HD double center(int i) const { return (i + double{dst_anchor}) * step + src_anchor; }
 };
 

@@ -40,11 +40,16 @@ void split_row(const T* pixels, const Array<T*, C> planes, s64 count) {
   const hn::ScalableTag<T> d;
   const auto lanes = static_cast<s64>(hn::Lanes(d));
   for (s64 i = 0; count < lanes && i < count * C; ++i) planes[i % C][i / C] = pixels[i];
-  for (s64 next = 0; count >= lanes && next < count; next += lanes) {
-    const s64 x = smaller(next, count - lanes);
+  // The second vector starts on a vector's boundary in the first plane, and so usually in all.
+  const auto past_boundary = static_cast<s64>(reinterpret_cast<std::uintptr_t>(planes[0]) / sizeof(T) % lanes);
+  for (s64 next = -past_boundary; count >= lanes && next < count; next += lanes) {
+    const s64 x = clamped<s64>(next, 0, count - lanes);
     hn::Vec<decltype(d)> v[C];
     load_pixels(d, pixels + x * C, v);
-    for (int c = 0; c < C; ++c) hn::StoreU(v[c], d, planes[c] + x);
+    for (int c = 0; c < C; ++c) {
+      prefetch_ahead<1>(planes[c] + x);
+      hn::StoreU(v[c], d, planes[c] + x);
+    }
   }
 }
 
@@ -56,7 +61,10 @@ void merge_row(const Array<const T*, C> planes, T* pixels, s64 count) {
   for (s64 next = 0; count >= lanes && next < count; next += lanes) {
     const s64 x = smaller(next, count - lanes);
     hn::Vec<decltype(d)> v[C];
-    for (int c = 0; c < C; ++c) v[c] = hn::LoadU(d, planes[c] + x);
+    for (int c = 0; c < C; ++c) {
+      prefetch_ahead<1>(planes[c] + x);
+      v[c] = hn::LoadU(d, planes[c] + x);
+    }
     store_pixels(d, v, pixels + x * C);
   }
 }

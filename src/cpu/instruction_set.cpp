@@ -1,6 +1,9 @@
+#include "cpu/instruction_set.hpp"
+
 #include <hwy/targets.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/check.hpp"
 #include "opp/runtime.hpp"
@@ -14,7 +17,11 @@ const std::vector<std::int64_t>& usable_targets() {
   return targets;
 }
 
+std::atomic<int> changes{0};
+
 }  // namespace
+
+int cpu::instruction_set_changes() { return changes; }
 
 std::vector<std::string> cpu_instruction_sets() {
   std::vector<std::string> names;
@@ -35,6 +42,7 @@ void set_cpu_instruction_set(std::string_view name) {
   }
   // A better target has a lower bit.
   hwy::DisableTargets(usable_targets()[found - names.begin()] - 1);
+  ++changes;
 }
 
 }  // namespace opp

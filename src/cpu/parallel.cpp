@@ -35,17 +35,17 @@ void set_cpu_threads(int count) {
 namespace cpu {
 
 void parallel_for(s64 count, s64 cost, const std::function<void(s64, s64)>& work) {
-  // Waking a thread takes about as long as moving this much.
-  constexpr s64 kCostPerThread = 256 << 10;
+  // Handing a thread its work takes about as long as moving this much, and going to the pool at all four times that.
+  constexpr s64 kCostPerThread = 128 << 10;
   // More ranges than threads let fast cores take work from slow ones.
   constexpr s64 kRangesPerThread = 4;
   const s64 worthwhile = smaller(count, cost / kCostPerThread);
-  const s64 threads = worthwhile < 2 ? 1 : smaller<s64>(worthwhile, cpu_threads());
+  const s64 threads = worthwhile < 4 ? 1 : smaller<s64>(worthwhile, cpu_threads());
   if (threads == 1) {
     work(0, count);
     return;
   }
-  const s64 ranges = smaller(count, threads * clamped<s64>(worthwhile / (4 * threads), 1, kRangesPerThread));
+  const s64 ranges = smaller(count, threads * clamped<s64>(worthwhile / (8 * threads), 1, kRangesPerThread));
   std::atomic<s64> next{0};
   tbb::parallel_for(s64{0}, threads, [&](s64 /*thread*/) {
     for (s64 range = next++; range < ranges; range = next++) work(count * range / ranges, count * (range + 1) / ranges);

@@ -1,8 +1,10 @@
 #include "cpu/resample.hpp"
 
 #include <cstring>
+#include <tuple>
 #include <vector>
 
+#include "cpu/instruction_set.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/resample_passes.hpp"
 #include "opp/memory.hpp"
@@ -83,10 +85,13 @@ void resample_with(const Passes<Weight>& passes, const TapTable<Weight>& vertica
                    const RowSink& sink, int channels, const Axis& x) {
   const s64 elements = s64{x.dst_length} * channels;
   const s64 source_rows = smaller<s64>(vertical.src_length, s64{vertical.length()} * vertical.taps);
-  const s64 cost = elements * passes.middle_bytes * (source_rows * x.taps + s64{vertical.length()} * vertical.taps) / 2;
+  const s64 reading =
+      source_rows * smaller<s64>(x.src_length, 16 * s64{x.dst_length} * x.taps) * channels * passes.middle_bytes / 2;
+  const s64 cost =
+      reading + elements * passes.middle_bytes * (source_rows * x.taps + s64{vertical.length()} * vertical.taps) / 2;
   // Neighbouring bands filter the rows between them twice, so a band is never much shorter than that overlap.
   const s64 overlap = s64{vertical.taps} * vertical.length() / vertical.src_length;
-  const s64 pieces = larger<s64>(vertical.length() / larger<s64>(2 * overlap, 1), 1);
+  const s64 pieces = larger<s64>(vertical.length() / larger<s64>(2 * overlap, passes.batch), 1);
   parallel_for(pieces, cost, [&](s64 begin, s64 end) {
     resample_band(passes, vertical, elements, source, sink, static_cast<int>(begin * vertical.length() / pieces),
                   static_cast<int>(end * vertical.length() / pieces));
@@ -145,6 +150,31 @@ TapTable<typename Weighting::Weight> tabulate(const Axis& axis) {
   return table;
 }
 
+/// All that a resampling needs besides its pixels.
+template <class Weight>
+struct Tables {
+  using Key = std::tuple<Axis, Axis, Type, int, int>;
+
+  Key key;
+  PassesPointer<Weight> passes;
+  TapTable<Weight> vertical;
+};
+
+/// The tables take as long as the pixels do on 16 threads, and video asks for the same ones frame after frame. So each
+/// thread keeps the last that it made, unless they are large.
+template <class Weighting>
+auto tables_for(Type type, int channels, const Axis& x, const Axis& y) {
+  using Made = Tables<typename Weighting::Weight>;
+  constexpr s64 kMostKeptWeights = 1 << 17;
+  thread_local std::shared_ptr<const Made> last;
+  const typename Made::Key key{x, y, type, channels, instruction_set_changes()};
+  if (last != nullptr && last->key == key) return last;
+  auto made = std::make_shared<const Made>(
+      Made{key, make_passes(tabulate<Weighting>(x), channels, type), tabulate<Weighting>(y)});
+  if (s64{x.dst_length} * x.taps + s64{y.dst_length} * y.taps <= kMostKeptWeights) last = made;
+  return made;
+}
+
 }  // namespace
 
 void resample(const RowSource& source, const RowSink& sink, Type type, int channels, const Axis& x, const Axis& y) {
@@ -152,9 +182,8 @@ void resample(const RowSource& source, const RowSink& sink, Type type, int chann
   if (precision == Precision::nearest) return resample_nearest(source, sink, size_of(type) * channels, x, y);
   ResampleTypes::visit(type, [&]<class T>(T) {
     visit_arithmetic<T>(precision, [&]<class Arithmetic>(Arithmetic) {
-      using Weighting = typename Arithmetic::Weighting;
-      resample_with(*make_passes(tabulate<Weighting>(x), channels, type), tabulate<Weighting>(y), source, sink,
-                    channels, x);
+      const auto tables = tables_for<typename Arithmetic::Weighting>(type, channels, x, y);
+      resample_with(*tables->passes, tables->vertical, source, sink, channels, x);
     });
   });
 }

@@ -78,7 +78,7 @@ class BytePasses final : public Passes<typename Arithmetic::Weight> {
   static constexpr int kBlockBytes = 16;
   static constexpr int kBlockLanes = 4;
   /// A weight that is too long for 16 bits is multiplied in two parts.
-  static constexpr int kParts = sizeof(Weight) / sizeof(s16);
+  static constexpr int kParts = std::is_same_v<Weight, s16> ? 1 : 2;
   static constexpr int kLowBits = 11;
 
   static s16 part_of(Weight weight, int part) {

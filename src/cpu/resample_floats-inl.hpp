@@ -17,17 +17,18 @@
 HWY_BEFORE_NAMESPACE();
 namespace opp::cpu::HWY_NAMESPACE {
 
-/// The horizontal pass needs no gather, at any ratio. A pixel of several channels is one 16-byte block. Rows of one
+/// In the horizontal pass, a pixel of several channels is one 16-byte block. Rows of one
 /// channel are turned on their side, a batch at a time, so that a vector holds one element of each row.
 class FloatPasses final : public Passes<float> {
  public:
   using Weight = float;
   using D = hn::CappedTag<float, 8>;
   static constexpr int kBatch = hn::MaxLanes(D());
+  static constexpr int kBlocks = kBatch / 4;
 
   FloatPasses(TapTable<float> table, int channels, Type type)
       : table_(std::move(table)), channels_(channels), type_(type) {
-    batch = kBatch;
+    batch = channels == 1 ? kBatch : kBlocks;
     middle_bytes = sizeof(float);
     if (channels == 1) Types::visit(type, [&]<class T>(T) { plan_turning(kLoaded<T>); });
   }
@@ -36,10 +37,15 @@ class FloatPasses final : public Passes<float> {
     Types::visit(type_, [&]<class T>(T) {
       Sources<T> from;
       Rows<float> to;
+      // A vector's second block holds the row four places on, so that is where the second of only two rows goes.
       for (int r = 0; r < kBatch; ++r) {
-        from[r] = reinterpret_cast<const T*>(rows[r]);
-        from[kBatch + r] = reinterpret_cast<const T*>(rows[kBatch + r]);
-        to[r] = reinterpret_cast<float*>(middles[r]);
+        const int given = r * batch / kBatch;
+        from[r] = reinterpret_cast<const T*>(rows[given]);
+        from[kBatch + r] = reinterpret_cast<const T*>(rows[batch + given]);
+        to[r] = reinterpret_cast<float*>(middles[given]);
+      }
+      if constexpr (kLoaded<T> != kGroup && HWY_MAX_BYTES >= 32) {
+        if (channels_ == 1 && table_.taps == 2 && table_.length() >= HWY_MAX_BYTES / 4) return across_pairs(from, to);
       }
       channels_ == 1 ? across_turned(from, to, reinterpret_cast<float*>(scratch)) : across_pixels(from, to);
     });
@@ -92,24 +98,19 @@ class FloatPasses final : public Passes<float> {
   /// Filters `count` pixels of the one or two rows that share a vector. kTaps is the table's, or 0 to read that at run
   /// time.
   template <int kTaps, class T>
-  void filter_pixels(const Sources<T>& all_rows, const Rows<float>& all_middles, int r, s64 count) const {
-    // Copies, because the compiler must assume that the stores below change anything else.
-    constexpr int kSecond = kBatch - kGroup;
-    const T* const rows[] = {all_rows[r], nullptr, nullptr, nullptr, all_rows[kSecond + r]};
-    const T* const later_rows[] = {all_rows[kBatch + r], all_rows[kBatch + kSecond + r]};
-    float* const middles[] = {all_middles[r], nullptr, nullptr, nullptr, all_middles[kSecond + r]};
+  void filter_pixels(const Sources<T> rows, const Rows<float> middles, s64 count) const {
     const s64 channels = channels_;
     const s64 taps = kTaps != 0 ? kTaps : table_.taps;
     const int* starts = table_.starts.data();
     const float* weights = table_.weights.data();
     for (s64 x = 0; x < count; ++x, weights += taps) {
       const s64 first = starts[x] * channels;
-      for (const T* row : later_rows) prefetch_for_later(row + first);
+      for (int r = 0; r < kBatch; r += kGroup) prefetch_for_later(rows[kBatch + r] + first);
       auto sum = hn::Zero(D());
       for (s64 k = 0; k < taps; ++k)
         sum = add_tap<std::is_integral_v<T>>(sum, hn::Set(D(), weights[k]),
-                                             load_groups(D(), rows, 0, first + k * channels));
-      store_groups(D(), sum, middles, 0, x * channels);
+                                             load_groups(D(), rows.values, 0, first + k * channels));
+      store_groups(D(), sum, middles.values, 0, x * channels);
     }
   }
 
@@ -120,12 +121,47 @@ class FloatPasses final : public Passes<float> {
     while (count > 0 &&
            (table_.starts[count - 1] + table_.taps - 1) * channels_ + kGroup > table_.src_length * channels_)
       --count;
-    for (int r = 0; r < kGroup; ++r)
-      table_.taps == 2 ? filter_pixels<2>(rows, middles, r, count) : filter_pixels<0>(rows, middles, r, count);
-    for (int r = 0; r < kBatch; ++r) {
+    table_.taps == 2 ? filter_pixels<2>(rows, middles, count) : filter_pixels<0>(rows, middles, count);
+    for (int r = 0; r < kBatch; r += kGroup) {
       filter_elements<RealArithmetic<T>>(table_, channels_, reinterpret_cast<const u8*>(rows[r]), middles[r],
                                          count * channels_, table_.length() * channels_);
     }
+  }
+
+  /// Two neighbouring 16-bit taps are one 32-bit lane, so one gather fetches all that a vector of pixels needs.
+  template <class T>
+  void across_pairs(const Sources<T> rows, const Rows<float> middles) const {
+    const hn::ScalableTag<float> d;
+    const hn::RebindToSigned<decltype(d)> d32;
+    constexpr int kLanes = hn::MaxLanes(d);
+    const int* starts = table_.starts.data();
+    const float* weights = table_.weights.data();
+    for (s64 next = 0, last = table_.length() - kLanes; next < last + kLanes; next += kLanes) {
+      const s64 x = smaller(next, last);
+      const auto offsets = hn::ShiftLeft<1>(hn::LoadU(d32, starts + x));
+      hn::Vec<decltype(d)> first_weight;
+      hn::Vec<decltype(d)> second_weight;
+      hn::LoadInterleaved2(d, weights + 2 * x, first_weight, second_weight);
+      for (int r = 0; r < kBatch; ++r) {
+        prefetch_for_later(rows[kBatch + r] + starts[x]);
+        prefetch_for_later(rows[kBatch + r] + starts[x + kLanes / 2]);
+        const auto [first, second] =
+            split_pairs<T>(d, hn::GatherOffset(d32, reinterpret_cast<const s32*>(rows[r]), offsets)).values;
+        hn::StoreU(
+            fused_multiply_add(d, second_weight, second, fused_multiply_add(d, first_weight, first, hn::Zero(d))), d,
+            middles[r] + x);
+      }
+    }
+  }
+
+  /// The low and the high halves of each lane, which are 16-bit integers of type T, as floats.
+  template <class T, class Tag, class V>
+  static HWY_INLINE Array<hn::Vec<Tag>, 2> split_pairs(Tag d, V lanes) {
+    const hn::RebindToSigned<Tag> d32;
+    // Unsigned or signed, as T is, so that the shifts extend it rightly.
+    const auto pairs = hn::BitCast(hn::Rebind<hwy::MakeWide<T>, Tag>(), lanes);
+    return {hn::ConvertTo(d, hn::BitCast(d32, hn::ShiftRight<16>(hn::ShiftLeft<16>(pairs)))),
+            hn::ConvertTo(d, hn::BitCast(d32, hn::ShiftRight<16>(pairs)))};
   }
 
   template <class T>
@@ -190,7 +226,6 @@ class FloatPasses final : public Passes<float> {
   template <class T>
   void turn_columns(const Sources<T> rows, int chunk, float* columns) const {
     const D d;
-    const hn::RebindToSigned<D> d32;
     const int length = table_.src_length;
     for (const int *group = &groups_[chunk_starts_[chunk]], *end = groups_.data() + chunk_starts_[chunk + 1];
          group < end; ++group, columns += kLoaded<T> * kBatch) {
@@ -211,11 +246,8 @@ class FloatPasses final : public Passes<float> {
         if constexpr (kLoaded<T> == kGroup) {
           hn::Store(v[i], d, columns + i * kBatch);
         } else {
-          // Unsigned or signed, as T is, so that the shifts extend it rightly.
-          const auto pairs = hn::BitCast(hn::Rebind<hwy::MakeWide<T>, D>(), v[i]);
-          hn::Store(hn::ConvertTo(d, hn::BitCast(d32, hn::ShiftRight<16>(hn::ShiftLeft<16>(pairs)))), d,
-                    columns + 2 * i * kBatch);
-          hn::Store(hn::ConvertTo(d, hn::BitCast(d32, hn::ShiftRight<16>(pairs))), d, columns + (2 * i + 1) * kBatch);
+          const auto halves = split_pairs<T>(d, v[i]);
+          for (int half = 0; half < 2; ++half) hn::Store(halves[half], d, columns + (2 * i + half) * kBatch);
         }
       }
     }

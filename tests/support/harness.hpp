@@ -104,7 +104,9 @@ Pixels with_alpha_of(const Pixels& before, Pixels result);
 
 }  // namespace opp::test
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a class's name
 #define OPP_TEST_SUITE(name)                                                                  \
   class name : public opp::test::OnEveryBackEnd {};                                           \
   INSTANTIATE_TEST_SUITE_P(, name, testing::ValuesIn(opp::test::OnEveryBackEnd::back_ends()), \
                            [](const auto& test) { return test.param; })
+// NOLINTEND(bugprone-macro-parentheses)
