@@ -53,7 +53,7 @@ def draw(rows: list[Row], path: Path) -> None:
         )
         panel.bar_label(bars, fmt="%.1f", padding=2)
         panel.axvline(1, color="black", linewidth=1)
-        panel.set_title(f"{setting}: times {'NPP' if setting == 'GPU' else 'OpenCV'}'s speed")
+        panel.set_title(f"{setting}: times {'NPP' if setting == 'GPU' else 'OpenCV'}'s speed", loc="right")
         panel.margins(x=0.1, y=0.01)
         panel.invert_yaxis()
         panel.spines[["top", "right"]].set_visible(False)
