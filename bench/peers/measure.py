@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,7 +52,7 @@ def time_on_cpu(run: Run) -> float:
     return elapsed / calls * 1e6
 
 
-def alternate(timers: dict[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+def alternate(timers: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
     """The median of each timer, taken in turns so that a change in the machine's speed meets all alike."""
     times = [[timer() for timer in timers.values()] for _ in range(rounds)]
     return dict(zip(timers, map(statistics.median, zip(*times, strict=True)), strict=True))

@@ -19,9 +19,9 @@ print(tensor.shape, f"{tensor[0, 0, 0]:.1f} {tensor[2, 320, 320]:.1f}")
 
 def run(*command, cwd, **variables):
     inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    # The same flags as in the build folder let the compiler cache serve a wheel's build.
-    variables = {"SKBUILD_CMAKE_DEFINE": f"OPP_WERROR={os.environ.get('CI', 'OFF')}", **variables}
-    environment = inherited | {name: str(value) for name, value in variables.items()}
+    # The same compilers and flags as in the build folder let the compiler cache serve a wheel's build.
+    same = {"CC": "cc", "CXX": "c++", "SKBUILD_CMAKE_DEFINE": f"OPP_WERROR={os.environ.get('CI', 'OFF')}"}
+    environment = same | inherited | {name: str(value) for name, value in variables.items()}
     result = subprocess.run(list(map(str, command)), cwd=cwd, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, (result.stdout + result.stderr)[-6000:]
     return result.stdout
@@ -67,9 +67,9 @@ def test_wheel(checkout, tmp_path):
     prefix = Path(run(python, "-c", "import opp; print(opp.info()['prefix'])", cwd=tmp_path).strip())
     assert (prefix / "py.typed").exists()
 
-    system = ("linux-vdso", "libc.", "libm.", "libstdc++.", "libgcc_s.", "libdl.", "librt.", "libpthread.", "/lib")
+    system = ("libc.", "libm.", "libstdc++.", "libgcc_s.", "libdl.", "librt.", "libpthread.")
     for library in prefix.rglob("*.so"):
-        needed = [line.strip() for line in run("ldd", library, cwd=tmp_path).splitlines()]
+        needed = [line.strip() for line in run("ldd", library, cwd=tmp_path).splitlines() if "=>" in line]
         assert [line for line in needed if not line.startswith(system) and f"=> {prefix}" not in line] == []
 
     build_outside_programs(prefix, checkout, tmp_path)
