@@ -12,23 +12,23 @@
 namespace opp::gpu {
 namespace {
 
-/// A driver function, found at run time so that libopp loads where there is no driver.
+/// A driver function, found at run time so that libopp loads where there is no driver. It is null then.
 template <class Function>
-Function driver_function(const char* name) {
+Function driver_function(const char* name) noexcept {
   void* function = nullptr;
-  check(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, nullptr), name);
+  cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, nullptr);
   return reinterpret_cast<Function>(function);
 }
 
-void set_context(CUcontext context) {
+void set_context(CUcontext context) noexcept {
   static const auto set = driver_function<PFN_cuCtxSetCurrent_v4000>("cuCtxSetCurrent");
-  set(context);
+  if (set != nullptr) set(context);
 }
 
-CUcontext get_context() {
+CUcontext get_context() noexcept {
   static const auto get = driver_function<PFN_cuCtxGetCurrent_v4000>("cuCtxGetCurrent");
   CUcontext context = nullptr;
-  get(&context);
+  if (get != nullptr) get(&context);
   return context;
 }
 
