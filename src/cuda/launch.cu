@@ -17,7 +17,7 @@ bool kernels_can_wait() {
   std::atomic<int>& version = (*versions)[gpu::current_device()];
   if (version == 0) {
     cudaFuncAttributes attributes{};
-    gpu::check(cudaFuncGetAttributes(&attributes, probe), "loading kernels");
+    gpu::check(cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(probe)), "loading kernels");
     version = attributes.ptxVersion;
   }
   return version >= 90;
