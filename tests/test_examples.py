@@ -1,5 +1,6 @@
 """The demo and the examples, as CMake has built them."""
 
+import re
 import subprocess
 
 import numpy as np
@@ -50,7 +51,7 @@ def test_the_demo_reads_a_photograph(demo, photographs, tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(None, "No such file"), (b"", "no data"), (b"text", "image file format")]
+    ("content", "cause"), [(None, "No such file"), (b"", "no data"), (b"text", "Not a JPEG|image file format")]
 )
 def test_the_demo_names_the_cause_of_an_unreadable_file(demo, tmp_path, content, cause):
     if content is not None:
@@ -58,5 +59,5 @@ def test_the_demo_names_the_cause_of_an_unreadable_file(demo, tmp_path, content,
     result = demo(tmp_path / "photo.jpg")
     assert result.returncode == 1
     assert "photo.jpg" in result.stderr
-    assert cause in result.stderr
+    assert re.search(cause, result.stderr)
     assert not (tmp_path / "out").exists()

@@ -51,7 +51,8 @@ class Conversion {
     RealTypes::visit(from, [&]<class From>(From) {
       RealTypes::visit(to, [&]<class To>(To) {
         if constexpr (is_common<From, To>()) {
-          if ((found = is_unscaled())) return visitor(From{}, To{}, Convert<To>{});
+          found = is_unscaled();
+          if (found) return visitor(From{}, To{}, Convert<To>{});
         }
         if constexpr (is_commonly_scaled<From, To>()) {
           found = true;
