@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp ops/*.cpp)
 if(OPP_HAS_CUDA)
   file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS cuda/*.cu ops/*.cu)
 else()
-  list(FILTER sources EXCLUDE REGEX "/core/gpu\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/core/gpu[a-z_]*\\.cpp$")
 endif()
 
 add_library(opp SHARED ${gpu_sources} ${sources})

@@ -20,7 +20,7 @@ Image noise(Shape shape, Device device) {
   return image;
 }
 
-void run(benchmark::State& state, Device device, Shape src, Shape dst, const Operation& operation, bool unaligned) {
+void run(benchmark::State& state, Device device, Shape src, Shape dst, const Preparation& prepare, bool unaligned) {
   // A GPU goes round several pairs of images, so that none is still in its cache.
   const int pairs = device.is_cuda() ? 12 : 1;
   const int margin = unaligned ? 1 : 0;
@@ -33,13 +33,14 @@ void run(benchmark::State& state, Device device, Shape src, Shape dst, const Ope
     if (i >= 2) copy(images[i % 2], images[i]);
     views.push_back(images[i].crop({margin, 0, size.width, size.height}));
   }
+  std::vector<Call> prepared;
+  for (std::size_t i = 0; i < views.size(); i += 2) prepared.push_back(prepare(views[i], views[i + 1]));
   synchronize(device);
 
   const OwnedStream stream(device);
   const int calls = device.is_cuda() ? 8 * pairs : 1;
   const auto run_calls = [&] {
-    for (std::size_t i = 0; i < std::size_t{2} * calls; i += 2)
-      operation(views[i % views.size()], views[i % views.size() + 1], stream);
+    for (int i = 0; i < calls; ++i) prepared[i % pairs](stream);
     stream.synchronize();
   };
   run_calls();
@@ -55,11 +56,18 @@ std::string label(Type type, int channels) {
 }
 
 void add(const std::string& name, Shape src, Shape dst, const Operation& operation, bool unaligned) {
+  const auto bind = [=](const ImageView& from, const ImageView& to) {
+    return [=](Stream stream) { operation(from, to, stream); };
+  };
+  add_prepared(name, src, dst, bind, unaligned);
+}
+
+void add_prepared(const std::string& name, Shape src, Shape dst, const Preparation& prepare, bool unaligned) {
   std::vector<Device> devices{Device::cpu()};
   if (cuda_device_count() > 0) devices.push_back(Device::best());
   for (const Device device : devices) {
     const std::string full_name = (device.is_cuda() ? "cuda/" : "cpu/") + name + (unaligned ? "/unaligned" : "");
-    benchmark::RegisterBenchmark(full_name.c_str(), run, device, src, dst, operation, unaligned)
+    benchmark::RegisterBenchmark(full_name.c_str(), run, device, src, dst, prepare, unaligned)
         ->UseRealTime()
         ->Unit(benchmark::kMicrosecond);
   }
@@ -73,6 +81,8 @@ int main(int argc, char** argv) {
   opp::bench::add_pointwise();
   opp::bench::add_geometry();
   opp::bench::add_frames();
+  opp::bench::add_warps();
+  opp::bench::add_textures();
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
 }

@@ -11,7 +11,8 @@ import opp
 import PIL
 from PIL import Image
 
-from .measure import Case, Row, alternate, check_agreement, time_on_cpu
+from .cpu_warps import warp_cases
+from .measure import Case, Row, alternate, check_agreement, outputs, time_on_cpu
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 OPENCV_FILTERS: dict[str, tuple[int, dict[str, Any]]] = {
@@ -21,10 +22,6 @@ OPENCV_FILTERS: dict[str, tuple[int, dict[str, Any]]] = {
     "lanczos4": (cv2.INTER_LANCZOS4, {}),
     "area": (cv2.INTER_AREA, {}),
 }
-
-
-def outputs(shape: tuple[int, ...], dtype: Any) -> tuple[Any, Any]:
-    return np.ones(shape, dtype), np.ones(shape, dtype)
 
 
 def resize_case(image: Any, label: str, name: Any, ratio: float) -> Case:
@@ -148,7 +145,7 @@ def rows(sizes: dict[str, tuple[int, int]], wanted: Any, rounds: int) -> Iterato
         with ThreadPoolExecutor(threads) as pool:
             for label, (width, height) in sizes.items():
                 rgb = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
-                for family in (resize_cases, pointwise_cases, frame_cases):
+                for family in (resize_cases, warp_cases, pointwise_cases, frame_cases):
                     for case in filter(wanted, family(rgb)):
                         check_agreement(case)
                         runs = {**case.runs, "copy": copy_of(case.moved, threads, pool)}

@@ -7,6 +7,7 @@ OPP is called through its drop-in, with the same C function as NPP.
 
 import ctypes
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,10 +15,11 @@ import opp
 import torch
 from torch.nn import functional
 
+from .geometry import PERSPECTIVE, lens, rotation
 from .measure import Case, Row, alternate, check_agreement
 
 SETS = 8
-SUFFIXES = {torch.uint8: "8u", torch.int16: "16s", torch.float32: "32f"}
+SUFFIXES = {torch.uint8: "8u", torch.uint16: "16u", torch.int16: "16s", torch.float32: "32f"}
 NPP_FILTERS = {"nearest": 1, "linear": 2, "cubic": 4, "area": 8, "lanczos3": 16}
 
 
@@ -70,7 +72,7 @@ class Cases:
 
     def image(self, width: int, height: int, channels: int = 3, dtype: Any = torch.uint8) -> Any:
         """Noise; if unaligned, a region that starts one pixel into rows of odd length."""
-        whole = torch.randint(16, 236, (height, width + self.margin, channels), device="cuda", dtype=dtype)
+        whole = torch.randint(16, 236, (height, width + self.margin, channels), device="cuda").to(dtype)
         return whole[:, self.margin :]
 
     def case(self, name: str, src: Any, dst: Any, call: Callable[[Npp], None], pytorch: Any, tolerance: float) -> Case:
@@ -102,6 +104,35 @@ class Cases:
         label = f"resize {str(dtype)[6:]}x{channels} {name} x{ratio:.2g}"
         has_it = name == "linear" and dtype == torch.float32
         return self.case(label, src, dst, lambda npp: npp.call("ig", function, *arguments), has_it and pytorch, 1)
+
+    def warp(self, name: str, channels: int, dtype: Any, perspective: bool = False) -> Case:
+        src, dst = (self.image(self.width, self.height, channels, dtype) for _ in range(2))
+        matrix = PERSPECTIVE if perspective else rotation(self.width, self.height, 15)
+        kind = "Perspective" if perspective else "Affine"
+        whole = ints(0, 0, self.width, self.height)
+        source = rows_of(src)[0], size_of(src), rows_of(src)[1], whole
+        function = f"Warp{kind}_{SUFFIXES[dtype]}_C{channels}R"
+        arguments = "ig", function, *source, *rows_of(dst), whole, matrix.tobytes(), NPP_FILTERS[name]
+        label = f"warp {kind.lower()} {str(dtype)[6:]}x{channels} {name}"
+        # A position on the edge, or on a tie between pixels, may fall either way.
+        return replace(self.case(label, src, dst, lambda npp: npp.call(*arguments), None, 1), outliers=0.002)
+
+    def remap(self, channels: int, dtype: Any) -> Case:
+        src, dst = (self.image(self.width, self.height, channels, dtype) for _ in range(2))
+        maps = torch.from_numpy(lens(self.width, self.height)).cuda()
+        source = rows_of(src)[0], size_of(src), rows_of(src)[1], ints(0, 0, self.width, self.height)
+        arguments = *source, *rows_of(maps[0]), *rows_of(maps[1]), *rows_of(dst), size_of(dst), NPP_FILTERS["linear"]
+
+        def call(npp: Npp, keep_alive: Any = maps) -> None:
+            npp.call("ig", f"Remap_{SUFFIXES[dtype]}_C{channels}R", *arguments)
+
+        case = self.case(f"remap {str(dtype)[6:]}x{channels} linear", src, dst, call, None, 1)
+        return replace(case, moved=case.moved + 4 * maps.numel())
+
+    def mirror(self) -> Case:
+        src, dst = (self.image(self.width, self.height) for _ in range(2))
+        arguments = "ig", "Mirror_8u_C3R", *rows_of(src), *rows_of(dst), size_of(dst), 1
+        return self.case("mirror u8x3", src, dst, lambda npp: npp.call(*arguments), partial(src.flip, 1), 0)
 
     def convert(self) -> Case:
         src, dst = self.image(self.width, self.height), self.image(self.width, self.height, 3, torch.float32)
@@ -150,8 +181,15 @@ class Cases:
             resizes += [(name, 5 / 12, 3, torch.uint8) for name in ("cubic", "lanczos3", "area")]
             others = (1, torch.uint8), (4, torch.int16), (3, torch.float32)
             resizes += [("linear", ratio, *kind) for kind in others for ratio in (5 / 12, 2)]
+        warps: list[tuple[Any, ...]] = [("linear", channels, torch.uint8) for channels in (1, 3, 4)]
+        if not self.margin:
+            warps += [("nearest", 3, torch.uint8), ("cubic", 3, torch.uint8), ("cubic", 4, torch.uint8, True)]
+            warps += [("linear", 1, torch.uint16), ("linear", 1, torch.float32), ("linear", 3, torch.float32)]
         return [
             *(partial(self.resize, *job) for job in resizes),
+            *(partial(self.warp, *job) for job in warps),
+            *(partial(self.remap, *job) for job in ((1, torch.uint8), (3, torch.uint8), (4, torch.float32))),
+            self.mirror,
             self.convert,
             self.subtract,
             self.split,

@@ -21,6 +21,8 @@ class Case:
     moved: int
     #: How far an output may be from OPP's.
     tolerance: float = 0
+    #: The share of the values that may be further.
+    outliers: float = 0
 
 
 @dataclass
@@ -34,12 +36,16 @@ class Row:
         return self.microseconds[peer] / self.microseconds["OPP"]
 
 
+def outputs(shape: tuple[int, ...], dtype: Any) -> tuple[Any, Any]:
+    return np.ones(shape, dtype), np.ones(shape, dtype)
+
+
 def check_agreement(case: Case, to_host: Callable[[Any], Any] = np.asarray) -> None:
     ours = np.array(to_host(case.runs["OPP"]()), np.float32)
     for peer, run in list(case.runs.items())[1:]:
-        difference = np.abs(np.asarray(to_host(run()), np.float32).reshape(ours.shape) - ours).max()
-        if not difference <= case.tolerance:
-            raise SystemExit(f"{case.name}: {peer}'s output is {difference} from OPP's, but may be {case.tolerance}")
+        difference = np.abs(np.asarray(to_host(run()), np.float32).reshape(ours.shape) - ours)
+        if (share := 1 - np.mean(difference <= case.tolerance)) > case.outliers:
+            raise SystemExit(f"{case.name}: {share:.2%} of {peer}'s output is over {case.tolerance} from OPP's")
 
 
 def time_on_cpu(run: Run) -> float:

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "opp/view.hpp"
 
@@ -15,6 +16,13 @@ enum class Filter {
   lanczos3,
   lanczos4,
   area,  ///< The mean of the part of the source that a pixel covers.
+};
+
+enum class Precision {
+  exact,  ///< The same bytes on every device, and from every kind of memory.
+  /// Lets the GPU's texture unit do the linear filtering of a texture or an array. Its weights have 8 bits, so a result
+  /// may be off by 1/256 of the spread of the texels around it for each dimension, and by 1 more from rounding.
+  fast,
 };
 
 /// Mitchell and Netravali's parameters, each from 0 to 1. The default is Catmull-Rom, as in Pillow.
@@ -71,6 +79,30 @@ inline constexpr std::int64_t kMaxResizeLength = std::int64_t{1} << 24;
 /// Resizes src to the size of dst. They have one type, which is a float or an integer of up to 32 bits, and the same
 /// 1 to 4 channels, which are filtered independently.
 OPP_API void resize(const ConstImageView& src, const ImageView& dst, const ResizeOptions& options = {},
+                    Stream stream = {});
+
+struct ImagePair {
+  ConstImageView src;
+  ImageView dst;
+};
+
+/// Resizes a batch of images, which share their type, channels and device but may differ in size. No destination may
+/// overlap another, or any source.
+OPP_API void resize_batch(std::span<const ImagePair> items, const ResizeOptions& options = {}, Stream stream = {});
+
+enum class Flip {
+  left_right,
+  top_bottom,
+  both,  ///< Half a turn.
+};
+
+struct MirrorOptions {
+  /// Leaves the last of four channels as it is in dst.
+  bool keep_alpha = false;
+};
+
+/// Mirrors an image of any real type and 1 to 4 channels. src and dst may be the same view.
+OPP_API void mirror(const ConstImageView& src, const ImageView& dst, Flip flip, const MirrorOptions& options = {},
                     Stream stream = {});
 
 }  // namespace opp

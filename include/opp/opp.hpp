@@ -11,5 +11,8 @@
 #include "opp/preprocess.hpp"
 #include "opp/runtime.hpp"
 #include "opp/scalar.hpp"
+#include "opp/texture.hpp"
+#include "opp/transform.hpp"
 #include "opp/types.hpp"
 #include "opp/view.hpp"
+#include "opp/warp.hpp"

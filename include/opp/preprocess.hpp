@@ -23,6 +23,11 @@ struct TensorView {
   std::int64_t row_step = 0;
   std::int64_t channel_step = 0;
   std::int64_t batch_step = 0;
+  /// Set by stacked() alone.
+  std::optional<ImageView> stack = {};
+
+  /// A tensor whose planes lie one below another in a one-channel image, which may be an array or a surface.
+  OPP_API static TensorView stacked(const ImageView& planes, int channels = 3, std::int64_t batch = 1);
 
   /// One channel of one image. Throws if there is no such plane.
   OPP_API ImageView plane(std::int64_t image, int channel) const;

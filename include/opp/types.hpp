@@ -47,6 +47,9 @@ constexpr int size_of(Type type) noexcept {
 
 constexpr bool is_complex(Type type) noexcept { return type >= Type::u8c && type <= Type::f64c; }
 
+/// What pointers and steps must be a multiple of: the size of an element, or of one part of a complex one.
+constexpr int alignment_of(Type type) noexcept { return size_of(type) / (is_complex(type) ? 2 : 1); }
+
 /// The enumerator's name, such as "u8".
 OPP_API const char* name_of(Type type) noexcept;
 

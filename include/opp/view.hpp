@@ -11,6 +11,20 @@
 
 namespace opp {
 
+namespace detail {
+
+struct TexelStore;
+
+/// Where in an array or a texture a view starts. Not for use outside the library.
+struct TexelPlace {
+  const TexelStore* store = nullptr;
+  int left = 0;
+  int top = 0;
+  int slice = 0;
+};
+
+}  // namespace detail
+
 /// Pixels in anybody's memory, with their channels interleaved. Use it as ImageView or ConstImageView.
 /// A view owns nothing, and is checked by the operation that receives it.
 template <class Void>
@@ -29,7 +43,9 @@ class OPP_API BasicImageView {
   template <class Other>
     requires(std::is_const_v<Void> && !std::is_const_v<Other>)
   constexpr BasicImageView(const BasicImageView<Other>& view) noexcept
-      : BasicImageView(view.data(), view.size(), view.step(), view.type(), view.channels(), view.device()) {}
+      : BasicImageView(view.data(), view.size(), view.step(), view.type(), view.channels(), view.device()) {
+    place_ = view.texel_place();
+  }
 
   constexpr Void* data() const noexcept { return data_; }
   constexpr Size size() const noexcept { return size_; }
@@ -44,6 +60,9 @@ class OPP_API BasicImageView {
   constexpr std::int64_t pixel_bytes() const noexcept { return std::int64_t{size_of(type_)} * channels_; }
   constexpr std::int64_t row_bytes() const noexcept { return pixel_bytes() * size_.width; }
 
+  /// Whether the pixels are in a CUDA array, and so have no address: data() is null, and step() only has a sign.
+  constexpr bool is_opaque() const noexcept { return data_ == nullptr && place_.store != nullptr; }
+
   /// The first element of row `y`.
   template <class T = std::byte>
   Pointer<T> row(std::int64_t y) const noexcept {
@@ -55,19 +74,43 @@ class OPP_API BasicImageView {
 
   /// The same pixels, bottom row first.
   BasicImageView upside_down() const noexcept {
-    return empty() ? *this : BasicImageView(row(size_.height - 1), size_, -step_, type_, channels_, device_);
+    if (empty()) return *this;
+    BasicImageView turned = moved_to(0, size_.height - 1);
+    turned.step_ = -step_;
+    return turned;
   }
 
   /// The same memory, for work on another device that can reach it, as all can reach pinned and managed memory.
-  constexpr BasicImageView on(Device device) const noexcept { return {data_, size_, step_, type_, channels_, device}; }
+  constexpr BasicImageView on(Device device) const noexcept {
+    return is_opaque() || device == device_ ? *this : BasicImageView(data_, size_, step_, type_, channels_, device);
+  }
+
+  // For the library's own use.
+  constexpr const detail::TexelPlace& texel_place() const noexcept { return place_; }
+  constexpr BasicImageView with_texel_place(const detail::TexelPlace& place) const noexcept {
+    BasicImageView view = *this;
+    view.place_ = place;
+    return view;
+  }
 
  private:
+  BasicImageView moved_to(std::int64_t x, std::int64_t y) const noexcept {
+    BasicImageView view = *this;
+    if (!is_opaque()) view.data_ = row(y) + x * pixel_bytes();
+    if (place_.store != nullptr) {
+      view.place_.left += static_cast<int>(x);
+      view.place_.top += static_cast<int>(step_ < 0 ? -y : y);
+    }
+    return view;
+  }
+
   Void* data_ = nullptr;
   Size size_;
   std::int64_t step_ = 0;
   Type type_ = Type::u8;
   int channels_ = 1;
   Device device_;
+  detail::TexelPlace place_;
 };
 
 using ImageView = BasicImageView<void>;
@@ -98,6 +141,9 @@ class BasicSignalView : public BasicImageView<Void> {
 
 using SignalView = BasicSignalView<void>;
 using ConstSignalView = BasicSignalView<const void>;
+
+/// Whether two views of one size have each pixel in the same place, as for an operation in place.
+OPP_API bool coincide(const ConstImageView& a, const ConstImageView& b);
 
 /// Whether two views have a byte in common. The padding between rows does not count.
 OPP_API bool overlap(const ConstImageView& a, const ConstImageView& b);

@@ -79,7 +79,7 @@ Array::Array(nb::handle source, const char* name, std::optional<Stream>& stream)
   PyObject_TypeCheck(source.ptr(), numpy_array_type()) != 0 ? read_buffer(name) : read_dlpack(name, stream);
   auto address_bits = reinterpret_cast<std::uintptr_t>(data);
   for (int i = 0; i < dimensions; ++i) address_bits |= shape[i] > 1 ? strides[i] : 0;
-  native = native && address_bits % (size_of(type) / (is_complex(type) ? 2 : 1)) == 0;
+  native = native && address_bits % alignment_of(type) == 0;
 }
 
 void Array::ReleaseBuffer::operator()(Py_buffer* buffer) const {
@@ -115,14 +115,16 @@ void Array::read_buffer(const char* name) {
 void Array::read_dlpack(const char* name, std::optional<Stream>& stream) {
   const auto handle = [](Stream given) { return nb::cast(reinterpret_cast<std::uintptr_t>(given.handle())); };
   const nb::object exported = frameworks().attr("export")(object, name, stream ? handle(*stream) : nb::none());
-  tensor_ = nb::cast<nb::ndarray<nb::ro>>(exported[0]);
   writable = nb::cast<bool>(exported[2]);
   if (!exported[1].is_none()) {
     stream =
         reinterpret_cast<CUstream_st*>(nb::cast<std::uintptr_t>(exported[1]));  // NOLINT(performance-no-int-to-ptr)
-    device = Device::cuda(tensor_.device_id());
     needs_waiting = nb::cast<bool>(exported[3]);
   }
+  if (nb::isinstance<nb::tuple>(exported[0]))
+    return read_cuda_array(nb::cast<std::uintptr_t>(exported[0][0]), nb::cast<int>(exported[0][1]));
+  tensor_ = nb::cast<nb::ndarray<nb::ro>>(exported[0]);
+  if (!exported[1].is_none()) device = Device::cuda(tensor_.device_id());
   check_dimensions(static_cast<Index>(tensor_.ndim()), name);
   if (tensor_.dtype().bits % 8 != 0 || tensor_.dtype().lanes != 1) refuse_dtype(object, name);
   type = find_type(static_cast<Code>(tensor_.dtype().code), tensor_.dtype().bits / 8, object, name);
@@ -132,6 +134,18 @@ void Array::read_dlpack(const char* name, std::optional<Stream>& stream) {
     shape[i] = static_cast<Index>(tensor_.shape(i));
     strides[i] = static_cast<Index>(static_cast<std::uint64_t>(tensor_.stride(i)) * size_of(type));
   }
+}
+
+void Array::read_cuda_array(std::uintptr_t handle, int device_index) {
+  device = Device::cuda(device_index);
+  texels = TexelArray::wrap(reinterpret_cast<cudaArray*>(handle), device);  // NOLINT(performance-no-int-to-ptr)
+  type = texels.type();
+  const Index depth = texels.shape().depth;
+  if (depth > 0) shape[dimensions++] = depth;
+  shape[dimensions++] = texels.height();
+  shape[dimensions++] = texels.width();
+  if (depth > 0 || texels.channels() > 1) shape[dimensions++] = texels.channels();
+  for (Index i = dimensions - 1, stride = size_of(type); i >= 0; stride *= shape[i--]) strides[i] = stride;
 }
 
 nb::object Array::allocate(const Extents& shape, int dimensions, Type type, Device device) {

@@ -62,10 +62,13 @@ struct Array {
   bool native = true;
   /// Whether GPU work must finish before the call returns, because the array's library has no current stream.
   bool needs_waiting = false;
+  /// For a CUDA array, which has no `data`. Its shape is HW, HWC or NHWC.
+  TexelArray texels;
 
  private:
   void read_buffer(const char* name);
   void read_dlpack(const char* name, std::optional<Stream>& stream);
+  void read_cuda_array(std::uintptr_t handle, int device_index);
 
   struct ReleaseBuffer {
     void operator()(Py_buffer* buffer) const;

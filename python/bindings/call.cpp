@@ -27,6 +27,8 @@ bool has_rows(const Images& images, Index pixel_bytes) {
 
 ImageView view_of(const Images& images, Index offset, int channels) {
   const Array& array = *images.array;
+  if (array.texels.is_opaque())
+    return array.texels.slice(images.layout.has(kImages) ? offset / images.strides[kImages] : 0);
   const Index row_bytes = images.extents[kColumns] * channels * size_of(array.type);
   return {array.data + offset, images.size(), images.extents[kRows] == 1 ? row_bytes : images.strides[kRows],
           array.type,          channels,      array.device};
@@ -54,6 +56,8 @@ Layout::Layout(std::string_view letters) : dimensions_(static_cast<int>(letters.
 
 Layout Layout::of(const Array& array, const char* name, std::optional<std::string_view> given, bool any_channels) {
   const int dimensions = array.dimensions;
+  if (given && array.texels.is_opaque())
+    fail(ErrorCode::option, name, " is a CUDA array, whose layout is fixed; leave layout= away");
   if (given) {
     if (std::ranges::find(kLayouts, *given) == std::end(kLayouts)) {
       fail(ErrorCode::option, "layout is '", *given,
@@ -97,7 +101,10 @@ bool Images::is_interleaved() const {
          ((channels() == 1 || strides[kChannels] == element) && has_rows(*this, channels() * element));
 }
 
-bool Images::is_planar() const { return is_empty(extents) || has_rows(*this, size_of(array->type)); }
+bool Images::is_planar() const {
+  if (array->texels.is_opaque()) return channels() == 1;
+  return is_empty(extents) || has_rows(*this, size_of(array->type));
+}
 
 ImageView Images::image(Index index) const { return view_of(*this, index * strides[kImages], channels()); }
 
@@ -115,8 +122,12 @@ const Array& Call::array(nb::handle object, const char* name) {
 
 Images Call::input(nb::handle object, const char* name, std::optional<std::string_view> layout, Form form,
                    bool any_channels) {
+  return input(object, name, Layout::of(array(object, name), name, layout, any_channels), form);
+}
+
+Images Call::input(nb::handle object, const char* name, const Layout& layout, Form form) {
   const Array& given = array(object, name);
-  Images images(given, Layout::of(given, name, layout, any_channels));
+  Images images(given, layout);
   if (has_form(images, form)) return images;
   if (!has_form(images, Form::either)) images = {array(frameworks().attr("contiguous")(object), name), images.layout};
   if (!has_form(images, form)) {
@@ -147,18 +158,18 @@ Images Call::allocate(const Array& like, const Layout& layout, const Extents& ex
   if (!created.is_none()) return {array(created, "the result"), layout};
   // An immutable library gets the stored array once it is filled, and transposes it then.
   const Array& own = array(Array::allocate(stored, count, type, like.device), "the result");
-  adoption_ = nb::make_tuple(like.object, own.object, tuple_of(permutation, count));
+  output_.adoption = nb::make_tuple(like.object, own.object, tuple_of(permutation, count));
   Images images(own, Layout(stored_letters));
   images.layout = layout;
   return images;
 }
 
 void Call::refuse_shifted_overlap(const Array& out) const {
-  if (is_empty(out.shape, out.dimensions)) return;
+  if (out.data == nullptr || is_empty(out.shape, out.dimensions)) return;
   for (const Array& other : arrays_) {
     // The library tells exactly whether two images overlap, but sees only one pair of a batch at a time.
     const bool in_place = other.data == out.data && other.strides == out.strides && other.shape == out.shape;
-    if (in_place || is_empty(other.shape, other.dimensions)) continue;
+    if (in_place || other.data == nullptr || is_empty(other.shape, other.dimensions)) continue;
     if (bounds_of(other).first < bounds_of(out).second && bounds_of(out).first < bounds_of(other).second) {
       fail(ErrorCode::overlap, "out and the source lie in the same memory; give out memory of its own");
     }
@@ -167,7 +178,8 @@ void Call::refuse_shifted_overlap(const Array& out) const {
 
 Images Call::output(nb::handle out, const Images& like, const Layout& layout, const Extents& extents, Type type,
                     Form form) {
-  adoption_.reset();
+  if (output_.written != nullptr) earlier_outputs_.push_back(output_);
+  output_ = {};
   if (!out.is_none()) {
     const Array& given = array(out, "out");
     const Extents shape = layout.arrange(extents);
@@ -175,6 +187,10 @@ Images Call::output(nb::handle out, const Images& like, const Layout& layout, co
       fail(ErrorCode::size, "out has shape ", shape_text(given.shape, given.dimensions), ", but must have ",
            shape_text(shape, layout.dimensions()));
     }
+    if (given.texels.is_opaque() && !has_form(Images(given, layout), form))
+      fail(
+          ErrorCode::option,
+          "out is a CUDA array, whose channels are interleaved, but the source's are planar; use merge_channels first");
     if (given.type != type)
       fail(ErrorCode::type, "out has dtype ", dtype_name(given.type), ", but must have ", dtype_name(type));
     if (!given.writable)
@@ -185,12 +201,12 @@ Images Call::output(nb::handle out, const Images& like, const Layout& layout, co
     }
     const Images images(given, layout);
     if (extents[kImages] > 1 || !images.is_interleaved()) refuse_shifted_overlap(given);
-    written_ = &given;
+    output_.written = &given;
     if (has_form(images, form)) return images;
-    out_ = out;
+    output_.out = out;
   }
-  const Images images = allocate(out.is_none() ? *like.origin : *written_, layout, extents, type, form);
-  written_ = images.array;
+  const Images images = allocate(out.is_none() ? *like.origin : *output_.written, layout, extents, type, form);
+  output_.written = images.array;
   return images;
 }
 
@@ -201,12 +217,24 @@ Images Call::output_like(nb::handle out, const Images& like, Size size, Type typ
                 planar ? Form::planar : Form::interleaved);
 }
 
-nb::object Call::deliver() {
-  if (out_.is_valid()) {
-    frameworks().attr("assign")(out_, written_->object);
-    return nb::borrow(out_);
+void Call::keep_old_values() {
+  if (output_.out.is_valid()) frameworks().attr("assign")(output_.written->object, output_.out);
+}
+
+nb::object Call::Output::deliver() const {
+  if (out.is_valid()) {
+    frameworks().attr("assign")(out, written->object);
+    return nb::borrow(out);
   }
-  return adoption_.is_valid() ? frameworks().attr("adopt")(*adoption_) : written_->object;
+  return adoption.is_valid() ? frameworks().attr("adopt")(*adoption) : written->object;
+}
+
+nb::object Call::deliver() const {
+  if (!returns_list_) return output_.deliver();
+  nb::list results;
+  for (const Output& output : earlier_outputs_) results.append(output.deliver());
+  if (output_.written != nullptr) results.append(output_.deliver());
+  return results;
 }
 
 void copy_images(const Images& from, const Images& to, Stream stream) {
@@ -230,7 +258,8 @@ void copy_images(const Images& from, const Images& to, Stream stream) {
 
 void stack_images(Images& a, Images& b) {
   const auto stacks = [](const Images& images) {
-    return images.extents[kRows] > 1 && images.strides[kImages] == images.extents[kRows] * images.strides[kRows];
+    return !images.array->texels.is_opaque() && images.extents[kRows] > 1 &&
+           images.strides[kImages] == images.extents[kRows] * images.strides[kRows];
   };
   if (!stacks(a) || !stacks(b)) return;
   for (Images* images : {&a, &b}) images->extents[kRows] *= std::exchange(images->extents[kImages], 1);

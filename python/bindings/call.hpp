@@ -5,6 +5,7 @@
 #include <forward_list>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "array.hpp"
 
@@ -63,12 +64,20 @@ class Call {
   Images input(nb::handle object, const char* name, std::optional<std::string_view> layout, Form form = Form::either,
                bool any_channels = false);
 
+  Images input(nb::handle object, const char* name, const Layout& layout, Form form);
+
   /// `out`, or a new array of the kind of `like` if that is None. Its memory has the form asked for, interleaved or
   /// planar: if out's does not, this is a temporary, which finish() copies to it.
   Images output(nb::handle out, const Images& like, const Layout& layout, const Extents& extents, Type type, Form form);
 
   /// The same with the layout and the form of `like`.
   Images output_like(nb::handle out, const Images& like, Size size, Type type);
+
+  /// Gives the last output the values that `out` has, for work that leaves some of them as they are.
+  void keep_old_values();
+
+  /// Makes finish() return all outputs as a list, and not only the last.
+  void return_list() { returns_list_ = true; }
 
   /// An argument as it is. Asking again for the same object costs nothing.
   const Array& array(nb::handle object, const char* name);
@@ -107,17 +116,25 @@ class Call {
  private:
   Images allocate(const Array& like, const Layout& layout, const Extents& extents, Type type, Form form);
   void refuse_shifted_overlap(const Array& out) const;
-  nb::object deliver();
+  /// What the work writes, and the caller's `out` if that is something else.
+  struct Output {
+    nb::object deliver() const;
+
+    const Array* written = nullptr;
+    nb::handle out;
+    /// The arguments of opp._frameworks.adopt, if the result is in OPP's own memory.
+    nb::object adoption;
+  };
+
+  nb::object deliver() const;
 
   std::forward_list<Array> arrays_;
   std::optional<Stream> stream_;
   std::optional<Device> wait_on_;
   bool crosses_ = false;
-  /// What the work writes, and the caller's `out` if that is something else.
-  const Array* written_ = nullptr;
-  nb::handle out_;
-  /// The arguments of opp._frameworks.adopt, if the result is in OPP's own memory.
-  nb::object adoption_;
+  bool returns_list_ = false;
+  Output output_;
+  std::vector<Output> earlier_outputs_;
 };
 
 /// Copies between batches of one shape, each interleaved or planar.

@@ -17,6 +17,8 @@ struct Frames {
 
 /// Rows of U, V pairs, whether the array has them as pairs or as plain bytes.
 ConstImageView as_pairs(const ConstImageView& rows) {
+  if (rows.is_opaque() && rows.channels() == 1)
+    fail(ErrorCode::channels, "nv12 in CUDA arrays is a tuple (y, uv), of which the second has two channels");
   return rows.channels() == 1 ? ConstImageView(rows.data(), {rows.width() / 2, rows.height()}, rows.step(), rows.type(),
                                                2, rows.device())
                               : rows;
@@ -98,9 +100,9 @@ nb::object convert_frames(H src, H out, H src_format, H dst_format, H matrix, H 
 std::vector<PreprocessInput> with_crops(const std::vector<ConstFrame>& frames, H crop) {
   using Box = std::optional<std::array<Index, 4>>;
   std::vector<Box> boxes(1);
-  const nb::object plain = nb::hasattr(crop, "tolist") ? crop.attr("tolist")() : nb::borrow(crop);
-  if (!plain.is_none() && !nb::try_cast(plain, boxes[0])) {
-    boxes = get<std::vector<Box>>(plain, "crop",
+  const nb::object given = plain(crop);
+  if (!given.is_none() && !nb::try_cast(given, boxes[0])) {
+    boxes = get<std::vector<Box>>(given, "crop",
                                   "four integers (x, y, width, height), or a list with those or None for each frame");
     if (boxes.size() != frames.size())
       fail(ErrorCode::size, "crop has ", boxes.size(), " rectangles for ", frames.size(), " frames");

@@ -29,6 +29,7 @@ void define(nb::module_& module, const char* name, nb::object (*function)(Handle
 
 void define_pointwise(nb::module_& module);
 void define_geometry(nb::module_& module);
+void define_warps(nb::module_& module);
 void define_frames(nb::module_& module);
 
 }  // namespace opp::python

@@ -1,3 +1,4 @@
+#include "batch.hpp"
 #include "functions.hpp"
 
 namespace opp::python {
@@ -23,19 +24,34 @@ nb::object resize_array(H src, H out, H layout, H width, H height, H filter, H a
                         H pass_order) {
   const ResizeOptions options = get_resize_options(filter, antialias, centers, cubic, pass_order);
   Call call;
+  const Batch batch(call, src, out, layout, false, [&](const Images& from, H target) {
+    const Size size = target_size(call, from, target, width, height);
+    if (!from.layout.has(kRows) && size.height != 1)
+      fail(ErrorCode::size, "src has one dimension, so give only width=");
+    return size;
+  });
+  return call.finish([&] {
+    for (const auto& [channel, group] : batch.groups) {
+      const auto& pairs = group.pairs;
+      pairs.size() == 1 ? resize(pairs[0].src, pairs[0].dst, options, call.stream())
+                        : resize_batch(pairs, options, call.stream());
+    }
+  });
+}
+
+nb::object mirror_array(H src, H out, H layout, H flip) {
+  const auto chosen = choose<Flip>(flip, "flip", {"left_right", "top_bottom", "both"});
+  Call call;
   const Images from = call.input(src, "src", get_layout(layout));
-  const Size size = target_size(call, from, out, width, height);
-  check_resize_limit(size);
-  if (!from.layout.has(kRows) && size.height != 1) fail(ErrorCode::size, "src has one dimension, so give only width=");
-  const Images to = call.output_like(out, from, size, from.array->type);
-  return call.for_each(
-      from, to, [&](const ImageView& a, const ImageView& b, int /*channel*/) { resize(a, b, options, call.stream()); });
+  const Images to = call.output_like(out, from, from.size(), from.array->type);
+  return call.for_each(from, to, [&](const ImageView& a, const ImageView& b, int /*channel*/) {
+    mirror(a, b, chosen, {}, call.stream());
+  });
 }
 
 nb::object pad_array(H src, H out, H layout, H top, H bottom, H left, H right, H border, H value) {
   const Numbers numbers(value, "value");
-  PadOptions options{get_length(left, "left"), get_length(top, "top"),
-                     choose<Border>(border, "border", {"constant", "replicate", "wrap", "mirror", "symmetric"})};
+  PadOptions options{get_length(left, "left"), get_length(top, "top"), get_border(border)};
   Call call;
   const Images from = call.input(src, "src", get_layout(layout));
   numbers.check_count(from.channels());
@@ -54,6 +70,7 @@ nb::object pad_array(H src, H out, H layout, H top, H bottom, H left, H right, H
 
 void define_geometry(nb::module_& module) {
   define(module, "resize", resize_array);
+  define(module, "mirror", mirror_array);
   define(module, "pad", pad_array);
 }
 

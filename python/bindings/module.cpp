@@ -48,5 +48,6 @@ NB_MODULE(_core, module) {
   define(module, "set_cpu_instruction_set", set_instruction_set);
   define_pointwise(module);
   define_geometry(module);
+  define_warps(module);
   define_frames(module);
 }

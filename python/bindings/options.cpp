@@ -6,6 +6,8 @@
 
 namespace opp::python {
 
+nb::object plain(nb::handle value) { return nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value); }
+
 double get_number(nb::handle value, const char* name) { return get<double>(value, name, "a number"); }
 
 bool get_flag(nb::handle value, const char* name) {
@@ -41,13 +43,12 @@ Numbers::Numbers(nb::handle value, const char* name) : name_(name) {
     values_.emplace_back(get_number(value, name));
     return;
   }
-  // tolist() makes Python's numbers of an array's, or of an array with no dimensions.
-  const nb::object plain = nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
+  const nb::object given = plain(value);
   constexpr const char* kExpected = "a number, or a sequence with one for each channel";
-  if (PySequence_Check(plain.ptr()) != 0) {
-    values_ = get<std::vector<std::complex<double>>>(plain, name, kExpected);
+  if (PySequence_Check(given.ptr()) != 0) {
+    values_ = get<std::vector<std::complex<double>>>(given, name, kExpected);
   } else {
-    values_.push_back(get<std::complex<double>>(plain, name, kExpected));
+    values_.push_back(get<std::complex<double>>(given, name, kExpected));
   }
 }
 
@@ -65,6 +66,21 @@ Scalar Numbers::scalar(int channel) const {
 Rounding get_rounding(nb::handle value) {
   return choose<Rounding>(value, "rounding", {"nearest_even", "nearest_away", "toward_zero", "nearest_toward_zero"});
 }
+
+Border get_border(nb::handle value) {
+  return choose<Border>(value, "border", {"constant", "replicate", "wrap", "mirror", "symmetric"});
+}
+
+Filter get_filter(nb::handle value) {
+  return choose<Filter>(value, "filter", {"nearest", "linear", "cubic", "lagrange", "lanczos3", "lanczos4", "area"});
+}
+
+Cubic get_cubic(nb::handle value) {
+  const auto [b, c] = get<std::pair<double, double>>(value, "cubic", "a pair (b, c)");
+  return {b, c};
+}
+
+Precision get_precision(nb::handle value) { return choose<Precision>(value, "precision", {"exact", "fast"}); }
 
 PixelFormat get_format(nb::handle value, const char* name) {
   return choose<PixelFormat>(value, name, {"gray", "rgb", "bgr", "rgba", "bgra", "nv12"});
@@ -84,12 +100,10 @@ ColorOptions get_color_options(nb::handle matrix, nb::handle range) {
 
 ResizeOptions get_resize_options(nb::handle filter, nb::handle antialias, nb::handle centers, nb::handle cubic,
                                  nb::handle pass_order) {
-  const auto [b, c] = get<std::pair<double, double>>(cubic, "cubic", "a pair (b, c)");
-  return {.filter = choose<Filter>(filter, "filter",
-                                   {"nearest", "linear", "cubic", "lagrange", "lanczos3", "lanczos4", "area"}),
+  return {.filter = get_filter(filter),
           .antialias = get_flag(antialias, "antialias"),
           .centers = choose<Centers>(centers, "centers", {"half_pixel", "origin", "corners"}),
-          .cubic = {b, c},
+          .cubic = get_cubic(cubic),
           .pass_order = choose<PassOrder>(pass_order, "pass_order", {"automatic", "horizontal_first"})};
 }
 

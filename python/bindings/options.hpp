@@ -21,6 +21,9 @@ T get(nb::handle value, const char* name, const char* expected) {
   return result;
 }
 
+/// Python's own numbers and lists for an array's, or for an array with no dimensions.
+nb::object plain(nb::handle value);
+
 double get_number(nb::handle value, const char* name);
 bool get_flag(nb::handle value, const char* name);
 /// A length in pixels, which is not negative.
@@ -61,6 +64,10 @@ Enum choose(nb::handle value, const char* name, std::initializer_list<std::strin
 }
 
 Rounding get_rounding(nb::handle value);
+Border get_border(nb::handle value);
+Filter get_filter(nb::handle value);
+Cubic get_cubic(nb::handle value);
+Precision get_precision(nb::handle value);
 PixelFormat get_format(nb::handle value, const char* name);
 ColorOptions get_color_options(nb::handle matrix, nb::handle range);
 ResizeOptions get_resize_options(nb::handle filter, nb::handle antialias, nb::handle centers, nb::handle cubic,

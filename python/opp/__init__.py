@@ -9,13 +9,21 @@ from . import _core
 from ._arithmetic import add, divide, multiply, subtract
 from ._exchange import convert, copy, merge_channels, pad, split_channels
 from ._frames import convert_color, placement, preprocess
-from ._geometry import resize
+from ._geometry import mirror, resize
 from ._runtime import info, set_cpu_instruction_set, set_cpu_threads
+from ._warps import compact_map, fit_matrix, remap, rotate, sample, warp
 
 __version__ = _core.version()
 
 __all__ = [
     "add",
+    "mirror",
+    "warp",
+    "rotate",
+    "remap",
+    "sample",
+    "compact_map",
+    "fit_matrix",
     "convert",
     "convert_color",
     "copy",

@@ -21,6 +21,10 @@ def _library(array: object) -> str:
     return ""
 
 
+def _is_cuda_array(array: object) -> bool:
+    return isinstance(array, getattr(sys.modules.get("cupy.cuda.texture"), "CUDAarray", ()))
+
+
 def _current_stream(library: str, device: int) -> int | None:
     if library == "torch":
         return int(sys.modules["torch"].cuda.current_stream(device).cuda_stream)
@@ -31,7 +35,14 @@ def _current_stream(library: str, device: int) -> int | None:
 
 def export(array: Any, name: str, stream: int | None) -> tuple[object, int | None, bool, bool]:
     """Returns a DLPack capsule, the stream to work on (None on the CPU), whether the array may be written, and whether
-    the work must be waited for. `stream` is that of an earlier argument, which this one then joins."""
+    the work must be waited for. `stream` is that of an earlier argument, which this one then joins. For a CUDA array,
+    its handle and its device stand in place of the capsule."""
+    if _is_cuda_array(array):
+        device = sys.modules["cupy"].cuda.runtime.getDevice()
+        own = _current_stream("cupy", device)
+        if stream not in (None, own):
+            sys.modules["cupy"].cuda.get_current_stream().synchronize()
+        return (array.ptr, device), own if stream is None else stream, True, stream not in (None, own)
     if not hasattr(array, "__dlpack__"):
         raise TypeError(
             f"{name} is a {type(array).__name__}, but must be a NumPy, PyTorch, CuPy or JAX array; "
@@ -75,6 +86,8 @@ def dtype_name(dtype: Any) -> str:
 
 def empty(like: Any, shape: tuple[int, ...], dtype: str, axes: tuple[int, ...]) -> Any:
     """A new array of like's kind and device, transposed by `axes`; or None if its library's arrays cannot be filled."""
+    if _is_cuda_array(like):
+        like = sys.modules["cupy"].empty(0)
     library = _library(like)
     if library not in _MUTABLE:
         return None

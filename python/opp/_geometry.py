@@ -1,7 +1,7 @@
 """Functions that move pixels."""
 
 from . import _core
-from ._types import Array, Centers, Filter, Layout, PassOrder
+from ._types import Array, Centers, Filter, Flip, Layout, PassOrder
 
 
 def resize(
@@ -19,6 +19,8 @@ def resize(
 ) -> Array:
     """Resizes an image or a batch. A size that is left away comes from `out`, or else keeps the proportions.
 
+    A list of images, which may differ in size, gives a list; `out` is then a list too.
+
     With `antialias`, uint8 results equal Pillow 13's; `pass_order="horizontal_first"` gives those of earlier Pillows.
     Without it they are within 1 of OpenCV's, whose cubic is `cubic=(0, 0.75)` and whose nearest has
     `centers="origin"`. Channels are filtered independently, so premultiply alpha first if it matters.
@@ -29,3 +31,13 @@ def resize(
     (180, 320, 3)
     """
     return _core.resize(src, out, layout, width, height, filter, antialias, centers, cubic, pass_order)
+
+
+def mirror(src: Array, flip: Flip = "left_right", *, layout: Layout | None = None, out: Array | None = None) -> Array:
+    """Mirrors an image or a batch. `out` may be `src`.
+
+    >>> opp.mirror(np.array([[1, 2, 3], [4, 5, 6]], np.uint8))
+    array([[3, 2, 1],
+           [6, 5, 4]], dtype=uint8)
+    """
+    return _core.mirror(src, out, layout, flip)

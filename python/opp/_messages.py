@@ -3,7 +3,13 @@
 import re
 
 _NAMES = {
+    r"\bitems\[\d+\]\.": "",
     r"\bdst\b": "out",
+    r"\btransform\b(?= is| has)": "matrix",
+    r"points of from\b": "of src_points",
+    r"points of to\b": "of dst_points",
+    r"\bmap\.first": "map1",
+    r"\bmap\.second": "map2",
     r"\binputs\[(\d+)\]\.crop": r"the crop of frame \1",
     r"\binputs\[(\d+)\]\.frame": r"frame \1",
     r"\.plane\(0\)": "",

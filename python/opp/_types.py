@@ -5,6 +5,8 @@ from typing import Any, Literal, TypeVar
 
 #: A NumPy, PyTorch, CuPy or JAX array. A function returns the kind that it is given.
 Array = TypeVar("Array")
+#: Numbers in nested sequences, or in an array of any library.
+Numbers = Any
 #: A dtype of any of those libraries, or its name.
 DType = Any
 #: One number for all channels, or one for each.
@@ -15,6 +17,9 @@ Layout = Literal["W", "HW", "HWC", "CHW", "NHW", "NHWC", "NCHW"]
 Rounding = Literal["nearest_even", "nearest_away", "toward_zero", "nearest_toward_zero"]
 Border = Literal["constant", "replicate", "wrap", "mirror", "symmetric"]
 Filter = Literal["nearest", "linear", "cubic", "lagrange", "lanczos3", "lanczos4", "area"]
+WarpFilter = Literal["nearest", "linear", "cubic", "lagrange", "lanczos3", "lanczos4"]
+Precision = Literal["exact", "fast"]
+Flip = Literal["left_right", "top_bottom", "both"]
 Centers = Literal["half_pixel", "origin", "corners"]
 PassOrder = Literal["automatic", "horizontal_first"]
 PixelFormat = Literal["gray", "rgb", "bgr", "rgba", "bgra", "nv12"]

@@ -45,6 +45,9 @@ void Check::view(const Argument& image) const {
   shape(image);
   const auto& [name, view] = image;
   if (view.empty()) return;
+  if (view.is_opaque())
+    fail(ErrorCode::device, name,
+         " is in a CUDA array, which this operation cannot reach; copy it to or from an image");
   if (view.data() == nullptr) fail(ErrorCode::null_pointer, name, ".data is null");
   if (!product_fits(view.step(), view.height())) {
     fail(ErrorCode::step, name, ".step is ", view.step(), " bytes, so its rows span more than the limit of 2^48");
@@ -53,7 +56,7 @@ void Check::view(const Argument& image) const {
     fail(ErrorCode::step, name, ".step is ", view.step(), " bytes, but a row of ", view.width(), ' ', view.type(),
          " x ", view.channels(), " pixels needs ", view.row_bytes());
   }
-  const int alignment = size_of(part_type(view.type()));
+  const int alignment = alignment_of(view.type());
   if ((view.step() & (alignment - 1)) != 0) {
     fail(ErrorCode::alignment, name, ".step is ", view.step(), " bytes, but ", view.type(), " needs a multiple of ",
          alignment);
@@ -92,6 +95,12 @@ void Check::same_channels(const Argument& a, const Argument& b) const {
   }
 }
 
+void Check::same_format(const Argument& a, const Argument& b) const {
+  same_device(a, b);
+  same_type(a, b);
+  same_channels(a, b);
+}
+
 void Check::type_among(const Argument& image, std::span<const Type> types) const {
   if (std::ranges::find(types, image.view.type()) != types.end()) return;
   std::ostringstream list;
@@ -121,9 +130,7 @@ void Check::disjoint(const Argument& a, const Argument& b) const {
 }
 
 void Check::disjoint_or_in_place(const Argument& src, const Argument& dst) const {
-  const bool in_place = src.view.data() == dst.view.data() && src.view.step() == dst.view.step() &&
-                        src.view.pixel_bytes() == dst.view.pixel_bytes();
-  if (!in_place) disjoint(src, dst);
+  if (!coincide(src.view, dst.view)) disjoint(src, dst);
 }
 
 void Check::pointwise(const Argument& src, const Argument& dst, bool keep_alpha) const {

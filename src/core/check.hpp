@@ -58,12 +58,16 @@ class Check {
   void shape(const Argument& image) const;
   /// The shape, and that the pointer and step suit it.
   void view(const Argument& image) const;
+  /// The same for an operation that can reach a CUDA array.
+  void view_or_array(const Argument& image) const { image.view.is_opaque() ? shape(image) : view(image); }
 
   void same_device(const Argument& a, const Argument& b) const;
   void same_size(const Argument& a, const Argument& b) const;
   void same_type(const Argument& a, const Argument& b) const;
   void same_channels(const Argument& a, const Argument& b) const;
 
+  /// The same device, type and channels.
+  void same_format(const Argument& a, const Argument& b) const;
   void type_among(const Argument& image, std::span<const Type> types) const;
   void channels_within(const Argument& image, int low, int high) const;
   void inside(const Name& name, Rect region, Size size) const;

@@ -61,6 +61,12 @@ void visit_int(int value, Visitor&& visitor) {
   }
 }
 
+/// visit_int() for the size of a pixel of 1 to 4 real elements.
+template <class Visitor>
+void visit_pixel_bytes(int bytes, Visitor&& visitor) {
+  visit_int<1, 2, 3, 4, 6, 8, 12, 16, 24, 32>(bytes, visitor);
+}
+
 /// Calls visitor(T{}) with an unsigned type of the size of the real `type`, for operations that only move elements.
 template <class Visitor>
 void visit_bits(Type type, Visitor&& visitor) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/check.hpp"
+#include "core/gpu_texels.hpp"
 
 namespace opp::gpu {
 namespace {
@@ -25,13 +26,6 @@ void set_context(CUcontext context) noexcept {
   if (set != nullptr) set(context);
 }
 
-CUcontext get_context() noexcept {
-  static const auto get = driver_function<PFN_cuCtxGetCurrent_v4000>("cuCtxGetCurrent");
-  CUcontext context = nullptr;
-  if (get != nullptr) get(&context);
-  return context;
-}
-
 /// What is found out or made once for each device.
 struct DeviceState {
   std::once_flag described;
@@ -46,6 +40,12 @@ DeviceState& state_of(int device) {
   return states->at(device);
 }
 
+int exchange_capture_mode(int mode) {
+  auto exchanged = static_cast<cudaStreamCaptureMode>(mode);
+  cudaThreadExchangeStreamCaptureMode(&exchanged);
+  return exchanged;
+}
+
 /// The device's default pool gives its memory back at every synchronization, and its settings are the application's.
 cudaMemPool_t create_pool(int device) {
   cudaMemPoolProps properties{};
@@ -53,13 +53,9 @@ cudaMemPool_t create_pool(int device) {
   properties.location = {cudaMemLocationTypeDevice, device};
   std::uint64_t bytes_to_keep = std::uint64_t{256} << 20;
   cudaMemPool_t pool = nullptr;
-  // The first call may come while a graph is being captured, which forbids this unless the thread says otherwise.
-  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-  cudaThreadExchangeStreamCaptureMode(&mode);
-  cudaError_t status = cudaMemPoolCreate(&pool, &properties);
-  if (status == cudaSuccess) status = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &bytes_to_keep);
-  cudaThreadExchangeStreamCaptureMode(&mode);
-  check(status, "creating a memory pool");
+  const RelaxedCapture relaxed;
+  check(cudaMemPoolCreate(&pool, &properties), "creating a memory pool");
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &bytes_to_keep), "creating a memory pool");
   return pool;
 }
 
@@ -75,15 +71,26 @@ void check(int status, const char* action) {
                      cudaGetErrorString(error), remedy);
 }
 
+RelaxedCapture::RelaxedCapture() : previous_mode_(exchange_capture_mode(cudaStreamCaptureModeRelaxed)) {}
+
+RelaxedCapture::~RelaxedCapture() { exchange_capture_mode(previous_mode_); }
+
 DeviceScope::DeviceScope(Device device) {
   if (current_device() == device.index()) return;
-  previous_ = get_context();
+  previous_ = current_context();
   check(cudaSetDevice(device.index()), "choosing a GPU");
   switched_ = true;
 }
 
 DeviceScope::~DeviceScope() {
   if (switched_) set_context(previous_);
+}
+
+CUcontext current_context() noexcept {
+  static const auto get = driver_function<PFN_cuCtxGetCurrent_v4000>("cuCtxGetCurrent");
+  CUcontext context = nullptr;
+  if (get != nullptr) get(&context);
+  return context;
 }
 
 int device_count() noexcept {
@@ -112,7 +119,7 @@ bool is_array_handle(const void* host_pointer) {
   // CUDA cannot be asked: cudaArrayGetInfo crashes on a pointer to pixels. But a handle points at the address of its
   // context, and pixels do not. If a driver changes that, handles go unnoticed, and nothing else changes.
   if (host_pointer == nullptr || reinterpret_cast<std::uintptr_t>(host_pointer) % alignof(CUcontext) != 0) return false;
-  CUcontext context = get_context();
+  CUcontext context = current_context();
   return context != nullptr && std::memcmp(host_pointer, static_cast<const void*>(&context), sizeof(CUcontext)) == 0;
 }
 
@@ -174,6 +181,7 @@ unsigned stream_flags(Stream stream) {
 void synchronize(Stream stream) { check(cudaStreamSynchronize(stream.handle()), "synchronize"); }
 
 void transfer(const ConstImageView& src, const ImageView& dst, Stream stream) {
+  if (src.is_opaque() || dst.is_opaque()) return transfer_texels(src, dst, stream);
   const auto copy_run = [&](std::int64_t y, std::int64_t bytes) {
     check(cudaMemcpyAsync(dst.row(y), src.row(y), bytes, cudaMemcpyDefault, stream.handle()), "copy");
   };

@@ -6,6 +6,7 @@
 #include <cstddef>
 
 #include "opp/device.hpp"
+#include "opp/error.hpp"
 #include "opp/memory.hpp"
 
 struct CUctx_st;
@@ -32,6 +33,20 @@ class DeviceScope {
   CUctx_st* previous_ = nullptr;
 };
 
+/// Lets this thread make calls that are harmless, but forbidden while a graph is being captured.
+class RelaxedCapture {
+ public:
+  RelaxedCapture();
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture();
+
+ private:
+  int previous_mode_;
+};
+
+/// Null if there is none.
+CUctx_st* current_context() noexcept;
 int device_count() noexcept;
 int current_device();
 Device owner_of(const void* pointer);
@@ -63,6 +78,16 @@ void on_gpu(Device device, [[maybe_unused]] Work&& work) {
   if constexpr (kHasCuda) {
     const gpu::DeviceScope scope(device);
     work();
+  }
+}
+
+/// The same for giving something back, which cannot fail: if CUDA has shut down or failed for good, it is gone already.
+template <class Work>
+void release_on_gpu(Device device, Work&& work) noexcept {
+  try {
+    on_gpu(device, work);
+  } catch (const Error&) {
+    return;
   }
 }
 

@@ -22,6 +22,13 @@
 #define OPP_UNROLL_BY(count)
 #endif
 
+// For a short loop inside one that the CPU's compiler is to vectorise.
+#ifdef __CUDACC__
+#define OPP_UNROLL_ALL OPP_UNROLL
+#else
+#define OPP_UNROLL_ALL _Pragma("GCC unroll 16")
+#endif
+
 namespace opp {
 
 using u8 = std::uint8_t;

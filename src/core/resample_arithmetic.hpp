@@ -125,26 +125,26 @@ struct NearestArithmetic {
 
 using ResampleTypes = TypeSet<u8, s8, u16, s16, u32, s32, Half, BFloat16, float, double>;
 
-enum class Precision { nearest, fixed, pillow, natural, extended };
+enum class ArithmeticKind { nearest, fixed, pillow, natural, extended };
 
 /// Which arithmetic resamples `type` along these axes. Both back ends follow it, which is why they agree.
-inline Precision precision_for(Type type, const Axis& x, const Axis& y) {
+inline ArithmeticKind arithmetic_for(Type type, const Axis& x, const Axis& y) {
   // Past this, a 14-bit weight is too coarse, and a float sum may lose the last bit of 16.
   constexpr int kMostShortTaps = 64;
-  if (x.filter == Filter::nearest && y.filter == Filter::nearest) return Precision::nearest;
-  if (type == Type::u8 && (x.antialias || y.antialias)) return Precision::pillow;
-  if (larger(x.taps, y.taps) > kMostShortTaps) return Precision::extended;
-  return type == Type::u8 ? Precision::fixed : Precision::natural;
+  if (x.filter == Filter::nearest && y.filter == Filter::nearest) return ArithmeticKind::nearest;
+  if (type == Type::u8 && (x.antialias || y.antialias)) return ArithmeticKind::pillow;
+  if (larger(x.taps, y.taps) > kMostShortTaps) return ArithmeticKind::extended;
+  return type == Type::u8 ? ArithmeticKind::fixed : ArithmeticKind::natural;
 }
 
-/// Calls visitor(Arithmetic{}) for elements of type T, at any precision but nearest.
+/// Calls visitor(Arithmetic{}) for elements of type T, of any kind but nearest.
 template <class T, class Visitor>
-void visit_arithmetic(Precision precision, Visitor&& visitor) {
-  if (precision == Precision::extended) {
+void visit_arithmetic(ArithmeticKind kind, Visitor&& visitor) {
+  if (kind == ArithmeticKind::extended) {
     visitor(RealArithmetic<T, double>{});
   } else if constexpr (!std::is_same_v<T, u8>) {
     visitor(RealArithmetic<T>{});
-  } else if (precision == Precision::pillow) {
+  } else if (kind == ArithmeticKind::pillow) {
     visitor(PillowArithmetic{});
   } else {
     visitor(FixedArithmetic{});

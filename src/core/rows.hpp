@@ -11,6 +11,11 @@
 
 namespace opp {
 
+template <class View>
+View upright(const View& view) {
+  return view.step() < 0 ? view.upside_down() : view;
+}
+
 /// One past the byte of a view that has the highest address.
 inline const u8* end_of(const ConstImageView& view) {
   return view.row<u8>(view.step() < 0 ? 0 : view.height() - 1) + view.row_bytes();
@@ -18,7 +23,8 @@ inline const u8* end_of(const ConstImageView& view) {
 
 struct SourceRows {
   SourceRows() = default;
-  explicit SourceRows(const ConstImageView& view) : first(view.row<u8>(0)), step(view.step()), end(end_of(view)) {}
+  explicit SourceRows(const ConstImageView& view)
+      : first(static_cast<const u8*>(view.data())), step(view.step()), end(view.is_opaque() ? nullptr : end_of(view)) {}
 
   OPP_HD const u8* row(s64 y) const { return first + y * step; }
 
@@ -31,7 +37,7 @@ struct SourceRows {
 struct SinkRows {
   SinkRows() = default;
   explicit SinkRows(const ImageView& view, bool keep_alpha = false)
-      : first(view.row<u8>(0)), step(view.step()), alpha_bytes(keep_alpha ? size_of(view.type()) : 0) {}
+      : first(static_cast<u8*>(view.data())), step(view.step()), alpha_bytes(keep_alpha ? size_of(view.type()) : 0) {}
 
   OPP_HD u8* row(s64 y) const { return first + y * step; }
 

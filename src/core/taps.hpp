@@ -71,6 +71,29 @@ OPP_HD Real sinc(Real x) {
   return (whole % 2 == 0 ? series : -series) * rest / x;
 }
 
+/// The same for x from 0 to 1, with no branch and no division.
+template <class Real>
+OPP_HD Real first_lobe_of_sinc(Real x) {
+  // The series of sin(pi x) / (pi x (1 - x^2)), whose terms follow from those of the sine by a running sum.
+  constexpr int kTerms = sizeof(Real) == 4 ? 8 : 14;
+  constexpr auto kSeries = [] {
+    Array<double, kTerms + 8> sine{1};
+    for (int n = 1; n < kTerms + 8; ++n) sine[n] = sine[n - 1] * -9.86960440108935861883 / (2 * n * (2 * n + 1));
+    Array<Real, kTerms> series{};
+    double tail = 0;
+    for (int n = kTerms + 7; n > 0; --n) {
+      tail -= sine[n];
+      if (n <= kTerms) series[n - 1] = static_cast<Real>(tail);
+    }
+    return series;
+  }();
+  const Real square = x * x;
+  Real sum = 0;
+  OPP_UNROLL_ALL
+  for (int n = kTerms - 1; n >= 0; --n) sum = std::fma(sum, square, kSeries[n]);
+  return sum * (1 - square);
+}
+
 /// The filter's value at a distance from its centre.
 template <class Real>
 OPP_HD Real filter_value(const Axis& axis, Real distance) {

@@ -2,24 +2,46 @@
 
 #include "core/check.hpp"
 #include "core/rows.hpp"
+#include "core/texel_store.hpp"
 
 namespace opp {
+namespace {
+
+bool overlap_in_array(const ConstImageView& a, const ConstImageView& b) {
+  const detail::TexelPlace p = upright(a).texel_place();
+  const detail::TexelPlace q = upright(b).texel_place();
+  return p.store->array == q.store->array && p.slice == q.slice && p.left < q.left + b.width() &&
+         q.left < p.left + a.width() && p.top < q.top + b.height() && q.top < p.top + a.height();
+}
+
+}  // namespace
 
 template <class Void>
 BasicImageView<Void> BasicImageView<Void>::crop(Rect region) const {
   constexpr Check check("crop");
-  check.view({"view", *this});
+  check.view_or_array({"view", *this});
   check.inside("region", region, size_);
-  return {empty() ? data_ : row(region.y) + region.x * pixel_bytes(), region.size(), step_, type_, channels_, device_};
+  BasicImageView view = empty() ? *this : moved_to(region.x, region.y);
+  view.size_ = region.size();
+  return view;
 }
 
 template ImageView ImageView::crop(Rect) const;
 template ConstImageView ConstImageView::crop(Rect) const;
 
+bool coincide(const ConstImageView& a, const ConstImageView& b) {
+  if (a.data() != b.data() || a.step() != b.step() || a.pixel_bytes() != b.pixel_bytes()) return false;
+  if (!a.is_opaque() || !b.is_opaque()) return a.is_opaque() == b.is_opaque();
+  const detail::TexelPlace& p = a.texel_place();
+  const detail::TexelPlace& q = b.texel_place();
+  return p.store->array == q.store->array && p.slice == q.slice && p.left == q.left && p.top == q.top;
+}
+
 bool overlap(const ConstImageView& a, const ConstImageView& b) {
   if (a.empty() || b.empty()) return false;
-  const ConstImageView upright_a = a.step() < 0 ? a.upside_down() : a;
-  const ConstImageView upright_b = b.step() < 0 ? b.upside_down() : b;
+  if (a.is_opaque() || b.is_opaque()) return a.is_opaque() && b.is_opaque() && overlap_in_array(a, b);
+  const ConstImageView upright_a = upright(a);
+  const ConstImageView upright_b = upright(b);
   const auto address = [](const void* pointer) { return reinterpret_cast<std::intptr_t>(pointer); };
   const s64 b_start = address(upright_b.data());
   const s64 b_step = upright_b.step();

@@ -4,15 +4,21 @@
 
 namespace opp::cpu {
 
+inline constexpr std::uintptr_t kPrefetchDistance = 2048;
+
 /// Asks for the kBytes that a loop, now at `here`, will reach soon. A processor's own prefetcher stops at each page's
 /// end. They need not exist: a prefetch never faults.
 template <int kBytes>
 OPP_HD void prefetch_ahead(const void* here) {
-  constexpr std::uintptr_t kDistance = 2048;
   constexpr int kCacheLine = 64;
   for (int offset = 0; offset < kBytes; offset += kCacheLine) {
-    __builtin_prefetch(bits_as<const void*>(reinterpret_cast<std::uintptr_t>(here) + kDistance + offset));
+    __builtin_prefetch(bits_as<const void*>(reinterpret_cast<std::uintptr_t>(here) + kPrefetchDistance + offset));
   }
+}
+
+/// The same for a loop that runs backwards, a cache line at a time.
+OPP_HD void prefetch_behind(const void* here) {
+  __builtin_prefetch(bits_as<const void*>(reinterpret_cast<std::uintptr_t>(here) - kPrefetchDistance));
 }
 
 /// Asks for a cache line that is needed some rows from now, too late for the first-level cache to keep it.

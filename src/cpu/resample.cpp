@@ -128,8 +128,8 @@ void resample_nearest(const RowSource& source, const RowSink& sink, int pixel_by
       } else if (const u8* in = source.row(row, source_scratch.row(0)); consecutive) {
         std::memcpy(out, in + s64{columns.front()} * pixel_bytes, row_bytes);
       } else {
-        visit_int<1, 2, 3, 4, 6, 8, 12, 16, 24, 32>(
-            pixel_bytes, [&](auto bytes) { pick_pixels<bytes>(in, columns.data(), x.dst_length, x.src_length, out); });
+        visit_pixel_bytes(pixel_bytes,
+                          [&](auto bytes) { pick_pixels<bytes>(in, columns.data(), x.dst_length, x.src_length, out); });
       }
       sink.end_row(i, sink_scratch.row(0));
       last_out = out;
@@ -178,10 +178,10 @@ auto tables_for(Type type, int channels, const Axis& x, const Axis& y) {
 }  // namespace
 
 void resample(const RowSource& source, const RowSink& sink, Type type, int channels, const Axis& x, const Axis& y) {
-  const Precision precision = precision_for(type, x, y);
-  if (precision == Precision::nearest) return resample_nearest(source, sink, size_of(type) * channels, x, y);
+  const ArithmeticKind kind = arithmetic_for(type, x, y);
+  if (kind == ArithmeticKind::nearest) return resample_nearest(source, sink, size_of(type) * channels, x, y);
   ResampleTypes::visit(type, [&]<class T>(T) {
-    visit_arithmetic<T>(precision, [&]<class Arithmetic>(Arithmetic) {
+    visit_arithmetic<T>(kind, [&]<class Arithmetic>(Arithmetic) {
       const auto tables = tables_for<typename Arithmetic::Weighting>(type, channels, x, y);
       resample_with(*tables->passes, tables->vertical, source, sink, channels, x);
     });

@@ -126,6 +126,34 @@ OPP_DEVICE Words<kBytes> load_window(const u8* from) {
   return words;
 }
 
+/// The same from shared memory, of which a word more may be read. There, two bytes are quicker to load one by one.
+template <int kBytes, int kAlignment>
+OPP_DEVICE Words<kBytes> load_shared_window(const uint4* memory, int offset) {
+  const auto* bytes = reinterpret_cast<const u8*>(memory);
+  if constexpr (kAlignment >= 4 || kBytes <= 2) return load_window<kBytes, kAlignment, false>(bytes + offset);
+  const auto* aligned = reinterpret_cast<const u32*>(bytes + (offset & ~3));
+  Words<kBytes> words;
+#pragma unroll
+  for (int i = 0; i < divide_up(kBytes, 4); ++i) words[i] = __funnelshift_r(aligned[i], aligned[i + 1], 8 * offset);
+  return words;
+}
+
+/// Starts to copy an aligned chunk to shared memory. It is there for this thread after finish_copies().
+OPP_DEVICE void start_copy(uint4* to, const u8* from) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(static_cast<u32>(__cvta_generic_to_shared(to))),
+               "l"(from));
+#else
+  *to = *reinterpret_cast<const uint4*>(from);
+#endif
+}
+
+OPP_DEVICE void finish_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
 /// Ones in the bytes that keep their value, among those from `offset` in a row on.
 template <int kBytes>
 OPP_DEVICE Words<kBytes> kept_bytes(const SinkRows& rows, int offset) {
@@ -166,7 +194,7 @@ inline __device__ __noinline__ void flush_stage(const uint4* stage, u8* to, int 
 }
 
 /// The shared memory that a warp needs for store_runs(), in chunks.
-constexpr int stage_chunks(int run_bytes) { return kWarp * run_bytes / kChunkBytes + 1; }
+OPP_HD constexpr int stage_chunks(int run_bytes) { return kWarp * run_bytes / kChunkBytes + 1; }
 
 /// A whole warp stores its lanes' runs one after another, up to `bytes` in all. Runs longer than a chunk pass through
 /// shared memory, so that each store instruction fills whole sectors.
@@ -195,7 +223,7 @@ OPP_DEVICE void store_runs(u8* to, int bytes, int alpha_bytes, const Words<kByte
 }
 
 template <int kBytes>
-struct alignas(kBytes < kChunkBytes ? kBytes : kChunkBytes) AlignedWords {
+struct alignas(smaller(kBytes & -kBytes, kChunkBytes)) AlignedWords {
   Words<kBytes> words;
 };
 

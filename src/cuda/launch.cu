@@ -1,6 +1,7 @@
 #include "cuda/launch.cuh"
 
 #include <atomic>
+#include <cstring>
 #include <vector>
 
 #include "opp/error.hpp"
@@ -9,6 +10,25 @@ namespace opp::cuda {
 namespace {
 
 __global__ void probe() {}
+
+template <int N>
+__global__ void upload_kernel(const __grid_constant__ Array<uint4, N> chunks, int count, uint4* to) {
+  const auto i = static_cast<int>(blockIdx.x * kWarp + threadIdx.x);
+  await_earlier_work();
+  if (i < count) to[i] = chunks[i];
+}
+
+/// Uploads what fits in N chunks, and returns how many bytes that was.
+template <int N>
+s64 upload_some(const u8* from, s64 bytes, u8* to, Stream stream) {
+  Array<uint4, N> chunks;
+  bytes = smaller<s64>(bytes, sizeof(chunks));
+  std::memcpy(&chunks, from, bytes);
+  const auto count = static_cast<int>(divide_up(bytes, sizeof(uint4)));
+  launch(upload_kernel<N>, {grid_size(divide_up(count, kWarp)), kWarp}, stream, chunks, count,
+         reinterpret_cast<uint4*>(to));
+  return bytes;
+}
 
 /// Whether the code that the current device runs has the wait of await_earlier_work(). A new GPU that runs the PTX of
 /// an old architecture does not, so the device's own generation does not tell.
@@ -29,6 +49,15 @@ unsigned grid_size(s64 blocks) {
   if (blocks > 0x7fffffff)
     throw Error(ErrorCode::size, "the image is too large for one launch on a GPU; process it in parts");
   return static_cast<unsigned>(blocks);
+}
+
+void upload(const void* from, s64 bytes, void* to, Stream stream) {
+  // A launch takes longer the more parameters it has, used or not.
+  for (s64 done = 0; done < bytes;) {
+    done +=
+        (bytes - done <= 4000 ? upload_some<250> : upload_some<2000>)(static_cast<const u8*>(from) + done, bytes - done,
+                                                                      static_cast<u8*>(to) + done, stream);
+  }
 }
 
 void launch_untyped(const void* kernel, const LaunchShape& shape, Stream stream, void** arguments) {

@@ -10,6 +10,8 @@
 namespace opp::cuda {
 
 inline constexpr int kWarp = 32;
+/// The limit on the second and the third dimension of a grid.
+inline constexpr s64 kMostGridDepth = 65535;
 
 /// Every thread of every kernel calls this before it touches global memory or returns. From sm_90 on, a kernel starts
 /// while the one before it in the stream is ending, and here waits for it to finish, which hides the launch.
@@ -31,6 +33,10 @@ struct LaunchShape {
 unsigned grid_size(s64 blocks);
 
 void launch_untyped(const void* kernel, const LaunchShape& shape, Stream stream, void** arguments);
+
+/// Copies bytes to the GPU as the parameters of kernels. Unlike a memcpy, that neither waits nor reads the host's
+/// memory later, so it can be captured in a graph. `to` is aligned to 16 bytes, and has room up to the next multiple.
+void upload(const void* from, s64 bytes, void* to, Stream stream);
 
 template <class... Parameters>
 void launch(void (*kernel)(Parameters...), const LaunchShape& shape, Stream stream,

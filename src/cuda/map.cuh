@@ -14,12 +14,12 @@
 #include <algorithm>
 
 #include "core/element.hpp"
-#include "cuda/access.cuh"
+#include "cuda/texels.cuh"
 
 namespace opp::cuda {
 
 /// The fewest units of this size that fill whole chunks.
-constexpr int run_length(int unit_bytes) { return kChunkBytes / smaller(unit_bytes & -unit_bytes, kChunkBytes); }
+OPP_HD constexpr int run_length(int unit_bytes) { return kChunkBytes / smaller(unit_bytes & -unit_bytes, kChunkBytes); }
 
 template <class U>
 struct PackedSource {
@@ -87,6 +87,42 @@ struct PlanarSink {
   }
 
   PackedSink<T> planes[kChannels];
+};
+
+template <class T, int kChannels>
+struct TextureSource {
+  using Unit = Array<T, kChannels>;
+  static constexpr int kRun = run_length(sizeof(Unit));
+
+  /// Past the end of the row, the texture's own addressing keeps the fetches safe.
+  template <int N>
+  OPP_DEVICE Array<Unit, N> load(s64 x, s64 y, int /*count*/) const {
+    return bits_as<Array<Unit, N>>(fetch_window<T, kChannels, N>(texels, static_cast<int>(x), static_cast<int>(y)));
+  }
+
+  Texels texels;
+};
+
+template <class U>
+struct SurfaceSink {
+  using Unit = U;
+  static constexpr int kRun = run_length(sizeof(U));
+  static constexpr int kStagedBytes = sizeof(U);
+
+  /// The pixels change lanes on the way, so that each instruction writes neighbours.
+  template <int N>
+  OPP_DEVICE void store(s64 x, s64 y, int count, const Array<U, N>& pixels, uint4* stage) const {
+    const int lane = static_cast<int>(threadIdx.x % kWarp);
+    reinterpret_cast<AlignedWords<N * sizeof(U)>*>(stage)[lane] = {bits_as<Words<N * sizeof(U)>>(pixels)};
+    __syncwarp();
+    for (int i = lane; i < count; i += kWarp) {
+      const auto words = load_window<sizeof(U), sizeof(U), false>(reinterpret_cast<const u8*>(stage) + i * sizeof(U));
+      write_texel<sizeof(U)>(texels, static_cast<int>(x) + i, static_cast<int>(y), words, 0);
+    }
+    __syncwarp();
+  }
+
+  Texels texels;
 };
 
 /// A constant for each of 1 to 4 channels, as a flat row of elements. One kernel so serves every channel count.

@@ -4,14 +4,14 @@
 //
 // A source has kChannels, a Row that says where a row is, and
 //     Row row(int y)
-//     template <int K, bool kWords> Words<...> load(int x, Row)     K pixels; see load_window() for kWords
+//     template <int K, bool kWords> Words<...> load(int x, Row)     K pixels; with kWords, from memory in whole words
 //     bool can_load_words(int x_end, Row)
 // A sink has kPlanar (whether it wants runs of one channel), kHasMargin (whether the picture may not fill it), and
 //     template <class Element, int N> bool takes_whole_runs(RunPlace)      whether every row can skip its checks
 //     template <class Element, bool kWhole> void store(RunPlace, int y, Words<...>)
 
 #include "core/resample_arithmetic.hpp"
-#include "cuda/access.cuh"
+#include "cuda/texels.cuh"
 
 namespace opp::cuda {
 
@@ -22,18 +22,23 @@ struct PixelSource {
 
   using Row = s64;
 
-  OPP_DEVICE Row row(int y) const { return y * rows.step; }
+  OPP_DEVICE Row row(int y) const { return y * (texels ? 1 : rows.step); }
 
   template <int K, bool kWords>
   OPP_DEVICE Words<K * kPixelBytes> load(int x, Row row) const {
+    if constexpr (!kWords && kIsTexel<T, C>) {
+      if (texels) return fetch_window<T, C, K>(texels, x, static_cast<int>(row));
+    }
     return load_window<K * kPixelBytes, sizeof(T), kWords>(rows.first + x * kPixelBytes + row);
   }
 
   OPP_DEVICE bool can_load_words(int x_end, Row row) const {
+    if (kIsTexel<T, C> && texels) return false;
     return sizeof(T) >= 4 || cuda::can_load_words(rows.first + x_end * kPixelBytes + row, rows.end);
   }
 
   SourceRows rows;
+  Texels texels;
 };
 
 /// A place in a row of a sink. `x` counts elements, and `count` is how many the row has from there on.
@@ -49,7 +54,7 @@ struct PixelSink {
 
   template <class T, int N>
   OPP_DEVICE bool takes_whole_runs(RunPlace place) const {
-    return place.count >= N && rows.alpha_bytes == 0 &&
+    return place.count >= N && rows.alpha_bytes == 0 && !texels &&
            (misalignment(rows.first, N * sizeof(T)) | (rows.step & (N * sizeof(T) - 1))) == 0;
   }
 
@@ -58,11 +63,12 @@ struct PixelSink {
     if constexpr (kWhole) {
       *reinterpret_cast<AlignedWords<4 * N>*>(rows.first + place.x * sizeof(T) + y * rows.step) = {words};
     } else {
-      store_words<sizeof(T)>(rows, place.x, y, words, place.count);
+      store_words<sizeof(T)>(rows, texels, place.x, y, words, place.count);
     }
   }
 
   SinkRows rows;
+  Texels texels;
 };
 
 /// Where a job's picture lies in its sink, and how it is sampled.
@@ -75,6 +81,10 @@ struct ResampleGeometry {
   int left = 0;
   int top = 0;
 };
+
+/// A launch carries its jobs as parameters, which needs no upload and survives graph capture. Long parameters make a
+/// launch slower, so a single image has kernels of its own.
+inline constexpr int kBatchCapacity = 32;
 
 template <class Source, class Sink>
 struct ResampleJob {

@@ -43,7 +43,16 @@ struct NoPart {};
 
 /// A source of 1 to 4 channels that is filtered with a thread for each element, and so with one kernel for all of them.
 struct ElementSource {
+  template <class T>
+  OPP_DEVICE T load(int element, s64 y) const {
+    if (!texels) return reinterpret_cast<const T*>(rows.row(y))[element];
+    const Array<u32, 4> texel = fetch_channels(texels, element / channels, static_cast<int>(y));
+    const int c = element % channels;
+    return narrow_channel<T>(c < 2 ? (c == 0 ? texel[0] : texel[1]) : (c == 2 ? texel[2] : texel[3]), texels.is_half);
+  }
+
   SourceRows rows;
+  Texels texels;
   int channels;
 };
 
@@ -89,7 +98,7 @@ __global__ void __launch_bounds__(kWideThreads) filter_elements_kernel(
     const auto weight = scratch.x.weights[s64{k} * geometry.x.dst_length + x];
 #pragma unroll
     for (int r = 0; r < kWideRows; ++r) {
-      const auto value = reinterpret_cast<const typename Arithmetic::Element*>(source.rows.row(row(r)))[element];
+      const auto value = source.template load<typename Arithmetic::Element>(element, row(r));
       sums[r] = Arithmetic::add(sums[r], weight, value);
     }
   }

@@ -78,18 +78,6 @@ TEST_P(Exchange, ConvertsInPlaceAndComplexParts) {
   EXPECT_TRUE(refuses(ErrorCode::type, "both complex", [&] { convert(pixels, noise({2, 1}, Type::u8, 1)); }));
 }
 
-/// Walks outward a pixel at a time, turning round or starting again at the edges.
-Index source_index(Index i, Index length, Border border) {
-  while (i < 0 || i >= length) {
-    if (border == Border::constant) return -1;
-    if (border == Border::replicate || length == 1) return i < 0 ? 0 : length - 1;
-    if (border == Border::wrap) i += i < 0 ? length : -length;
-    if (border == Border::mirror) i = i < 0 ? -i : 2 * length - 2 - i;
-    if (border == Border::symmetric) i = i < 0 ? -1 - i : 2 * length - 1 - i;
-  }
-  return i;
-}
-
 TEST_P(Exchange, Pads) {
   for (int round = 0; round < 300; ++round) {
     const Type type = random.pick(kTypesOfEverySize);

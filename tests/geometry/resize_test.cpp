@@ -70,11 +70,8 @@ TEST_P(Resize, GivesTheSameValuesAsTheSimplestBackEnd) {
     const ResizeOptions options = random_options(random, pixels.size, dst.size());
     resize(image(pixels, type), dst, options);
 
-    const std::string in_use = cpu_instruction_set();
-    set_cpu_instruction_set(cpu_instruction_sets().back());
     const TestImage expected(Pixels(dst.size(), dst.channels()), type, Device::cpu(), random);
-    resize(TestImage(pixels, type, Device::cpu(), random), expected, options);
-    set_cpu_instruction_set(in_use);
+    on_simplest_back_end([&] { resize(TestImage(pixels, type, Device::cpu(), random), expected, options); });
     ASSERT_TRUE(matches(dst.read(), expected.read())) << name_of(type) << ", round " << round;
   }
 }

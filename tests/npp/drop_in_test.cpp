@@ -1,31 +1,13 @@
 // NPP's conventions, as its 13.0 release was measured to have them, and the places where the drop-in does better.
 
-#include <npp.h>
-
 #include <climits>
 
-#include "support/harness.hpp"
+#include "npp/arguments.hpp"
 
 namespace opp::test {
 namespace {
 
 OPP_TEST_SUITE(DropIn);
-
-template <class T = Npp8u>
-T* pointer(const ImageView& view) {
-  return static_cast<T*>(view.data());
-}
-
-int step(const ImageView& view) { return static_cast<int>(view.step()); }
-NppiSize size(const ImageView& view) { return {static_cast<int>(view.width()), static_cast<int>(view.height())}; }
-NppiRect whole(const ImageView& view) { return {0, 0, size(view).width, size(view).height}; }
-
-/// A context as callers leave it: junk in everything but the stream.
-constexpr NppStreamContext kContext{nullptr, 77, -1, -1, -1, 3, -1, -1, 99, 0};
-
-Pixels row_of(const std::vector<Number>& values, int channels = 1) {
-  return {{std::ssize(values) / channels, 1}, channels, values};
-}
 
 TEST(Allocators, AlignAndRefuse) {
   int image_step = -7;

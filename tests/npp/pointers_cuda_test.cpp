@@ -9,15 +9,6 @@
 namespace opp::test {
 namespace {
 
-class WithCuda : public testing::Test {
- protected:
-  void SetUp() override {
-    if (cuda_device_count() == 0) GTEST_SKIP() << "there is no GPU";
-  }
-
-  Random random;
-};
-
 constexpr int kSide = 64;
 constexpr NppiSize kSize{kSide, kSide};
 constexpr std::size_t kBytes = std::size_t{kSide} * kSide;

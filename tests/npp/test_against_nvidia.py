@@ -55,7 +55,7 @@ def exported(path):
 
 def declarations(folders):
     text = "".join(path.read_text() for folder in folders for path in sorted(folder.glob("*.h")))
-    return re.findall(r"^(\w[\w *]*\b(npp\w+)\([^;]*\);)", text, re.MULTILINE)
+    return re.findall(r"^(\w[\w *]*\b([no]pp\w+)\([^;]*\);)", text, re.MULTILINE)
 
 
 def test_signatures(theirs, our_headers, tmp_path):
@@ -101,7 +101,7 @@ def test_layouts_enumerators_and_macros(theirs, our_headers, tmp_path):
 def test_each_function_is_in_nvidias_library_for_it(their_libraries, build_folder, library):
     path = build_folder / f"lib/opp/npp/lib{library}.so.13"
     assert f"soname: [lib{library}.so.13]" in output_of("readelf", "-d", path)
-    ours = exported(path)
+    ours = {name for name in exported(path) if not name.startswith("oppi")}
     without_context = {name.replace("_Ctx@", "@") for name in ours if "_Ctx@" in name}
     assert without_context <= ours
     assert ours - without_context <= exported(their_libraries / path.name)

@@ -127,6 +127,25 @@ testing::AssertionResult refuses(ErrorCode code, const std::string& text, const 
   return testing::AssertionFailure() << "nothing was thrown";
 }
 
+Index source_index(Index i, Index length, Border border) {
+  // It walks outward, turning round or starting again at the edges.
+  while (i < 0 || i >= length) {
+    if (border == Border::constant) return -1;
+    if (border == Border::replicate || length == 1) return i < 0 ? 0 : length - 1;
+    if (border == Border::wrap) i += i < 0 ? length : -length;
+    if (border == Border::mirror) i = i < 0 ? -i : 2 * length - 2 - i;
+    if (border == Border::symmetric) i = i < 0 ? -1 - i : 2 * length - 1 - i;
+  }
+  return i;
+}
+
+void on_simplest_back_end(const std::function<void()>& work) {
+  const std::string in_use = cpu_instruction_set();
+  set_cpu_instruction_set(cpu_instruction_sets().back());
+  work();
+  set_cpu_instruction_set(in_use);
+}
+
 Pixels with_alpha_of(const Pixels& before, Pixels result) {
   for (Index i = 0; i < std::ssize(result.values); ++i) {
     if (i % result.channels >= result.channels * 3 / 4) result.values[i] = before.values[i];

@@ -96,8 +96,24 @@ class OnEveryBackEnd : public testing::TestWithParam<std::string> {
   Random random;
 };
 
+/// For what only CUDA's own API can set up.
+class WithCuda : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (cuda_device_count() == 0) GTEST_SKIP() << "there is no GPU";
+  }
+
+  Random random;
+};
+
 /// Whether `call` throws an Error with this code whose message contains `text`.
 testing::AssertionResult refuses(ErrorCode code, const std::string& text, const std::function<void()>& call);
+
+/// The pixel whose value position `i` takes, or -1 for the constant.
+Index source_index(Index i, Index length, Border border);
+
+/// Runs `work` on the CPU's simplest instruction set, whatever the test runs on.
+void on_simplest_back_end(const std::function<void()>& work);
 
 /// `result`, except for the last of four channels, which has `before`'s values.
 Pixels with_alpha_of(const Pixels& before, Pixels result);

@@ -42,4 +42,44 @@ void resized_rect(NppiRect src_roi, NppiRect* result, double x_factor, double y_
                   int interpolation);
 void tile_source_offset(NppiRect src_roi, NppiRect dst_roi, NppiPoint* result);
 
+// warp.cpp
+
+/// The rows of a matrix or the corners of a quadrilateral, as C passes them.
+using Rows = const double (*)[3];
+using Corners = const double (*)[2];
+
+enum class Projection { affine, perspective };
+enum class Direction { forward, back };
+
+void warp_by_matrix(Call& call, const Pixels& src, const Pixels& dst, Projection projection, Direction direction,
+                    NppiSize src_size, NppiRect src_roi, NppiRect dst_roi, Rows coefficients, int interpolation);
+void warp_by_quads(Call& call, const Pixels& src, const Pixels& dst, Projection projection, NppiSize src_size,
+                   NppiRect src_roi, Corners src_quad, NppiRect dst_roi, Corners dst_quad, int interpolation);
+void rotate_about_origin(Call& call, const Pixels& src, const Pixels& dst, NppiSize src_size, NppiRect src_roi,
+                         NppiRect dst_roi, double degrees, double x_shift, double y_shift, int interpolation);
+void remap_pixels(Call& call, const Pixels& src, const Pixels& x_map, const Pixels& y_map, const Pixels& dst,
+                  NppiSize src_size, NppiRect src_roi, NppiSize dst_size, int interpolation);
+void mirror_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int axis);
+
+enum class Outline { quad, bound };
+
+void transformed_outline(Projection projection, Outline outline, NppiRect roi, double (*result)[2], Rows coefficients);
+void rotated_outline(Outline outline, NppiRect roi, double (*result)[2], double degrees, double x_shift,
+                     double y_shift);
+void transform_to_quad(Projection projection, NppiRect roi, Corners quad, double (*coefficients)[3]);
+
+// geometry_batch.cpp
+
+void resize_listed(Call& call, Format format, NppiSize src_size, NppiRect src_roi, NppiSize dst_size, NppiRect dst_roi,
+                   int interpolation, NppiResizeBatchCXR* list, unsigned count);
+void resize_described(Call& call, Format format, int most_width, int most_height, NppiImageDescriptor* src,
+                      NppiImageDescriptor* dst, NppiResizeBatchROI_Advanced* rois, unsigned count, int interpolation);
+void mirror_listed(Call& call, Format format, bool in_place, NppiSize roi, int axis, NppiMirrorBatchCXR* list,
+                   int count);
+template <class Entry>
+void warp_listed(Call& call, Format format, NppiSize src_size, NppiRect src_roi, NppiRect dst_roi, int interpolation,
+                 Entry* list, unsigned count);
+template <class Entry>
+void invert_listed(Call& call, Entry* list, unsigned count);
+
 }  // namespace opp::npp

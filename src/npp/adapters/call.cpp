@@ -60,6 +60,10 @@ Scalar Constants::scalar() const {
 }
 
 void Call::locate(const Pixels& pixels) {
+  if (pixels.array_ != nullptr) {
+    device_ = pixels.array_->device();
+    on_gpu_ = pixels.name_;
+  }
   for (int i = 0; i < pixels.planes(); ++i) {
     if (pixels.plane(i) == nullptr) continue;
     const Device owner = Device::of(pixels.plane(i));
@@ -70,9 +74,10 @@ void Call::locate(const Pixels& pixels) {
 }
 
 ImageView Call::view(const Pixels& pixels, Size size, int plane, int channels) const {
+  if (pixels.array_ != nullptr) return *pixels.array_;
   require_pointer(pixels.plane(plane), pixels.name_);
   // NPP's sources are const and its destinations are not; Pixels holds either.
-  const ImageView view(const_cast<void*>(pixels.plane(plane)), size, pixels.step_, pixels.type_, channels, device_);
+  const ImageView view(const_cast<void*>(pixels.plane(plane)), size, pixels.step_, pixels.type(), channels, device_);
   const auto refuse = [&](NppStatus status, const std::string& reason) {
     throw Refusal(status, pixels.name_ + reason);
   };
@@ -82,7 +87,7 @@ ImageView Call::view(const Pixels& pixels, Size size, int plane, int channels) c
     refuse(NPP_STEP_ERROR, " has a step of " + std::to_string(view.step()) + " bytes, but its rows have " +
                                std::to_string(view.row_bytes()));
   }
-  if (view.step() % (size_of(view.type()) / (is_complex(view.type()) ? 2 : 1)) != 0) {
+  if (view.step() % alignment_of(view.type()) != 0) {
     refuse(NPP_NOT_EVEN_STEP_ERROR,
            " has a step of " + std::to_string(view.step()) + " bytes, which is not a whole number of elements");
   }
@@ -91,7 +96,8 @@ ImageView Call::view(const Pixels& pixels, Size size, int plane, int channels) c
                                                         " is plain host memory or a handle such as a cudaArray_t");
   }
   if (on_gpu_ == nullptr && view.row_bytes() >= 8 && is_cuda_array(view.data())) {
-    refuse(NPP_INVALID_DEVICE_POINTER_ERROR, " is a cudaArray_t; copy the array to linear memory first");
+    refuse(NPP_INVALID_DEVICE_POINTER_ERROR,
+           " is a cudaArray_t; copy it to linear memory first, or see opp_npp_arrays.h");
   }
   return view;
 }
@@ -105,8 +111,7 @@ ConstImageView Call::apart(const ConstImageView& src, const ConstImageView& dst)
 }
 
 ConstImageView Call::apart_or_in_place(const ConstImageView& src, const ConstImageView& dst) {
-  const bool in_place = src.data() == dst.data() && src.step() == dst.step() && src.pixel_bytes() == dst.pixel_bytes();
-  return in_place ? src : apart(src, dst);
+  return coincide(src, dst) ? src : apart(src, dst);
 }
 
 NppStatus report_exception(const char* function) noexcept {

@@ -29,16 +29,28 @@ void require_pointer(const void* pointer, const char* name);
 
 enum class Layout { C1 = 1, C2, C3, C4, AC4, P2, P3, P4 };
 
-/// An image argument: a pointer, or an array of pointers to planes, and a step.
-class Pixels {
+/// The type and the layout in a function's name.
+class Format {
  public:
-  Pixels(const char* name, const void* pointer, int step, Type type, Layout layout)
-      : name_(name), pointer_(pointer), step_(step), type_(type), layout_(layout) {}
+  Format(Type type, Layout layout) : type_(type), layout_(layout) {}
 
   Type type() const { return type_; }
   bool keeps_alpha() const { return layout_ == Layout::AC4; }
   int planes() const { return layout_ < Layout::P2 ? 1 : 2 + static_cast<int>(layout_) - static_cast<int>(Layout::P2); }
   int channels_per_plane() const { return planes() > 1 ? 1 : keeps_alpha() ? 4 : static_cast<int>(layout_); }
+
+ private:
+  Type type_;
+  Layout layout_;
+};
+
+/// An image argument: a pointer, or an array of pointers to planes, and a step. Or else a CUDA array.
+class Pixels : public Format {
+ public:
+  Pixels(const char* name, const void* pointer, int step, Type type, Layout layout)
+      : Format(type, layout), name_(name), pointer_(pointer), step_(step) {}
+  Pixels(const char* name, const TexelArray& array)
+      : Format(array.type(), static_cast<Layout>(array.channels())), name_(name), array_(&array) {}
 
  private:
   friend class Call;
@@ -47,10 +59,9 @@ class Pixels {
   const void* plane(int index) const;
 
   const char* name_;
-  const void* pointer_;
-  int step_;
-  Type type_;
-  Layout layout_;
+  const void* pointer_ = nullptr;
+  int step_ = 0;
+  const TexelArray* array_ = nullptr;
 };
 
 /// Constants in host memory, one for each channel.

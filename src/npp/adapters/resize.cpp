@@ -2,24 +2,10 @@
 #include <cmath>
 #include <limits>
 
-#include "npp/adapters/adapters.hpp"
+#include "npp/adapters/geometry.hpp"
 
 namespace opp::npp {
 namespace {
-
-using Index = std::int64_t;
-
-/// Pixels `begin` to `end` along one axis.
-struct Range {
-  Index length() const { return end - begin; }
-  Range within(Range other) const { return {std::max(begin, other.begin), std::min(end, other.end)}; }
-
-  Index begin;
-  Index end;
-};
-
-Range columns(NppiRect rect) { return {rect.x, Index{rect.x} + rect.width}; }
-Range rows(NppiRect rect) { return {rect.y, Index{rect.y} + rect.height}; }
 
 /// What one axis of a resize reads and writes. The first pixel written is centred at `first` in the whole source.
 struct AxisPlan {
@@ -36,29 +22,6 @@ constexpr Index kReach = 4;
 constexpr double kSlack = 1e-7;
 
 Index ceil_index(double value) { return static_cast<Index>(std::ceil(std::clamp(value - kSlack, -0x1p40, 0x1p40))); }
-
-ResizeOptions options_for(int interpolation) {
-  switch (interpolation) {
-    case NPPI_INTER_NN:
-      return {.filter = Filter::nearest};
-    case NPPI_INTER_LINEAR:
-      return {.filter = Filter::linear};
-    case NPPI_INTER_CUBIC:
-      return {.filter = Filter::lagrange};
-    case NPPI_INTER_CUBIC2P_BSPLINE:
-      return {.filter = Filter::cubic, .cubic = {1, 0}};
-    case NPPI_INTER_CUBIC2P_CATMULLROM:
-      return {.filter = Filter::cubic, .cubic = {0, 0.5}};
-    case NPPI_INTER_CUBIC2P_B05C03:
-      return {.filter = Filter::cubic, .cubic = {0.5, 0.3}};
-    case NPPI_INTER_SUPER:
-      return {.filter = Filter::area};
-    case NPPI_INTER_LANCZOS:
-      return {.filter = Filter::lanczos3};
-    default:
-      throw Refusal(NPP_INTERPOLATION_ERROR, "eInterpolation is " + std::to_string(interpolation));
-  }
-}
 
 void run_resize(Call& call, const Pixels& src, const Pixels& dst, NppiSize src_size, const AxisPlan& x,
                 const AxisPlan& y, ResizeOptions options) {
@@ -146,12 +109,35 @@ int to_int(double whole) {
 
 }  // namespace
 
+ResizeOptions resize_options_for(int interpolation) {
+  switch (interpolation) {
+    case NPPI_INTER_NN:
+      return {.filter = Filter::nearest};
+    case NPPI_INTER_LINEAR:
+      return {.filter = Filter::linear};
+    case NPPI_INTER_CUBIC:
+      return {.filter = Filter::lagrange};
+    case NPPI_INTER_CUBIC2P_BSPLINE:
+      return {.filter = Filter::cubic, .cubic = {1, 0}};
+    case NPPI_INTER_CUBIC2P_CATMULLROM:
+      return {.filter = Filter::cubic, .cubic = {0, 0.5}};
+    case NPPI_INTER_CUBIC2P_B05C03:
+      return {.filter = Filter::cubic, .cubic = {0.5, 0.3}};
+    case NPPI_INTER_SUPER:
+      return {.filter = Filter::area};
+    case NPPI_INTER_LANCZOS:
+      return {.filter = Filter::lanczos3};
+    default:
+      throw Refusal(NPP_INTERPOLATION_ERROR, "eInterpolation is " + std::to_string(interpolation));
+  }
+}
+
 void resize_to_rect(Call& call, const Pixels& src, const Pixels& dst, NppiSize src_size, NppiRect src_roi,
                     NppiSize dst_size, NppiRect dst_roi, int interpolation) {
   const auto not_negative = [](NppiSize size) { return NppiSize{std::max(size.width, 0), std::max(size.height, 0)}; };
   call.view(src, not_negative(src_size));
   call.view(dst, not_negative(dst_size));
-  const ResizeOptions options = options_for(interpolation);
+  const ResizeOptions options = resize_options_for(interpolation);
   run_resize(call, src, dst, src_size,
              plan_to_rect(src_size.width, columns(src_roi), dst_size.width, columns(dst_roi), options.filter),
              plan_to_rect(src_size.height, rows(src_roi), dst_size.height, rows(dst_roi), options.filter), options);
@@ -162,7 +148,7 @@ void resize_by_factors(Call& call, const Pixels& src, const Pixels& dst, NppiSiz
                        int interpolation) {
   if (!check_regions(call, src, dst, src_size, src_roi, dst_roi)) return;
   check_factors(x_factor, y_factor, x_shift, y_shift);
-  ResizeOptions options = options_for(interpolation);
+  ResizeOptions options = resize_options_for(interpolation);
   options.zero_outside = options.filter == Filter::area;
   run_resize(call, src, dst, src_size,
              plan_by_factor(src_size.width, columns(src_roi), columns(dst_roi), x_factor, x_shift, options.filter),
@@ -198,7 +184,7 @@ void resized_rect(NppiRect src_roi, NppiRect* result, double x_factor, double y_
   require_pointer(result, "pDstRect");
   if (src_roi.width < 0 || src_roi.height < 0) throw Refusal(NPP_SIZE_ERROR, "oSrcROI has a negative size");
   check_factors(x_factor, y_factor, x_shift, y_shift);
-  options_for(interpolation);
+  resize_options_for(interpolation);
   const auto nearest = [](double value) { return to_int(std::floor(value + 0.5)); };
   *result = {nearest(src_roi.x * x_factor + x_shift), nearest(src_roi.y * y_factor + y_shift),
              nearest(src_roi.width * x_factor), nearest(src_roi.height * y_factor)};

@@ -80,7 +80,7 @@ def outputs(functions: list[Function], libraries: list[str]) -> dict[str, str]:
         files[f"{library}.cpp"] = (
             f'{NOTICE}#include "npp/adapters/adapters.hpp"\n\nusing namespace opp::npp;\n\n{bodies}'
         )
-        files[f"{library}.map"] = f"lib{library}.so.13 {{ global: npp*; local: *; }};\n"
+        files[f"{library}.map"] = f"lib{library}.so.13 {{ global: npp*; oppi*; local: *; }};\n"
     return files
 
 

@@ -66,8 +66,8 @@ def add_argument(function: Function, argument: str, src: Side, dst: Side) -> Non
             function.add_image("Src", src, "const ", "const ")
         case "src_mutable_array":
             function.add_image("Src", src, "const ")
-        case "src_with_size":
-            function.add_image("Src", src, "const ", "const ")
+        case "src_with_size" | "src_mutable_array_with_size":
+            function.add_image("Src", src, "const ", "" if "mutable" in argument else "const ")
             function.parameters.insert(-1, "NppiSize oSrcSize")
             function.other_arguments.append("oSrcSize")
         case "dst":
@@ -76,6 +76,11 @@ def add_argument(function: Function, argument: str, src: Side, dst: Side) -> Non
         case "src_dst":
             function.add_image("SrcDst", dst)
             function.images.append(function.images[-1])
+        case "format":
+            function.other_arguments.append(f"Format({dst.opp_type}, Layout::{dst.layout})")
+        case "maps":
+            for role in ("XMap", "YMap"):
+                function.add_image(role, Side("64f" if src.type == "64f" else "32f", "C1"), "const ")
         case "constants":
             function.add_constants(dst)
         case "roi":
@@ -99,7 +104,7 @@ def expand(family: dict[str, Any], library: str, header: str) -> Iterator[Functi
             fields = {"each": value, "c_type": src.c_type, "opp_type": src.opp_type, "channels": src.channels}
             name = family["name"].format(each=key, type=type_name, layout=layout)
             returns = family["returns"].format(**fields) if "returns" in family else None
-            function = Function(name, library, header, family["adapter"], returns)
+            function = Function(name, library, header, family["adapter"].format(**fields), returns)
             for argument in family["arguments"]:
                 add_argument(function, argument.format(**fields), src, dst)
             yield function

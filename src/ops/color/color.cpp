@@ -46,7 +46,7 @@ int check_frame(const Check& check, const Name& name, const ConstFrame& frame) {
   constexpr Type kTypes[] = {Type::u8};
   const auto check_plane = [&](int index, int channels) {
     const Argument plane{name.plane(index), frame.plane(index)};
-    check.view(plane);
+    check.view_or_array(plane);
     check.type_among(plane, kTypes);
     if (plane.view.channels() != channels) {
       check.fail(ErrorCode::channels, plane.name, " has ", plane.view.channels(), " channels, but in ",
@@ -76,6 +76,8 @@ void convert_color(const ConstFrame& src, const Frame& dst, const ColorOptions& 
                ", but the conversions are from nv12 to rgb, bgr, rgba or bgra");
   }
   const Argument destination{"dst", dst.plane(0)};
+  check.view(destination);
+  for (int i = 0; i < planes; ++i) check.view({Name("src").plane(i), src.plane(i)});
   check.same_device({"src", src.plane(0)}, destination);
   check.same_size({"src", src.plane(0)}, destination);
   for (int i = 0; i < planes; ++i) check.disjoint({Name("src").plane(i), src.plane(i)}, destination);

@@ -18,6 +18,8 @@ void merge_channels(std::span<const ConstImageView> planes, const ImageView& dst
 namespace opp::cuda {
 
 void copy(const ConstImageView& src, const ImageView& dst, bool keep_alpha, Stream stream);
+/// One of the two, or both, is in a CUDA array and has been through a TexelBridge.
+void copy_texels(const ConstImageView& src, const ImageView& dst, bool keep_alpha, Stream stream);
 void convert(const ConstImageView& src, const ImageView& dst, const ConvertOptions& options, Stream stream);
 void pad(const Padding& padding, const ImageView& dst, bool keep_alpha, Stream stream);
 void split_channels(const ConstImageView& src, std::span<const ImageView> planes, Stream stream);

@@ -1,45 +1,54 @@
 #include "opp/exchange.hpp"
 
-#include <cstring>
-
 #include "core/check.hpp"
 #include "core/gpu.hpp"
+#include "core/pixel_value.hpp"
 #include "ops/exchange/backends.hpp"
+#include "ops/texture/bridge.hpp"
 
 namespace opp {
 namespace {
 
-/// DMA takes only positive steps, so rows that change direction do so on the GPU, in a temporary.
-void copy_between_devices(const ConstImageView& src, const ImageView& dst, Stream stream) {
+/// Whether kernels can read or write a view without a copy standing in for it.
+bool kernels_reach(const ConstImageView& view, bool to_write) {
+  if (!view.is_opaque()) return true;
+  const detail::TexelStore& store = *view.texel_place().store;
+  return store.is_flat() && (!to_write || store.allows_surfaces);
+}
+
+/// DMA takes only positive steps, so rows that change direction do so on a GPU, between temporaries.
+void copy_by_dma(const ConstImageView& src, const ImageView& dst, Stream stream) {
   const Device device = dst.device().is_cuda() ? dst.device() : src.device();
   if (src.device().is_cuda()) require_gpu(src.device());
-  const bool flip = (device == dst.device() ? src.step() : dst.step()) < 0;
-  const ConstImageView from = flip ? src.upside_down() : src;
-  const ImageView to = flip ? dst.upside_down() : dst;
+  // The view itself if a kernel can use its address, or else a temporary whose rows run the same way.
+  const auto stage = [&]<class View>(const View& view, Image& storage) -> View {
+    if (!view.is_opaque() && view.device() == device) return view;
+    storage = Image::temporary(view.size(), view.type(), view.channels(), device, stream);
+    return view.step() < 0 ? storage.upside_down() : storage.view();
+  };
   on_gpu(device, [&] {
-    if (from.step() > 0 && to.step() > 0) return gpu::transfer(from, to, stream);
-    const Image staged = Image::temporary(src.size(), src.type(), src.channels(), device, stream);
-    if (to.step() < 0) {
-      gpu::transfer(from, staged, stream);
-      cuda::copy(staged, to, false, stream);
-    } else {
-      cuda::copy(from, staged, false, stream);
-      gpu::transfer(staged, to, stream);
-    }
+    const auto transfer = [&](const ConstImageView& from, const ImageView& to) {
+      gpu::transfer(upright(from), upright(to), stream);
+    };
+    if ((src.step() < 0) == (dst.step() < 0)) return transfer(src, dst);
+    Image from_storage;
+    Image to_storage;
+    const ConstImageView from = stage(src, from_storage);
+    const ImageView to = stage(dst, to_storage);
+    if (!from_storage.empty()) transfer(src, from_storage);
+    cuda::copy(from, to, false, stream);
+    if (!to_storage.empty()) transfer(to_storage, dst);
   });
 }
 
-void fill_pattern(Padding& padding, const Scalar& value, Type type, int channels) {
-  const int parts = is_complex(type) ? 2 : 1;
-  RealTypes::visit(part_type(type), [&]<class T>(T) {
-    for (int i = 0; i < channels * parts; ++i) {
-      const std::complex<double> number = value[smaller(i / parts, value.count() - 1)];
-      const T element = saturate<T>(i % parts == 0 ? number.real() : number.imag());
-      std::memcpy(&padding.pattern[i * int{sizeof(T)}], &element, sizeof(T));
-    }
-  });
-  for (int i = padding.pixel_bytes; i < int{sizeof(padding.pattern)}; ++i)
-    padding.pattern[i] = padding.pattern[i - padding.pixel_bytes];
+void copy_texels(const ConstImageView& src, const ImageView& dst, bool keep_alpha, Stream stream) {
+  if (!keep_alpha && !(kernels_reach(src, false) && kernels_reach(dst, true))) return copy_by_dma(src, dst, stream);
+  TexelBridge bridge(stream);
+  const ConstImageView from = bridge.source(src);
+  const ImageView to = bridge.destination(dst, keep_alpha);
+  on_gpu(dst.device(),
+         [&] { (from.is_opaque() || to.is_opaque() ? cuda::copy_texels : cuda::copy)(from, to, keep_alpha, stream); });
+  bridge.finish();
 }
 
 template <class Plane>
@@ -66,10 +75,19 @@ void check_planes(const Check& check, const Argument& packed, std::span<const Pl
 
 void copy(const ConstImageView& src, const ImageView& dst, const CopyOptions& options, Stream stream) {
   constexpr Check check("copy");
-  check.pointwise({"src", options.keep_alpha ? src : src.on(dst.device())}, {"dst", dst}, options.keep_alpha);
-  check.same_type({"src", src}, {"dst", dst});
-  if (dst.empty() || (src.data() == dst.data() && src.step() == dst.step())) return;
-  if (src.device() != dst.device()) return copy_between_devices(src, dst, stream);
+  const Argument source{"src", src};
+  const Argument destination{"dst", dst};
+  check.view_or_array(source);
+  check.view_or_array(destination);
+  if (options.keep_alpha) check.same_device(source, destination);
+  check.same_size(source, destination);
+  check.same_channels(source, destination);
+  check.disjoint_or_in_place(source, destination);
+  check.alpha(destination, options.keep_alpha);
+  check.same_type(source, destination);
+  if (dst.empty() || coincide(src, dst)) return;
+  if (src.device() != dst.device()) return copy_by_dma(src, dst, stream);
+  if (src.is_opaque() || dst.is_opaque()) return copy_texels(src, dst, options.keep_alpha, stream);
   run_on(
       dst.device(), [&] { cpu::copy(src, dst, options.keep_alpha); },
       [&] { cuda::copy(src, dst, options.keep_alpha, stream); });
@@ -95,9 +113,7 @@ void pad(const ConstImageView& src, const ImageView& dst, const PadOptions& opti
   const Argument destination{"dst", dst};
   check.view(source);
   check.view(destination);
-  check.same_device(source, destination);
-  check.same_type(source, destination);
-  check.same_channels(source, destination);
+  check.same_format(source, destination);
   check.channels_within(destination, 1, 4);
   check.alpha(destination, options.keep_alpha);
   check.enumerator("options.border", options.border, Border::symmetric);
@@ -122,7 +138,7 @@ void pad(const ConstImageView& src, const ImageView& dst, const PadOptions& opti
                   static_cast<int>(dst.pixel_bytes()),
                   options.border,
                   {}};
-  fill_pattern(padding, options.value, dst.type(), dst.channels());
+  repeat_pixel(options.value, dst.type(), dst.channels(), padding.pattern.values);
   run_on(
       dst.device(), [&] { cpu::pad(padding, dst, options.keep_alpha); },
       [&] { cuda::pad(padding, dst, options.keep_alpha, stream); });

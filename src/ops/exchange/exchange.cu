@@ -61,6 +61,22 @@ void copy(const ConstImageView& src, const ImageView& dst, bool keep_alpha, Stre
       PackedSource<u8>{SourceRows(src)});
 }
 
+void copy_texels(const ConstImageView& src, const ImageView& dst, bool keep_alpha, Stream stream) {
+  visit_bits(src.type(), [&]<class T>(T) {
+    visit_int<1, 2, 4>(src.channels(), [&]<int C>(std::integral_constant<int, C>) {
+      if constexpr (kIsTexel<T, C>) {
+        using Pixel = Array<T, C>;
+        const TextureSource<T, C> texture{Texels::to_read(src)};
+        const SurfaceSink<Pixel> surface{Texels::to_write(dst)};
+        if (!dst.is_opaque())
+          return map(dst.size(), stream, Identity{}, PackedSink<Pixel>{SinkRows(dst, keep_alpha)}, texture);
+        if (!src.is_opaque()) return map(dst.size(), stream, Identity{}, surface, PackedSource<Pixel>{SourceRows(src)});
+        map(dst.size(), stream, Identity{}, surface, texture);
+      }
+    });
+  });
+}
+
 void pad(const Padding& padding, const ImageView& dst, bool keep_alpha, Stream stream) {
   map({dst.row_bytes(), dst.height()}, stream, Identity{}, PackedSink<u8>{SinkRows(dst, keep_alpha)},
       PaddedSource{padding});

@@ -1,8 +1,11 @@
 #include "core/gpu.hpp"
 #include "core/resample_arithmetic.hpp"
 #include "cpu/copy_bytes.hpp"
+#include "cpu/parallel.hpp"
 #include "cpu/resample.hpp"
+#include "ops/geometry/checks.hpp"
 #include "ops/geometry/resize_plan.hpp"
+#include "ops/texture/bridge.hpp"
 
 namespace opp {
 namespace {
@@ -22,49 +25,90 @@ class ViewSink final : public cpu::RowSink {
   s64 row_bytes_;
 };
 
-void run_one_resize(const ResizePlan& plan, const ConstImageView& src, const ImageView& dst, bool keep_alpha,
-                    Stream stream) {
+void run_one_pass(const ResizeJob& job, bool keep_alpha, Stream stream) {
+  const Type type = job.src.type();
+  const ResizePlan& plan = job.plan;
   run_on(
-      dst.device(),
+      job.dst.device(),
       [&] {
-        cpu::resample(cpu::ViewSource(src), ViewSink(dst, keep_alpha), src.type(), src.channels(), plan.x, plan.y);
+        cpu::resample(cpu::ViewSource(job.src), ViewSink(job.dst, keep_alpha), type, job.src.channels(), plan.x,
+                      plan.y);
       },
       [&] {
-        const bool bytes = src.type() == Type::u8 || precision_for(src.type(), plan.x, plan.y) == Precision::nearest;
-        (bytes ? cuda::resize_bytes : cuda::resize_reals)(plan, src, dst, keep_alpha, stream);
+        const bool bytes = type == Type::u8 || arithmetic_for(type, plan.x, plan.y) == ArithmeticKind::nearest;
+        (bytes ? cuda::resize_bytes : cuda::resize_reals)(job, keep_alpha, stream);
       });
+}
+
+void run_alone(const ResizeJob& job, bool keep_alpha, Stream stream) {
+  const auto& [plan, src, dst] = job;
+  if (!plan.vertical_first) return run_one_pass(job, keep_alpha, stream);
+  const Image shortened =
+      Image::temporary({src.width(), dst.height()}, src.type(), src.channels(), src.device(), stream);
+  run_one_pass({plan.height_only(), src, shortened}, false, stream);
+  run_one_pass({plan.width_only(), shortened, dst}, keep_alpha, stream);
+}
+
+/// Checks one pair, and returns its plan unless there is nothing to do.
+std::optional<ResizePlan> check_and_plan(const Check& check, const Argument& src, const Argument& dst,
+                                         const ResizeOptions& options) {
+  check_resampled_pair(check, src, dst, options.keep_alpha);
+  check_resize_options(check, options);
+  if (dst.view.empty()) return std::nullopt;
+  return plan_resize(check, src.view.size(), dst.view.size(), src.view.type(), options);
+}
+
+void cross_bridge(ResizeJob& job, bool keep_alpha, TexelBridge& bridge) {
+  // Sums in double go two at a time, which is less than a pixel of four channels.
+  const Type type = job.src.type();
+  const bool in_double = type == Type::u32 || type == Type::s32 ||
+                         arithmetic_for(type, job.plan.x, job.plan.y) == ArithmeticKind::extended;
+  job.src = bridge.source(job.src);
+  job.dst = bridge.destination(job.dst, keep_alpha || (in_double && job.dst.channels() == 4));
 }
 
 }  // namespace
 
-void run_resize(const ResizePlan& plan, const ConstImageView& src, const ImageView& dst, bool keep_alpha,
-                Stream stream) {
-  if (!plan.vertical_first) return run_one_resize(plan, src, dst, keep_alpha, stream);
-  const Image shortened =
-      Image::temporary({src.width(), dst.height()}, src.type(), src.channels(), src.device(), stream);
-  run_one_resize(plan.height_only(), src, shortened, false, stream);
-  run_one_resize(plan.width_only(), shortened, dst, keep_alpha, stream);
+void run_resizes(std::span<const ResizeJob> jobs, bool keep_alpha, Stream stream) {
+  if (jobs.size() == 1) return run_alone(jobs[0], keep_alpha, stream);
+  s64 cost = 0;
+  for (const ResizeJob& job : jobs) cost += 8 * job.dst.row_bytes() * job.dst.height();
+  run_on(
+      jobs[0].dst.device(),
+      [&] {
+        cpu::parallel_for(std::ssize(jobs), cost, [&](s64 begin, s64 end) {
+          for (s64 i = begin; i < end; ++i) run_alone(jobs[i], keep_alpha, stream);
+        });
+      },
+      [&] {
+        for (const ResizeJob& job : cuda::resize_together(jobs, keep_alpha, stream)) run_alone(job, keep_alpha, stream);
+      });
 }
 
 void resize(const ConstImageView& src, const ImageView& dst, const ResizeOptions& options, Stream stream) {
-  constexpr Check check("resize");
-  const Argument source{"src", src};
-  const Argument destination{"dst", dst};
-  check.view(source);
-  check.view(destination);
-  check.same_device(source, destination);
-  check.same_type(source, destination);
-  check.same_channels(source, destination);
-  check.type_among(source, ResampleTypes::kTypes);
-  check.channels_within(source, 1, 4);
-  check.alpha(destination, options.keep_alpha);
-  check_resize_size(check, "src", src.size());
-  check_resize_size(check, "dst", dst.size());
-  check.disjoint(source, destination);
-  check_resize_options(check, options);
-  if (dst.empty()) return;
-  if (src.empty()) check.fail(ErrorCode::size, "src is ", src.size(), ", which leaves nothing to fill dst with");
-  run_resize(plan_resize(check, src.size(), dst.size(), src.type(), options), src, dst, options.keep_alpha, stream);
+  const std::optional<ResizePlan> plan = check_and_plan(Check("resize"), {"src", src}, {"dst", dst}, options);
+  if (!plan) return;
+  ResizeJob job{*plan, src, dst};
+  TexelBridge bridge(stream);
+  cross_bridge(job, options.keep_alpha, bridge);
+  run_alone(job, options.keep_alpha, stream);
+  bridge.finish();
+}
+
+void resize_batch(std::span<const ImagePair> items, const ResizeOptions& options, Stream stream) {
+  constexpr Check check("resize_batch");
+  std::vector<ResizeJob> jobs;
+  for (s64 i = 0; i < std::ssize(items); ++i) {
+    const auto& [src, dst] = items[i];
+    if (const auto plan = check_and_plan(check, {{"items", i, ".src"}, src}, {{"items", i, ".dst"}, dst}, options))
+      jobs.push_back({*plan, src, dst});
+  }
+  check_batch(check, items);
+  if (jobs.empty()) return;
+  TexelBridge bridge(stream);
+  for (ResizeJob& job : jobs) cross_bridge(job, options.keep_alpha, bridge);
+  run_resizes(jobs, options.keep_alpha, stream);
+  bridge.finish();
 }
 
 }  // namespace opp

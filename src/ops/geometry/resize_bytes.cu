@@ -2,15 +2,13 @@
 
 namespace opp::cuda {
 
-void resize_bytes(const ResizePlan& plan, const ConstImageView& src, const ImageView& dst, bool keep_alpha,
-                  Stream stream) {
-  const Precision precision = precision_for(src.type(), plan.x, plan.y);
-  if (precision == Precision::nearest) {
-    visit_bits(src.type(),
-               [&]<class T>(T) { resize_with<NearestArithmetic<T>, true>(plan, src, dst, keep_alpha, stream); });
+void resize_bytes(const ResizeJob& job, bool keep_alpha, Stream stream) {
+  const ArithmeticKind kind = arithmetic_for(job.src.type(), job.plan.x, job.plan.y);
+  if (kind == ArithmeticKind::nearest) {
+    visit_bits(job.src.type(), [&]<class T>(T) { resize_with<NearestArithmetic<T>, true>(job, keep_alpha, stream); });
   } else {
-    visit_arithmetic<u8>(precision, [&]<class Arithmetic>(Arithmetic) {
-      resize_with<Arithmetic, std::is_same_v<Arithmetic, FixedArithmetic>>(plan, src, dst, keep_alpha, stream);
+    visit_arithmetic<u8>(kind, [&]<class Arithmetic>(Arithmetic) {
+      resize_with<Arithmetic, std::is_same_v<Arithmetic, FixedArithmetic>>(job, keep_alpha, stream);
     });
   }
 }

@@ -81,13 +81,17 @@ bool goes_vertically_first(Size src, Size dst, Type type, const ResizeOptions& o
 ResizePlan ResizePlan::height_only() const { return {unchanged_axis(x.src_length), y}; }
 ResizePlan ResizePlan::width_only() const { return {x, unchanged_axis(y.dst_length)}; }
 
+void check_cubic(const Check& check, Cubic cubic) {
+  const auto [b, c] = cubic;
+  if (!(b >= 0 && b <= 1 && c >= 0 && c <= 1))
+    check.fail(ErrorCode::option, "options.cubic is {", b, ", ", c, "}, but each must be from 0 to 1");
+}
+
 void check_resize_options(const Check& check, const ResizeOptions& options) {
   check.enumerator("options.filter", options.filter, Filter::area);
   check.enumerator("options.centers", options.centers, Centers::corners);
   check.enumerator("options.pass_order", options.pass_order, PassOrder::horizontal_first);
-  const auto [b, c] = options.cubic;
-  if (!(b >= 0 && b <= 1 && c >= 0 && c <= 1))
-    check.fail(ErrorCode::option, "options.cubic is {", b, ", ", c, "}, but each must be from 0 to 1");
+  check_cubic(check, options.cubic);
   if (options.zero_outside && (options.antialias || options.filter == Filter::nearest)) {
     check.fail(ErrorCode::option, "options.zero_outside goes with neither antialias nor the nearest filter");
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "core/check.hpp"
 #include "core/taps.hpp"
 
@@ -16,23 +18,30 @@ struct ResizePlan {
   ResizePlan width_only() const;
 };
 
+void check_cubic(const Check& check, Cubic cubic);
 void check_resize_options(const Check& check, const ResizeOptions& options);
 void check_resize_size(const Check& check, const Name& name, Size size);
 
 /// The sizes are not empty, and they and the options have been checked.
 ResizePlan plan_resize(const Check& check, Size src, Size dst, Type type, const ResizeOptions& options);
 
-/// Runs a plan, on checked arguments.
-void run_resize(const ResizePlan& plan, const ConstImageView& src, const ImageView& dst, bool keep_alpha,
-                Stream stream);
+/// Checked arguments, which are not empty and have been through a TexelBridge.
+struct ResizeJob {
+  ResizePlan plan;
+  ConstImageView src;
+  ImageView dst;
+};
+
+/// The jobs share their type, channels and device.
+void run_resizes(std::span<const ResizeJob> jobs, bool keep_alpha, Stream stream);
 
 namespace cuda {
 
-// The element types are spread over two files, which then compile side by side.
-void resize_bytes(const ResizePlan& plan, const ConstImageView& src, const ImageView& dst, bool keep_alpha,
-                  Stream stream);
-void resize_reals(const ResizePlan& plan, const ConstImageView& src, const ImageView& dst, bool keep_alpha,
-                  Stream stream);
+// The kernels are spread over three files, which then compile side by side.
+void resize_bytes(const ResizeJob& job, bool keep_alpha, Stream stream);
+void resize_reals(const ResizeJob& job, bool keep_alpha, Stream stream);
+/// Runs the jobs that can share launches, and returns the others.
+std::vector<ResizeJob> resize_together(std::span<const ResizeJob> jobs, bool keep_alpha, Stream stream);
 
 }  // namespace cuda
 }  // namespace opp

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "core/texel_store.hpp"
 #include "ops/color/yuv.hpp"
 #include "ops/geometry/resize_plan.hpp"
 
@@ -20,6 +21,8 @@ struct FramePixels {
   /// Whether the first plane's red and blue are the other way round from the tensor's.
   bool swapped;
   YuvToRgb matrix;
+  Texels first_texels;
+  Texels chroma_texels;
 };
 
 /// One image of the tensor, and what turns levels into its values.
@@ -44,6 +47,8 @@ struct TensorImage {
   float mean[3];
   float stddev[3];
   u8 fill[3];
+  /// For a surface, which has the planes one below another.
+  Texels texels;
 };
 
 using TensorTypes = TypeSet<Half, BFloat16, float>;

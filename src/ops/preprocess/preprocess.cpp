@@ -4,6 +4,7 @@
 
 #include "core/gpu.hpp"
 #include "ops/preprocess/job.hpp"
+#include "ops/texture/bridge.hpp"
 
 namespace opp {
 namespace {
@@ -30,6 +31,8 @@ TensorView with_steps(const Check& check, TensorView tensor) {
 }
 
 ImageView plane_of(const TensorView& tensor, s64 image, int channel) {
+  const auto [width, height] = tensor.size;
+  if (tensor.stack) return tensor.stack->crop({0, (image * tensor.channels + channel) * height, width, height});
   u8* data = tensor.data == nullptr
                  ? nullptr
                  : static_cast<u8*>(tensor.data) + image * tensor.batch_step + channel * tensor.channel_step;
@@ -62,7 +65,7 @@ void check_layout(const TensorView& dst) {
 /// What the images of the tensor share.
 TensorImage describe_tensor(const TensorView& dst, const PreprocessOptions& options) {
   const Argument first{"dst", plane_of(dst, 0, 0)};
-  kCheck.view(first);
+  kCheck.view_or_array(first);
   kCheck.type_among(first, TensorTypes::kTypes);
   check_resize_size(kCheck, "dst", dst.size);
   if (dst.channels != 1 && dst.channels != 3)
@@ -74,8 +77,6 @@ TensorImage describe_tensor(const TensorView& dst, const PreprocessOptions& opti
   kCheck.scalar("options.stddev", options.stddev, pixel);
 
   TensorImage tensor{};
-  tensor.row_step = dst.row_step;
-  tensor.channel_step = dst.channel_step;
   tensor.type = dst.type;
   tensor.channels = dst.channels;
   tensor.width = static_cast<int>(dst.size.width);
@@ -114,40 +115,60 @@ Rect check_input(const PreprocessInput& input, s64 index, const TensorView& dst)
   return crop;
 }
 
-FramePixels pixels_of(const ConstFrame& frame, Rect crop, PixelFormat order, const YuvToRgb& matrix) {
-  if (frame.format() == PixelFormat::nv12) {
-    return {SourceRows(frame.plane(0)),
-            SourceRows(frame.plane(1)),
-            static_cast<int>(crop.x),
-            static_cast<int>(crop.y),
-            0,
-            false,
-            matrix};
+FramePixels pixels_of(const ConstFrame& frame, Rect crop, PixelFormat order, const YuvToRgb& matrix,
+                      TexelBridge& bridge) {
+  const bool nv12 = frame.format() == PixelFormat::nv12;
+  const ConstImageView first = bridge.source(nv12 ? frame.plane(0) : frame.plane(0).crop(crop));
+  FramePixels pixels{SourceRows(first),      {}, 0, 0, nv12 ? 0 : first.channels(), false, matrix,
+                     Texels::to_read(first), {}};
+  if (nv12) {
+    const ConstImageView chroma = bridge.source(frame.plane(1));
+    pixels.chroma = SourceRows(chroma);
+    pixels.chroma_texels = Texels::to_read(chroma);
+    pixels.left = static_cast<int>(crop.x);
+    pixels.top = static_cast<int>(crop.y);
+  } else {
+    pixels.swapped = frame.format() != PixelFormat::gray && is_blue_first(frame.format()) != is_blue_first(order);
   }
-  const bool swapped = frame.format() != PixelFormat::gray && is_blue_first(frame.format()) != is_blue_first(order);
-  return {SourceRows(frame.plane(0).crop(crop)), {}, 0, 0, frame.plane(0).channels(), swapped, matrix};
+  return pixels;
 }
 
 /// Does the vertical half of a resize that goes vertically first, into `storage`, and returns that as a frame.
 ConstFrame shorten(ConstFrame frame, Rect crop, const ResizePlan& plan, const ColorOptions& color, Stream stream,
-                   Image& storage) {
+                   TexelBridge& bridge, Image& storage) {
   Image converted;
   if (frame.format() == PixelFormat::nv12) {
     const Rect even{crop.x & ~1, crop.y & ~1, crop.width + crop.x % 2, crop.height + crop.y % 2};
     const Rect pairs{even.x / 2, even.y / 2, divide_up(even.width, 2), divide_up(even.height, 2)};
     converted = Image::temporary(even.size(), Type::u8, 3, frame.device(), stream);
-    convert_color({PixelFormat::nv12, frame.plane(0).crop(even), frame.plane(1).crop(pairs)},
-                  {PixelFormat::rgb, converted}, color, stream);
+    convert_color(
+        {PixelFormat::nv12, bridge.in_memory(frame.plane(0).crop(even)), bridge.in_memory(frame.plane(1).crop(pairs))},
+        {PixelFormat::rgb, converted}, color, stream);
     frame = {PixelFormat::rgb, converted};
     crop = {crop.x % 2, crop.y % 2, crop.width, crop.height};
   }
   storage =
       Image::temporary({crop.width, plan.y.dst_length}, Type::u8, frame.plane(0).channels(), frame.device(), stream);
-  run_resize(plan.height_only(), frame.plane(0).crop(crop), storage, false, stream);
+  const ResizeJob job{plan.height_only(), bridge.source(frame.plane(0).crop(crop)), storage};
+  run_resizes({&job, 1}, false, stream);
   return {frame.format(), storage};
 }
 
 }  // namespace
+
+TensorView TensorView::stacked(const ImageView& planes, int channels, s64 batch) {
+  constexpr Check check("TensorView::stacked");
+  check.view_or_array({"planes", planes});
+  check.channels_within({"planes", planes}, 1, 1);
+  if (channels < 1 || batch < 1 || planes.height() % channels != 0 || planes.height() / channels % batch != 0) {
+    check.fail(ErrorCode::size, "planes has ", planes.height(), " rows, which do not divide into ", batch,
+               " images of ", channels, " channels");
+  }
+  const Size size{planes.width(), planes.height() / channels / batch};
+  const s64 plane_step = planes.step() * size.height;
+  return {planes.data(),         batch, channels, size, planes.type(), planes.device(), planes.step(), plane_step,
+          plane_step * channels, planes};
+}
 
 ImageView TensorView::plane(s64 image, int channel) const {
   constexpr Check check("TensorView::plane");
@@ -178,7 +199,7 @@ Rect placement(Size src, Size dst, Fit fit) {
 
 void preprocess(std::span<const PreprocessInput> inputs, const TensorView& tensor_view,
                 const PreprocessOptions& options, Stream stream) {
-  const TensorView dst = with_steps(kCheck, tensor_view);
+  TensorView dst = with_steps(kCheck, tensor_view);
   if (std::ssize(inputs) != dst.batch)
     kCheck.fail(ErrorCode::size, "there are ", inputs.size(), " inputs, but dst.batch is ", dst.batch);
   if (inputs.empty()) return;
@@ -190,28 +211,38 @@ void preprocess(std::span<const PreprocessInput> inputs, const TensorView& tenso
   const YuvToRgb matrix = yuv_to_rgb(kCheck, options.color, is_blue_first(options.order));
   if (dst.size.width == 0 || dst.size.height == 0) return;
 
+  std::vector<Rect> crops(inputs.size());
+  for (s64 i = 0; i < dst.batch; ++i) crops[i] = check_input(inputs[i], i, dst);
+  TexelBridge bridge(stream);
+  if (dst.stack)
+    dst = with_steps(kCheck, TensorView::stacked(bridge.destination(*dst.stack, false), dst.channels, dst.batch));
+
   std::vector<PreprocessJob> jobs;
   jobs.reserve(inputs.size());
   std::vector<Image> temporaries;
   for (s64 i = 0; i < dst.batch; ++i) {
-    Rect crop = check_input(inputs[i], i, dst);
+    Rect crop = crops[i];
     ConstFrame frame = inputs[i].frame;
     const Rect place = placement(crop.size(), dst.size, options.fit);
     ResizePlan plan = plan_resize(kCheck, crop.size(), place.size(), Type::u8, options.resize);
     if (plan.vertical_first) {
-      frame = shorten(frame, crop, plan, options.color, stream, temporaries.emplace_back());
+      frame = shorten(frame, crop, plan, options.color, stream, bridge, temporaries.emplace_back());
       crop = {0, 0, crop.width, place.height};
       plan = plan.width_only();
     }
     TensorImage tensor = shared;
-    tensor.data = plane_of(dst, i, 0).row<u8>(0);
+    tensor.data = static_cast<u8*>(plane_of(dst, i, 0).data());
+    tensor.texels = Texels::to_write(plane_of(dst, i, 0));
+    tensor.row_step = dst.row_step;
+    tensor.channel_step = dst.channel_step;
     tensor.left = static_cast<int>(place.x);
     tensor.top = static_cast<int>(place.y);
     tensor.right = static_cast<int>(place.x + place.width);
     tensor.bottom = static_cast<int>(place.y + place.height);
-    jobs.push_back({pixels_of(frame, crop, options.order, matrix), tensor, plan.x, plan.y});
+    jobs.push_back({pixels_of(frame, crop, options.order, matrix, bridge), tensor, plan.x, plan.y});
   }
   run_on(dst.device, [&] { cpu::preprocess(jobs); }, [&] { cuda::preprocess(jobs, stream); });
+  bridge.finish();
 }
 
 }  // namespace opp

@@ -19,7 +19,8 @@ struct FrameSource {
   };
 
   OPP_DEVICE Row row(int y) const {
-    return {(pixels.top + y) * pixels.first.step, (pixels.top + y) / 2 * pixels.chroma.step};
+    return {(pixels.top + y) * (pixels.first_texels ? 1 : pixels.first.step),
+            (pixels.top + y) / 2 * (pixels.chroma_texels ? 1 : pixels.chroma.step)};
   }
 
   template <int K, bool kWords>
@@ -30,16 +31,20 @@ struct FrameSource {
   }
 
   OPP_DEVICE bool can_load_words(int x_end, Row row) const {
+    if (pixels.first_texels || pixels.chroma_texels) return false;
     return cuda::can_load_words(pixels.first.first + (pixels.left + x_end) * larger(pixels.channels, 1) + row.first,
                                 pixels.first.end);
   }
 
   template <int K, bool kWords>
   OPP_DEVICE Words<3 * K> load_nv12(int x, Row row) const {
-    const auto ys = load_window<K, 1, kWords>(pixels.first.first + x + row.first);
-    const u8* chroma = pixels.chroma.first + row.chroma;
+    const auto ys = PixelSource<u8, 1>{pixels.first, pixels.first_texels}.load<K, kWords>(x, row.first);
     return pack_rgb<K, 3>(pixels.matrix, [&](int i) {
-      const u8* pair = chroma + ((x + i) & ~1);
+      if (!kWords && pixels.chroma_texels) {
+        const auto pair = fetch_channels(pixels.chroma_texels, (x + i) / 2, static_cast<int>(row.chroma));
+        return Array<u8, 3>{element_of<u8>(ys, i), static_cast<u8>(pair[0]), static_cast<u8>(pair[1])};
+      }
+      const u8* pair = pixels.chroma.first + row.chroma + ((x + i) & ~1);
       return Array<u8, 3>{element_of<u8>(ys, i), pair[0], pair[1]};
     });
   }
@@ -47,7 +52,7 @@ struct FrameSource {
   /// Red and blue stay as they are here. The sink swaps them, which is only a choice of plane.
   template <int K, int C, bool kWords>
   OPP_DEVICE Words<3 * K> load_packed(int x, Row row) const {
-    const auto loaded = load_window<K * C, 1, kWords>(pixels.first.first + x * C + row.first);
+    const auto loaded = PixelSource<u8, C>{pixels.first, pixels.first_texels}.template load<K, kWords>(x, row.first);
     if constexpr (C == 3) {
       return loaded;
     } else {
@@ -97,12 +102,13 @@ struct TensorSink {
   template <class T, int N>
   OPP_DEVICE void store_as(int channel, int x, int y, const Array<float, N>& values, int count) const {
     SinkRows rows;
-    rows.first = tensor.data + channel * tensor.channel_step;
+    rows.first = tensor.texels ? nullptr : tensor.data + channel * tensor.channel_step;
     rows.step = tensor.row_step;
     Array<T, N> elements;
 #pragma unroll
     for (int i = 0; i < N; ++i) elements[i] = saturate<T>(values[i]);
-    store_words<sizeof(T)>(rows, x, y, bits_as<Words<N * sizeof(T)>>(elements), count);
+    store_words<sizeof(T)>(rows, tensor.texels, x, tensor.texels ? channel * tensor.height + y : y,
+                           bits_as<Words<N * sizeof(T)>>(elements), count);
   }
 
   TensorImage tensor;
@@ -111,19 +117,15 @@ struct TensorSink {
 
 using Job = ResampleJob<FrameSource, TensorSink>;
 
-/// A launch carries its jobs as parameters, which needs no upload and survives graph capture. Long parameters make a
-/// launch slower, so a single image has kernels of its own.
-constexpr int kBatchCapacity = 32;
-
 /// `tile_taps` is 0 for the general kernels.
 template <int kCapacity>
-void run_jobs(std::span<const Job> jobs, Precision precision, int tile_taps, Stream stream) {
+void run_jobs(std::span<const Job> jobs, ArithmeticKind kind, int tile_taps, Stream stream) {
   if (tile_taps != 0) {
     visit_int<2, 4, 6>(tile_taps, [&]<int K>(std::integral_constant<int, K>) {
       resample_tiles<FixedArithmetic, K, kCapacity>(jobs, stream);
     });
   } else {
-    visit_arithmetic<u8>(precision,
+    visit_arithmetic<u8>(kind,
                          [&]<class Arithmetic>(Arithmetic) { resample_wide<Arithmetic, kCapacity>(jobs, stream); });
   }
 }
@@ -132,18 +134,18 @@ void run_jobs(std::span<const Job> jobs, Precision precision, int tile_taps, Str
 
 void preprocess(std::span<const PreprocessJob> jobs, Stream stream) {
   // Jobs that need the same kernels go together.
-  std::map<std::pair<Precision, int>, std::vector<Job>> groups;
+  std::map<std::pair<ArithmeticKind, int>, std::vector<Job>> groups;
   for (const auto& [pixels, tensor, x, y] : jobs) {
     const ResampleGeometry geometry{x, y, tensor.width, tensor.height, tensor.left, tensor.top};
     // A weight of 1 is exact in fixed point, so picking pixels needs no kernel of its own.
-    const Precision precision = larger(precision_for(Type::u8, x, y), Precision::fixed);
-    groups[{precision, precision == Precision::fixed ? tile_taps_for(geometry) : 0}].push_back(
+    const ArithmeticKind kind = larger(arithmetic_for(Type::u8, x, y), ArithmeticKind::fixed);
+    groups[{kind, kind == ArithmeticKind::fixed ? tile_taps_for(geometry) : 0}].push_back(
         {{pixels}, {tensor, pixels.swapped}, geometry});
   }
-  for (const auto& [kind, group] : groups) {
+  for (const auto& [key, group] : groups) {
     for (std::span<const Job> rest = group; !rest.empty();) {
       const std::size_t count = smaller<std::size_t>(rest.size(), kBatchCapacity);
-      (count == 1 ? run_jobs<1> : run_jobs<kBatchCapacity>)(rest.first(count), kind.first, kind.second, stream);
+      (count == 1 ? run_jobs<1> : run_jobs<kBatchCapacity>)(rest.first(count), key.first, key.second, stream);
       rest = rest.subspan(count);
     }
   }

@@ -1,0 +1,79 @@
+#pragma once
+
+// Operations that take each destination pixel from any position in the source.
+//
+// Source and destination have one type, which is a float or an integer of up to 32 bits, and the same 1 to 4 channels.
+
+#include <cstdint>
+#include <span>
+
+#include "opp/geometry.hpp"
+#include "opp/scalar.hpp"
+#include "opp/transform.hpp"
+#include "opp/view.hpp"
+
+namespace opp {
+
+struct WarpOptions {
+  /// Any but Filter::area. Nothing is antialiased, so resize first to shrink by much.
+  Filter filter = Filter::linear;
+  Cubic cubic = {};
+  /// What the filter sees outside src.
+  Border border = Border::constant;
+  /// The colour of a constant border, and of pixels whose position is NaN or infinite.
+  Scalar fill = {};
+  /// Leaves a pixel as it is in dst unless its position lies within the centres of src's outermost pixels.
+  bool keep_outside = false;
+  Precision precision = Precision::exact;
+  /// Leaves the last of four channels as it is in dst.
+  bool keep_alpha = false;
+};
+
+/// The longest side that can be warped, from or to.
+inline constexpr std::int64_t kMaxWarpLength = std::int64_t{1} << 24;
+
+/// Moves the pixel at p in src to transform(p) in dst. Throws if the transform is singular.
+OPP_API void warp(const ConstImageView& src, const ImageView& dst, const Transform& transform,
+                  const WarpOptions& options = {}, Stream stream = {});
+
+/// Takes the pixel at p in dst from transform(p) in src.
+OPP_API void warp_back(const ConstImageView& src, const ImageView& dst, const Transform& transform,
+                       const WarpOptions& options = {}, Stream stream = {});
+
+/// Turns src anticlockwise about its centre, which goes to the centre of dst.
+OPP_API void rotate(const ConstImageView& src, const ImageView& dst, double degrees, const WarpOptions& options = {},
+                    Stream stream = {});
+
+/// The smallest size that holds all of an image after rotate().
+OPP_API Size rotated_size(Size size, double degrees);
+
+struct WarpItem {
+  ConstImageView src;
+  ImageView dst;
+  Transform transform;
+};
+
+/// Warp a batch of images, which share their type, channels and device but may differ in size. No destination may
+/// overlap another, or any source.
+OPP_API void warp_batch(std::span<const WarpItem> items, const WarpOptions& options = {}, Stream stream = {});
+OPP_API void warp_back_batch(std::span<const WarpItem> items, const WarpOptions& options = {}, Stream stream = {});
+
+/// For each destination pixel, its position in the source, in one of three forms:
+/// - `first` is x and `second` is y, both f32 or both f64;
+/// - `first` is f32 or f64 with two channels, x and y;
+/// - `first` is s16 with two channels, the whole parts of x and y. `second`, if given, is u16, and adds 32nds of a
+/// pixel:
+///   bits 0 to 4 to x, and bits 5 to 9 to y. This is the form of OpenCV's CV_16SC2 maps.
+struct Map {
+  ConstImageView first;
+  ConstImageView second = {};
+};
+
+/// Takes each pixel of dst from the position that `map`, which has dst's size, gives.
+OPP_API void remap(const ConstImageView& src, const ImageView& dst, const Map& map, const WarpOptions& options = {},
+                   Stream stream = {});
+
+/// Rounds a map to the fixed-point form, which has 6 bytes a pixel. Positions saturate, and NaN becomes -32768.
+OPP_API void compact_map(const Map& map, const ImageView& whole, const ImageView& fractions, Stream stream = {});
+
+}  // namespace opp

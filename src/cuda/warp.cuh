@@ -1,0 +1,439 @@
+#pragma once
+
+// The warping skeleton. A block makes a tile, and a thread a short run of it in each of a few rows.
+//
+// The first-level cache serves one line a cycle, and a slanted run of pixels lies in many. So a tile of small pixels
+// whose windows all lie inside the source first copies what it needs to shared memory: on an H100 that took a third off
+// a one-channel rotation, and beat the texture unit's gather. Other tiles read the source directly, and a pixel near an
+// edge takes the general code.
+
+#include "core/image_list.hpp"
+#include "core/warp_arithmetic.hpp"
+#include "cuda/texels.cuh"
+
+namespace opp::cuda {
+
+inline constexpr int kWarpThreads = 256;
+
+template <int kBytes>
+struct WarpTile {
+  /// The fewest pixels that make whole words, but four small ones.
+  static constexpr int kRun = kBytes <= 4 ? 4 : kBytes % 4 == 0 ? 1 : 2;
+  /// A warp's lanes lie 8 across and 4 down, which touches few lines at any angle.
+  static constexpr int kLanesAcross = 8;
+  static constexpr int kWidth = kRun == 4 ? 64 : 32;
+  static constexpr int kHeight = kBytes == 1 ? 64 : 32;
+  static constexpr int kWarpsAcross = kWidth / (kLanesAcross * kRun);
+  static constexpr int kRowsAtOnce = kWarpThreads * kRun / kWidth;
+  /// Enough for a tile at any angle, and for small pixels also for some shrinking.
+  static constexpr int kStageBytes = kBytes > 4 ? 0 : kBytes == 4 ? 26 << 10 : 20 << 10;
+};
+
+/// Where a launch's images are, unless there is just the one in its job.
+struct WarpBatch {
+  const WarpImage* images;
+  ImageList list;
+  s64 first;
+};
+
+inline __device__ __noinline__ void take_image(WarpJob& job, const WarpBatch& batch, s64 index) {
+  job.set_image(batch.images != nullptr ? batch.images[index] : listed_image(batch.list, index, job));
+}
+
+/// The block's job, in shared memory.
+OPP_DEVICE const WarpJob& share_job(const WarpJob& common, const WarpBatch& batch) {
+  __shared__ Array<uint4, sizeof(WarpJob) / kChunkBytes> storage;
+  if (threadIdx.x < sizeof(WarpJob) / 4)
+    reinterpret_cast<u32*>(storage.values)[threadIdx.x] = reinterpret_cast<const u32*>(&common)[threadIdx.x];
+  __syncthreads();
+  await_earlier_work();
+  auto& job = *reinterpret_cast<WarpJob*>(storage.values);
+  if (batch.images != nullptr || batch.list.count > 0) {
+    if (threadIdx.x == 0) take_image(job, batch, batch.first + blockIdx.z);
+    __syncthreads();
+  }
+  return job;
+}
+
+/// One pixel by the general code. C of 0 stands for the job's channels.
+template <class T, int C, int K>
+__device__ __noinline__ void warp_with_care(const WarpJob& job, int x, int y) {
+  constexpr int kHeld = C == 0 ? 4 : C;
+  const int channels = C == 0 ? job.channels : C;
+  const WarpImage& image = job.image;
+  const auto read = [&](int column, int row) {
+    if (!kIsTexel<T, kHeld> || !image.src_texels) return read_pixel<T, kHeld>(job, channels, column, row);
+    const Array<u32, 4> texel = fetch_channels(image.src_texels, column, row);
+    Array<T, kHeld> pixel;
+    for (int c = 0; c < kHeld; ++c) pixel[c] = narrow_channel<T>(texel[c], image.src_texels.is_half);
+    return pixel;
+  };
+  WarpWindow<RealFor<T>, K> window;
+  const bool found = K == 0 && job.in_double ? find_window<std::conditional_t<K == 0, double, float>>(job, x, y, window)
+                                             : find_window<float>(job, x, y, window);
+  if (!found && job.keeps_outside) return;
+  const Array<T, kHeld> pixel = found ? sum_window<T, kHeld>(job, window, read) : fill_of<T, kHeld>(job);
+  if (!kIsTexel<T, kHeld> || !image.dst_texels) return write_pixel(job, channels, x, y, pixel);
+  Array<T, sizeof(Words<sizeof(pixel)>) / sizeof(T)> padded{};
+  for (int c = 0; c < kHeld; ++c) padded[c] = pixel[c];
+  write_texel_bytes(image.dst_texels, x * job.pixel_bytes, y, bits_as<Words<sizeof(padded)>>(padded), job.pixel_bytes);
+}
+
+/// A thread for each pixel, for rare types and long filters.
+template <class T>
+__global__ void __launch_bounds__(kWarpThreads)
+    warp_general_kernel(const __grid_constant__ WarpJob common, const __grid_constant__ WarpBatch batch,
+                        u32 tiles_across) {
+  const WarpJob& job = share_job(common, batch);
+  const auto x = static_cast<int>(blockIdx.x % tiles_across * 16 + threadIdx.x % 16);
+  const auto y = static_cast<int>(blockIdx.x / tiles_across * 16 + threadIdx.x / 16);
+  if (x >= job.image.width || y >= job.image.height) return;
+  warp_with_care<T, 0, 0>(job, x, y);
+}
+
+/// Adding this leaves a float's whole part in the low bits of the sum.
+inline constexpr float kWholeMagic = 0x1.8p23F;
+inline constexpr int kWholeMagicBits = 0x4b400000;
+
+/// A pixel whose window lies inside the source. load_row(x, y) gives the K pixels from there on.
+template <class T, int C, int K, class LoadRow>
+OPP_DEVICE Array<T, C> sample_inside(const Array<float, 6>& cubic, Position<float> at, const LoadRow& load_row) {
+  const float magic_x = __fadd_rd(K == 1 ? at.x + 0.5F : at.x, kWholeMagic);
+  const float magic_y = __fadd_rd(K == 1 ? at.y + 0.5F : at.y, kWholeMagic);
+  const int x = bits_as<int>(magic_x) - (kWholeMagicBits + (K - 1) / 2);
+  const int y = bits_as<int>(magic_y) - (kWholeMagicBits + (K - 1) / 2);
+  Words<K * C * sizeof(T)> rows[K];
+#pragma unroll
+  for (int r = 0; r < K; ++r) rows[r] = load_row(x, y + r);
+
+  Array<T, C> pixel;
+  if constexpr (K == 1) {
+#pragma unroll
+    for (int c = 0; c < C; ++c) pixel[c] = element_of<T>(rows[0], c);
+  } else {
+    // An unsigned integer's bits are those of a denormal float, which the GPU multiplies at full speed. That saves the
+    // conversion, and scaling by powers of two changes no rounding.
+    constexpr bool kAsDenormal = std::is_unsigned_v<T>;
+    Array<float, K> across = warp_weights<K>(cubic, at.x - (magic_x - kWholeMagic));
+    const Array<float, K> down = warp_weights<K>(cubic, at.y - (magic_y - kWholeMagic));
+#pragma unroll
+    for (int k = 0; k < K; ++k) across[k] *= kAsDenormal ? 0x1p120F : 1;
+    Array<s32, 4> levels{};
+#pragma unroll
+    for (int c = 0; c < C; ++c) {
+      float sum = kEmptySum;
+#pragma unroll
+      for (int r = 0; r < K; ++r) {
+        float row = kEmptySum;
+#pragma unroll
+        for (int k = 0; k < K; ++k) {
+          if constexpr (kAsDenormal) {
+            row = add_tap<T>(row, across[k], bits_as<float>(u32{element_of<T>(rows[r], k * C + c)}));
+          } else {
+            row = add_tap<T>(row, across[k], saturate<float>(element_of<T>(rows[r], k * C + c)));
+          }
+        }
+        sum = add_tap<T>(sum, down[r], row);
+      }
+      if constexpr (std::is_integral_v<T>) {
+        levels[c] = bits_as<s32>(std::fma(sum, kAsDenormal ? 0x1p29F : 1, kWholeMagic)) - kWholeMagicBits;
+        pixel[c] = K == 2 ? static_cast<T>(levels[c]) : saturate<T>(levels[c]);
+      } else {
+        pixel[c] = saturate<T>(sum);
+      }
+    }
+    if constexpr (std::is_same_v<T, u8> && K > 2 && C > 2) {
+      const Words<4> packed{pack_saturated(levels[0], levels[1], levels[2], levels[3])};
+#pragma unroll
+      for (int c = 0; c < C; ++c) pixel[c] = element_of<u8>(packed, c);
+    }
+  }
+  return pixel;
+}
+
+template <bool kPerspective, int N>
+OPP_DEVICE Array<Position<float>, N> matrix_positions(const Array<float, 9>& matrix, int x, int y) {
+  Array<Position<float>, N> positions;
+#pragma unroll
+  for (int i = 0; i < N; ++i)
+    positions[i] =
+        transformed<kPerspective>(matrix, static_cast<float>(x) + static_cast<float>(i), static_cast<float>(y));
+  return positions;
+}
+
+/// The positions of N pixels of a row.
+template <int N>
+OPP_DEVICE Array<Position<float>, N> run_positions(const WarpJob& job, int x, int y) {
+  Array<Position<float>, N> positions;
+  const auto for_each = [&](const auto& position) {
+#pragma unroll
+    for (int i = 0; i < N; ++i) positions[i] = position(i);
+  };
+  const auto load = [&]<class U>(U, const SourceRows& rows) {
+    const u8* from = rows.row(y) + x * sizeof(U);
+    using Run = AlignedWords<N * sizeof(U)>;
+    return misalignment(from, alignof(Run)) == 0 ? Run{*reinterpret_cast<const Run*>(from)}.words
+                                                 : load_window<N * sizeof(U), alignof(U), false>(from);
+  };
+  if (job.positions == Positions::affine) return matrix_positions<false, N>(job.floats.matrix, x, y);
+  if (job.positions == Positions::perspective) return matrix_positions<true, N>(job.floats.matrix, x, y);
+  if (job.positions == Positions::planes) {
+    const auto xs = load(float{}, job.maps[0]);
+    const auto ys = load(float{}, job.maps[1]);
+    for_each([&](int i) { return Position<float>{element_of<float>(xs, i), element_of<float>(ys, i)}; });
+  } else if (job.positions == Positions::pairs) {
+    positions = bits_as<Array<Position<float>, N>>(load(Position<float>{}, job.maps[0]));
+  } else {
+    const auto whole = load(Array<s16, 2>{}, job.maps[0]);
+    const auto* fractions = reinterpret_cast<const u16*>(job.maps[1].row(y)) + x;
+    for_each([&](int i) {
+      return fixed_position(element_of<s16>(whole, 2 * i), element_of<s16>(whole, 2 * i + 1),
+                            job.maps[1].first != nullptr ? fractions[i] : 0);
+    });
+  }
+  return positions;
+}
+
+/// The part of the source that a tile has in shared memory: its byte at (0, 0) would be at `origin`.
+struct Stage {
+  int pitch = 0;
+  int origin = 0;
+};
+
+/// Copies what a tile needs to shared memory, or returns a pitch of 0. All threads of the block call it.
+template <class T, int C, int K>
+OPP_DEVICE Stage stage_source(const WarpJob& job, int tile_x, int tile_y, uint4* stage) {
+  constexpr int kBytes = C * sizeof(T);
+  using Tile = WarpTile<kBytes>;
+  const WarpImage& image = job.image;
+  const Array<float, 9>& m = job.floats.matrix;
+  // Each lane takes a corner. The tile's positions lie between them, unless the horizon is near.
+  const auto far_x = static_cast<float>(tile_x + Tile::kWidth - 1);
+  const auto far_y = static_cast<float>(tile_y + Tile::kHeight - 1);
+  const float x = (threadIdx.x & 1) != 0 ? far_x : static_cast<float>(tile_x);
+  const float y = (threadIdx.x & 2) != 0 ? far_y : static_cast<float>(tile_y);
+  Position<float> corner = transformed<false>(m, x, y);
+  bool fits = true;
+  if (job.positions == Positions::perspective) {
+    corner = transformed<true>(m, x, y);
+    const auto terms = [&](int i) {
+      return std::fabs(m[i]) * far_x + std::fabs(m[i + 1]) * far_y + std::fabs(m[i + 2]);
+    };
+    const float w = matrix_row(m, 2, x, y);
+    const float worst_error = (terms(0) + terms(3) + terms(6) * 0x1p15F) * 0x1p-21F;
+    fits = std::copysign(1.0F, __shfl_sync(~0U, w, 0)) * w > 2 * worst_error;
+  }
+  fits &= job.inner.contains(corner.x - 1, corner.y - 1) && job.inner.contains(corner.x + 1, corner.y + 1) &&
+          (!job.has_quad || job.floats.is_in_quad(corner.x, corner.y, 1));
+  if (__all_sync(~0U, fits) == 0) return {};
+
+  const auto least = [](int value) {
+    value = smaller(value, __shfl_xor_sync(~0U, value, 1));
+    return smaller(value, __shfl_xor_sync(~0U, value, 2));
+  };
+  const auto lowest = [&](float value) { return least(static_cast<int>(value)) - 1 - (K - 1) / 2; };
+  const auto end = [&](float value) { return 2 + (K + 1) / 2 - least(-static_cast<int>(value)); };
+  const int first_byte = lowest(corner.x) * kBytes & -kChunkBytes;
+  const int end_byte = smaller(end(corner.x), image.src_width) * kBytes;
+  const int top = lowest(corner.y);
+  const int rows = smaller(end(corner.y), image.src_height) - top;
+  const int chunks = divide_up(end_byte - first_byte, kChunkBytes);
+  // An odd pitch spreads a column over the banks.
+  const int pitch = chunks | 1;
+  if (pitch * rows >= Tile::kStageBytes / kChunkBytes) return {};
+
+  const auto for_each_chunk = [&](const auto& copy) {
+    const u32 reciprocal = (1U << 21) / chunks + 1;
+    for (int i = static_cast<int>(threadIdx.x); i < chunks * rows; i += kWarpThreads) {
+      const auto row = static_cast<int>(i * reciprocal >> 21);
+      const int chunk = i - row * chunks;
+      copy(stage + row * pitch + chunk, first_byte + chunk * kChunkBytes, top + row);
+    }
+  };
+  if (kIsTexel<T, C> && image.src_texels) {
+    if constexpr (kIsTexel<T, C>) {
+      for_each_chunk([&](uint4* to, int byte, int row) {
+        *to = get_chunk(fetch_window<T, C, kChunkBytes / kBytes>(image.src_texels, byte / kBytes, row), 0);
+      });
+    }
+  } else if ((misalignment(image.src.first, kChunkBytes) | (image.src.step & (kChunkBytes - 1))) == 0 &&
+             first_byte + chunks * kChunkBytes <= image.src_width * kBytes) {
+    for_each_chunk([&](uint4* to, int byte, int row) { start_copy(to, image.src.row(row) + byte); });
+    finish_copies();
+  } else {
+    for_each_chunk([&](uint4* to, int byte, int row) {
+      *to = get_chunk(
+          load_run<kChunkBytes>(image.src.row(row) + byte, smaller(end_byte - byte, kChunkBytes), image.src.end), 0);
+    });
+  }
+  __syncthreads();
+  return {pitch * kChunkBytes, -first_byte - top * pitch * kChunkBytes};
+}
+
+/// sample(position) for each of a run's positions, as words. Rolled up, the pixels move through the registers instead.
+template <class T, int C, bool kUnrolled, int N, class Sample>
+OPP_DEVICE Words<N * C * sizeof(T)> sample_run(Array<Position<float>, N> positions, const Sample& sample) {
+  using Result = Words<N * C * sizeof(T)>;
+  if constexpr (kUnrolled || N == 1) {
+    Array<Array<T, C>, N> pixels;
+#pragma unroll
+    for (int i = 0; i < N; ++i) pixels[i] = sample(positions[i]);
+    return bits_as<Result>(pixels);
+  } else {
+    constexpr int kBytes = C * sizeof(T);
+    constexpr int kWords = sizeof(Result) / 4;
+    Array<u32, kWords + divide_up(kBytes, 4) + 1> words{};
+#pragma unroll 1
+    for (int i = 0; i < N; ++i) {
+      const Array<T, C> pixel = sample(positions[0]);
+      Array<T, sizeof(Words<kBytes>) / sizeof(T)> padded{};
+#pragma unroll
+      for (int c = 0; c < C; ++c) padded[c] = pixel[c];
+#pragma unroll
+      for (int w = 0; w < divide_up(kBytes, 4); ++w) words[kWords + w] = bits_as<Words<kBytes>>(padded)[w];
+#pragma unroll
+      for (int w = 0; w < kWords; ++w)
+        words[w] = __funnelshift_r(words[w + kBytes / 4], words[w + kBytes / 4 + 1], kBytes % 4 * 8);
+#pragma unroll
+      for (int next = 1; next < N; ++next) positions[next - 1] = positions[next];
+    }
+    Result result;
+#pragma unroll
+    for (int w = 0; w < kWords; ++w) result[w] = words[w];
+    return result;
+  }
+}
+
+/// A run whose positions are all in job.inner, from the source itself.
+template <class T, int C, int K, int N>
+OPP_DEVICE Words<N * C * sizeof(T)> sample_directly(const WarpJob& job, const Array<Position<float>, N>& positions) {
+  constexpr int kBytes = C * sizeof(T);
+  const WarpImage& image = job.image;
+  const auto with_rows = [&]<bool kUnrolled>(const auto& load_row) {
+    return sample_run<T, C, kUnrolled>(
+        positions, [&](Position<float> at) { return sample_inside<T, C, K>(job.floats.cubic, at, load_row); });
+  };
+  if constexpr (kIsTexel<T, C>) {
+    if (K == 2 && image.filtered_texture != 0) {
+      Texels texels = image.src_texels;
+      texels.object = image.filtered_texture;
+      return sample_run<T, C, true>(positions, [&](Position<float> at) {
+        const Array<float, 4> values = fetch_filtered(texels, at.x, at.y);
+        Array<T, C> pixel;
+#pragma unroll
+        for (int c = 0; c < C; ++c) pixel[c] = saturate<T>(values[c] * filtered_scale(kTypeOf<T>));
+        return pixel;
+      });
+    }
+    if (image.src_texels)
+      return with_rows.template operator() < K ==
+             1 > ([&](int x, int y) { return fetch_window<T, C, K>(image.src_texels, x, y); });
+  }
+  const SourceRows src = image.src;
+  constexpr bool kHasWideForm = C != 3 && C > 1 && kBytes >= 4;
+  if constexpr (kHasWideForm) {
+    if ((misalignment(src.first, kBytes) | (src.step & (kBytes - 1))) == 0) {
+      return with_rows.template operator()<K <= 2>([&](int x, int y) {
+        return bits_as<Words<K * kBytes>>(Array<AlignedWords<kBytes>, K>{
+            *reinterpret_cast<const Array<AlignedWords<kBytes>, K>*>(src.row(y) + x * kBytes)});
+      });
+    }
+  }
+  return with_rows.template operator() < K <= 2 && !kHasWideForm > ([&](int x, int y) {
+           return load_window<K * kBytes, sizeof(T), true>(src.row(y) + x * kBytes);
+         });
+}
+
+template <class T, int C, int K>
+__global__ void __launch_bounds__(kWarpThreads, K <= 2 && C * sizeof(T) <= 4 ? 5 : 4)
+    warp_kernel(const __grid_constant__ WarpJob common, const __grid_constant__ WarpBatch batch) {
+  constexpr int kBytes = C * sizeof(T);
+  using Tile = WarpTile<kBytes>;
+  constexpr int kRun = Tile::kRun;
+  extern __shared__ uint4 staged[];
+  const WarpJob& job = share_job(common, batch);
+  const WarpImage& image = job.image;
+  const auto tile_x = static_cast<int>(blockIdx.x) * Tile::kWidth;
+  const auto tile_y = static_cast<int>(blockIdx.y) * Tile::kHeight;
+  if (tile_x >= image.width || tile_y >= image.height) return;
+
+  const auto warp = static_cast<int>(threadIdx.x / kWarp);
+  const auto lane = static_cast<int>(threadIdx.x % kWarp);
+  const int x = tile_x + (warp % Tile::kWarpsAcross * Tile::kLanesAcross + lane % Tile::kLanesAcross) * kRun;
+  const int first_y = tile_y + warp / Tile::kWarpsAcross * (kWarp / Tile::kLanesAcross) + lane / Tile::kLanesAcross;
+  const int end_y = smaller(tile_y + Tile::kHeight, image.height);
+  const int count = image.width - x;
+  const auto store = [&](int y, const Words<kRun * kBytes>& words) {
+    if constexpr (kIsTexel<T, C>) {
+      if (image.dst_texels) return write_texels<kBytes>(image.dst_texels, x, y, words, count);
+    }
+    store_words<sizeof(T)>(image.dst, x * C, y, words, count * C);
+  };
+
+  if constexpr (Tile::kStageBytes > 0) {
+    const Stage stage =
+        job.has_matrix() && image.filtered_texture == 0 ? stage_source<T, C, K>(job, tile_x, tile_y, staged) : Stage{};
+    if (stage.pitch != 0) {
+      const auto load_row = [&](int column, int row) {
+        return load_shared_window < K * kBytes,
+               kBytes & -kBytes > (staged, stage.origin + row * stage.pitch + column * kBytes);
+      };
+      const Array<float, 9> matrix = job.floats.matrix;
+      const Array<float, 6> cubic = job.floats.cubic;
+      const bool perspective = job.positions == Positions::perspective;
+#pragma unroll 1
+      for (int y = first_y; y < end_y && count > 0; y += Tile::kRowsAtOnce) {
+        const auto positions =
+            perspective ? matrix_positions<true, kRun>(matrix, x, y) : matrix_positions<false, kRun>(matrix, x, y);
+        store(y, sample_run < T, C, K <= 2 || C == 1 > (positions, [&](Position<float> at) {
+                                                     return sample_inside<T, C, K>(cubic, at, load_row);
+                                                   }));
+      }
+      return;
+    }
+  }
+
+#pragma unroll 1
+  for (int y = first_y; y < end_y && count > 0; y += Tile::kRowsAtOnce) {
+    if (count >= kRun) {
+      const auto positions = run_positions<kRun>(job, x, y);
+      bool inside = true;
+#pragma unroll
+      for (const auto& [at_x, at_y] : positions.values) inside &= job.inner.contains(at_x, at_y);
+      if (job.has_quad) {
+#pragma unroll
+        for (const auto& [at_x, at_y] : positions.values) inside &= job.floats.is_in_quad(at_x, at_y);
+      }
+      if (inside) {
+        store(y, sample_directly<T, C, K>(job, positions));
+        continue;
+      }
+      bool outside = true;
+#pragma unroll
+      for (const auto& [at_x, at_y] : positions.values) outside &= job.floats.outer.excludes(at_x, at_y);
+      if (outside) {
+        if (!job.keeps_outside) store(y, *reinterpret_cast<const Words<kRun * kBytes>*>(job.fill.values));
+        continue;
+      }
+    }
+    for (int i = 0; i < smaller(count, kRun); ++i) warp_with_care<T, C, K>(job, x + i, y);
+  }
+}
+
+/// Runs `count` images, none of which is larger than `most`.
+template <class T, int C, int K>
+void launch_warp(const WarpJob& job, const WarpBatch& batch, Size most, unsigned count, Stream stream) {
+  using Tile = WarpTile<C * sizeof(T)>;
+  const dim3 grid(grid_size(divide_up(most.width, Tile::kWidth)), grid_size(divide_up(most.height, Tile::kHeight)),
+                  count);
+  launch(warp_kernel<T, C, K>, {grid, kWarpThreads, job.has_matrix() ? Tile::kStageBytes : 0}, stream, job, batch);
+}
+
+template <class T>
+void launch_general_warp(const WarpJob& job, const WarpBatch& batch, Size most, unsigned count, Stream stream) {
+  const s64 tiles_across = divide_up(most.width, 16);
+  launch(warp_general_kernel<T>, {{grid_size(tiles_across * divide_up(most.height, 16)), 1, count}, kWarpThreads},
+         stream, job, batch, grid_size(tiles_across));
+}
+
+}  // namespace opp::cuda

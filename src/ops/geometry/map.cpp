@@ -1,0 +1,66 @@
+#include "ops/geometry/map.hpp"
+
+#include "core/gpu.hpp"
+#include "cpu/parallel.hpp"
+
+namespace opp {
+namespace {
+
+void require_format(const Check& check, const Argument& image, Type type, int channels) {
+  check.type_among(image, {&type, 1});
+  check.channels_within(image, channels, channels);
+}
+
+}  // namespace
+
+MapRows check_map(const Check& check, const Map& map, const Argument& dst) {
+  constexpr Type kTypes[] = {Type::s16, Type::f32, Type::f64};
+  const Argument first{"map.first", map.first};
+  const Argument second{"map.second", map.second};
+  const auto check_part = [&](const Argument& part) {
+    check.view(part);
+    check.same_device(part, dst);
+    check.same_size(part, dst);
+    check.disjoint(part, dst);
+  };
+  check_part(first);
+  check.type_among(first, kTypes);
+  const bool fixed = map.first.type() == Type::s16;
+  check.channels_within(first, fixed ? 2 : 1, 2);
+  const Positions form = fixed ? Positions::fixed : map.first.channels() == 1 ? Positions::planes : Positions::pairs;
+  const bool has_second = !map.second.empty();
+  if (form == Positions::planes && !has_second && !map.first.empty())
+    check.fail(ErrorCode::channels, "map.first has one channel, so map.second must hold y");
+  if (form == Positions::pairs && has_second)
+    check.fail(ErrorCode::channels, "map.first holds both x and y, so there must be no map.second");
+  if (has_second) {
+    check_part(second);
+    require_format(check, second, fixed ? Type::u16 : map.first.type(), 1);
+  }
+  return {form, map.first.type() == Type::f64, map.first.empty() ? SourceRows() : SourceRows(map.first),
+          has_second ? SourceRows(map.second) : SourceRows()};
+}
+
+void compact_map(const Map& map, const ImageView& whole, const ImageView& fractions, Stream stream) {
+  constexpr Check check("compact_map");
+  check.view({"whole", whole});
+  check.view({"fractions", fractions});
+  require_format(check, {"whole", whole}, Type::s16, 2);
+  require_format(check, {"fractions", fractions}, Type::u16, 1);
+  check.disjoint({"whole", whole}, {"fractions", fractions});
+  check_map(check, map, {"fractions", fractions});
+  const MapRows rows = check_map(check, map, {"whole", whole});
+  if (whole.empty()) return;
+  run_on(
+      whole.device(),
+      [&] {
+        const SinkRows whole_rows(whole);
+        const SinkRows fraction_rows(fractions);
+        cpu::for_each_stretch(whole.size(), 64, [&](s64 x, s64 y, s64 count) {
+          for (s64 i = x; i < x + count; ++i) rows.compact(i, y, whole_rows, fraction_rows);
+        });
+      },
+      [&] { cuda::compact_map(rows, whole, fractions, stream); });
+}
+
+}  // namespace opp

@@ -1,0 +1,122 @@
+#include <cstring>
+
+#include "cpu/copy_bytes.hpp"
+#include "cpu/parallel.hpp"
+#include "cpu/prefetch.hpp"
+#include "ops/geometry/mirror.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/geometry/mirror_cpu.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace opp::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// `from` and `to` do not overlap.
+template <int kBytes>
+void reverse_pixels(const u8* from, u8* to, s64 count) {
+  const u8* end = from + count * kBytes;
+  s64 done = 0;
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (kBytes <= 16) {
+    // The whole pixels at the end of 16 bytes go to their start. The next store overwrites the rest.
+    constexpr int kUsed = 16 / kBytes * kBytes;
+    static constexpr auto kOrder = [] {
+      Array<u8, 16> order{};
+      for (int i = 0; i < kUsed; ++i) order[i] = static_cast<u8>(16 - (i / kBytes + 1) * kBytes + i % kBytes);
+      return order;
+    }();
+    constexpr int kBlocks = kUsed == 16 ? HWY_MAX_BYTES / 16 : 1;
+    const hn::CappedTag<u8, std::size_t{16} * kBlocks> d;
+    const auto order = hn::LoadDup128(d, kOrder.values);
+    const auto bytes = static_cast<s64>(hn::Lanes(d));
+    const s64 stride = bytes - (16 - kUsed);
+    const auto move = [&](s64 offset) {
+      auto turned = hn::TableLookupBytes(hn::LoadU(d, end - offset - bytes), order);
+      if constexpr (kBlocks > 1) turned = hn::ReverseBlocks(d, turned);
+      hn::StoreU(turned, d, to + offset);
+    };
+    constexpr int kMoves = larger(4 / kBlocks, 1);
+    for (; done + (kMoves - 1) * stride + bytes <= count * kBytes; done += kMoves * stride) {
+      prefetch_ahead<1>(to + done);
+      prefetch_behind(end - done);
+      for (int i = 0; i < kMoves; ++i) move(done + i * stride);
+    }
+    for (; done + bytes <= count * kBytes; done += stride) move(done);
+    if (kUsed == 16 && done > 0) return move(count * kBytes - bytes);
+  }
+#endif
+  for (; done < count * kBytes; done += kBytes) std::memcpy(to + done, end - done - kBytes, kBytes);
+}
+
+}  // namespace
+
+using Reverser = void (*)(const u8*, u8*, s64);
+
+Reverser reverser_for(int pixel_bytes) {
+  Reverser reverser = nullptr;
+  visit_pixel_bytes(pixel_bytes, [&](auto bytes) { reverser = reverse_pixels<bytes>; });
+  return reverser;
+}
+
+}  // namespace opp::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opp::cpu {
+
+HWY_EXPORT(reverser_for);
+
+namespace {
+
+void mirror_image(const MirrorJob& job, const SourceRows& src, const SinkRows& dst) {
+  constexpr s64 kBufferBytes = 6 << 10;
+  const auto reverse = HWY_DYNAMIC_DISPATCH(reverser_for)(job.pixel_bytes);
+  const s64 bytes = job.pixel_bytes;
+  const bool in_place = src.first == dst.first && src.step == dst.step;
+  const auto opposite = [&](s64 x, s64 y, s64 count) {
+    return job.opposite_row(y) * src.step + (job.reverses_rows() ? job.size.width - x - count : x) * bytes;
+  };
+  const auto move = [&](const u8* from, u8* to, s64 count) {
+    job.reverses_rows() ? reverse(from, to, count)
+                        : copy_bytes(from, to, count * bytes, 0, job.size.width * job.size.height * bytes);
+  };
+  const s64 rows = in_place && job.flip != Flip::left_right ? divide_up(job.size.height, 2) : job.size.height;
+  for_each_stretch({job.size.width, rows}, 2 * bytes, [&](s64 first, s64 y, s64 length) {
+    if (!in_place && dst.alpha_bytes == 0)
+      return move(src.first + opposite(first, y, length), dst.row(y) + first * bytes, length);
+    alignas(64) u8 buffers[2][kBufferBytes];
+    const s64 end = in_place ? smaller(first + length, job.swaps_in_row(y)) : first + length;
+    for (s64 x = first; x < end; x += kBufferBytes / bytes) {
+      const s64 count = smaller(kBufferBytes / bytes, end - x);
+      move(src.first + opposite(x, y, count), buffers[0], count);
+      if (in_place) {
+        u8* there = dst.first + opposite(x, y, count);
+        move(dst.row(y) + x * bytes, dst.alpha_bytes != 0 ? buffers[1] : there, count);
+        if (dst.alpha_bytes != 0) copy_bytes(buffers[1], there, count * bytes, dst.alpha_bytes);
+      }
+      copy_bytes(buffers[0], dst.row(y) + x * bytes, count * bytes, dst.alpha_bytes);
+    }
+  });
+}
+
+}  // namespace
+
+void mirror(const MirrorJob& job) {
+  if (job.list.count == 0) return mirror_image(job, job.src, job.dst);
+  parallel_for(job.list.count, 2 * job.list.count * job.size.width * job.size.height * job.pixel_bytes,
+               [&](s64 begin, s64 end) {
+                 SourceRows src;
+                 SinkRows dst = job.dst;
+                 for (s64 i = begin; i < end; ++i) {
+                   if (job.take(i, src, dst)) mirror_image(job, src, dst);
+                 }
+               });
+}
+
+}  // namespace opp::cpu
+#endif

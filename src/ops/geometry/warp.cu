@@ -1,0 +1,42 @@
+#include "ops/geometry/warp.cuh"
+
+namespace opp::cuda {
+namespace {
+
+WarpLauncher launcher_for(const WarpJob& job) {
+  using enum Type;
+  if (is_ordinary(job) && job.taps() == 1) {
+    // The pixels are only moved, so their size is all that matters.
+    const int size = size_of(job.type);
+    return fast_warp_launcher<TypeSet<opp::u8, opp::u16, float>, 1>(size == 1 ? u8 : size == 2 ? u16 : f32, job);
+  }
+  if (is_ordinary(job) && job.taps() <= 4) {
+    if (job.type == u8 || job.type == u16 || job.type == s16) return warp_launcher_for_integers(job);
+    if (job.type == f16 || job.type == f32) return warp_launcher_for_floats(job);
+  }
+  WarpLauncher launcher = nullptr;
+  ResampleTypes::visit(job.type, [&]<class T>(T) { launcher = launch_general_warp<T>; });
+  return launcher;
+}
+
+}  // namespace
+
+void warp(WarpJob job, const WarpWork& work, Stream stream) {
+  // A window is loaded in whole words.
+  job.spare_bytes = size_of(job.type) < 4 ? 3 : 0;
+  WarpBatch batch{nullptr, work.list, 0};
+  Buffer images;
+  if (work.images.size() == 1) {
+    job.set_image(work.images[0]);
+  } else if (!work.images.empty()) {
+    images =
+        Buffer::temporary(round_up(work.images.size_bytes(), kChunkBytes), Device::cuda(gpu::current_device()), stream);
+    upload(work.images.data(), static_cast<s64>(work.images.size_bytes()), images.data(), stream);
+    batch.images = static_cast<const WarpImage*>(images.data());
+  }
+  const WarpLauncher launcher = launcher_for(job);
+  for (; batch.first < work.count(); batch.first += kMostGridDepth)
+    launcher(job, batch, work.most, grid_size(smaller(work.count() - batch.first, kMostGridDepth)), stream);
+}
+
+}  // namespace opp::cuda

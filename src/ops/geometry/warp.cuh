@@ -1,0 +1,20 @@
+#pragma once
+
+#include "cuda/warp.cuh"
+#include "ops/geometry/warp.hpp"
+
+namespace opp::cuda {
+
+/// The fast kernel for a job whose type is among Types, and whose window is one of kTaps.
+template <class Types, int... kTaps>
+WarpLauncher fast_warp_launcher(Type type, const WarpJob& job) {
+  WarpLauncher launcher = nullptr;
+  Types::visit(type, [&]<class T>(T) {
+    visit_int<1, 2, 3, 4>(job.channels, [&]<int C>(std::integral_constant<int, C>) {
+      visit_int<kTaps...>(job.taps(), [&]<int K>(std::integral_constant<int, K>) { launcher = launch_warp<T, C, K>; });
+    });
+  });
+  return launcher;
+}
+
+}  // namespace opp::cuda

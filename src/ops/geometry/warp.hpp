@@ -1,0 +1,81 @@
+#pragma once
+
+// The warps' back ends, and what the drop-in needs beyond the public API. These exported names are not installed, and
+// may change: the drop-in is always built together with the library.
+
+#include <array>
+#include <optional>
+#include <span>
+
+#include "core/image_list.hpp"
+#include "opp/warp.hpp"
+
+namespace opp {
+
+namespace detail {
+
+/// Finer control over the edges than WarpOptions gives. It goes with keep_outside.
+struct WarpEdges {
+  /// The positions whose pixels are written.
+  Box<double> written;
+  /// Positions before this move up to it.
+  std::optional<Point> lowest = {};
+  /// A convex part of the source, outside which pixels are kept too.
+  std::optional<std::array<Point, 4>> quad = {};
+  /// Whether a cubic filter gives way to the linear one where its window leaves the source.
+  bool linear_at_edges = false;
+};
+
+OPP_API void warp_back(const ConstImageView& src, const ImageView& dst, const Transform& transform,
+                       const WarpOptions& options, const WarpEdges& edges, Stream stream);
+OPP_API void remap(const ConstImageView& src, const ImageView& dst, const Map& map, const WarpOptions& options,
+                   const WarpEdges& edges, Stream stream);
+
+/// What the images of a list have in common. `most` is the size of the largest destination.
+struct ListFormat {
+  Type type;
+  int channels;
+  Size most;
+  Device device;
+};
+
+/// Warps or resizes a list with one launch. The edge repeats, and pixels outside the source's region are kept.
+OPP_API void warp_list(const ImageList& list, const ListFormat& format, bool perspective, const WarpOptions& options,
+                       Stream stream);
+OPP_API void invert_list(const MatrixList& list, Device device, Stream stream);
+/// Every image has the size `format.most`. An entry whose source is its destination is mirrored in place.
+OPP_API void mirror_list(const ImageList& list, const ListFormat& format, Flip flip, const MirrorOptions& options,
+                         Stream stream);
+
+}  // namespace detail
+
+/// A job's images: those of `images`, or else those of `list`. None is larger than `most`.
+struct WarpWork {
+  s64 count() const { return images.empty() ? list.count : std::ssize(images); }
+
+  std::span<const WarpImage> images;
+  ImageList list;
+  Size most;
+};
+
+/// Whether a job's filter and positions suit the fast paths, which each back end has for its common types.
+inline bool is_ordinary(const WarpJob& job) { return !job.in_double && job.filter != Filter::area; }
+
+namespace cpu {
+void warp(WarpJob job, const WarpWork& work);
+}
+
+namespace cuda {
+
+void warp(WarpJob job, const WarpWork& work, Stream stream);
+void invert_list(const MatrixList& list, Stream stream);
+
+struct WarpBatch;
+using WarpLauncher = void (*)(const WarpJob&, const WarpBatch&, Size, unsigned, Stream);
+
+// The kernels are spread over files, which then compile side by side.
+WarpLauncher warp_launcher_for_integers(const WarpJob& job);
+WarpLauncher warp_launcher_for_floats(const WarpJob& job);
+
+}  // namespace cuda
+}  // namespace opp
