@@ -15,3 +15,11 @@ void __syncthreads();
 void __syncwarp();
 unsigned __byte_perm(unsigned low, unsigned high, unsigned selector);
 unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift);
+unsigned atomicAdd(unsigned* address, unsigned value);
+float __fadd_rd(float a, float b);
+int __all_sync(unsigned lanes, int predicate);
+template <class T>
+T __shfl_sync(unsigned lanes, T value, int lane);
+template <class T>
+T __shfl_xor_sync(unsigned lanes, T value, int mask);
+unsigned __isGlobal(const void* pointer);

@@ -113,6 +113,10 @@ OPP_HD Real add_tap(Real sum, Real weight, Real value) {
   return std::is_integral_v<T> || weight != 0 ? std::fma(weight, value, sum) : sum;
 }
 
+/// Adding this leaves a float's whole part in the low bits of the sum.
+inline constexpr float kWholeMagic = 0x1.8p23F;
+inline constexpr int kWholeMagicBits = 0x4b400000;
+
 /// Sums start from this, which leaves even the sign of a zero as it is.
 inline constexpr float kEmptySum = -0.0F;
 

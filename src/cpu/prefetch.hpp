@@ -22,6 +22,10 @@ OPP_HD void prefetch_behind(const void* here) {
 }
 
 /// Asks for a cache line that is needed some rows from now, too late for the first-level cache to keep it.
-OPP_HD void prefetch_for_later(const void* address) { __builtin_prefetch(address, 0, 2); }
+OPP_HD void prefetch_for_later(const void* address) {
+  __builtin_prefetch(address, 0, 2);
+  // g++ takes a function that only prefetches for one with no effect, and drops the calls.
+  asm volatile("");
+}
 
 }  // namespace opp::cpu

@@ -28,7 +28,8 @@ struct alignas(64) WarpBlock {
 struct WarpKernels {
   /// Fills a block for `count` pixels from (x, y) on, and returns whether all are inside.
   bool (*plan)(const WarpJob& job, int x, int y, int count, WarpBlock& block) = nullptr;
-  /// Computes the block's pixels `begin` to `end`, which are whole groups, and writes up to 64 bytes more.
+  /// Computes the block's pixels `begin` to `end`, which are whole groups, and with three channels writes up to 16
+  /// bytes more.
   void (*sample)(const WarpJob& job, const WarpBlock& block, int begin, int end, u8* pixels) = nullptr;
   /// Computes and writes any pixels of a row. For rare types and positions in double, it is all there is.
   void (*with_care)(const WarpJob& job, int x, int y, int count) = nullptr;

@@ -12,15 +12,16 @@ namespace opp::cpu::HWY_NAMESPACE {
 namespace {
 
 /// Fills whole groups; pixels past `count` repeat the last, or go on past the row.
-void find_positions(const WarpJob& job, int x, int y, int count, WarpBlock& __restrict block) {
+HWY_NOINLINE void find_positions(const WarpJob& job, int x, int y, int count, WarpBlock& __restrict block) {
   const auto for_each = [&](int end, const auto& position) {
+#pragma GCC unroll 1
     for (int i = 0; i < end; ++i) {
       const Position<float> at = position(i);
       block.x[i] = at.x;
       block.y[i] = at.y;
     }
   };
-  const int groups = round_up(count, kWarpGroup);
+  const int groups = (count + kWarpGroup - 1) & -kWarpGroup;
   const Array<float, 9> m = job.floats.matrix;
   const auto row = static_cast<float>(y);
   if (job.positions == Positions::affine)
@@ -47,40 +48,23 @@ void find_positions(const WarpJob& job, int x, int y, int count, WarpBlock& __re
   std::fill(block.y + count, block.y + groups, block.y[count - 1]);
 }
 
-template <int K>
-bool plan_block(const WarpJob& job, int x, int y, int count, WarpBlock& __restrict block) {
-  find_positions(job, x, y, count, block);
-  const int groups = round_up(count, kWarpGroup);
-  const Box<float> inner = job.inner;
-  int strays = 0;
-  for (int i = 0; i < groups; ++i) strays |= inner.contains(block.x[i], block.y[i]) ? 0 : 1;
-  if (strays != 0 || job.has_quad) {
-    const WarpNumbers<float> numbers = job.floats;
-    const bool has_quad = job.has_quad;
-    for (int i = 0; i < groups; ++i) {
-      const bool in_quad = !has_quad | numbers.is_in_quad(block.x[i], block.y[i]);
-      const bool inside = inner.contains(block.x[i], block.y[i]) & in_quad;
-      block.places[i] = inside                                                      ? kInside
-                        : numbers.outer.excludes(block.x[i], block.y[i]) | !in_quad ? kOutside
-                                                                                    : kNearEdge;
-      block.x[i] = inside ? block.x[i] : (K - 1) / 2;
-      block.y[i] = inside ? block.y[i] : (K - 1) / 2;
-      strays |= inside ? 0 : 1;
-    }
-    if (std::memchr(block.places, kInside, count) == nullptr) return false;
-  }
-
+/// Fills the offsets and the weights of pixels that are inside.
+template <int K, class PositionOf>
+HWY_INLINE void weigh_block(const WarpJob& job, int groups, WarpBlock& __restrict block, const PositionOf position) {
   const Array<float, 6> cubic = job.floats.cubic;
   const auto step = static_cast<s32>(job.image.src.step);
   const s32 pixel_bytes = job.pixel_bytes;
+#pragma GCC unroll 1
   for (int i = 0; i < groups; ++i) {
-    const float column = std::floor(K == 1 ? block.x[i] + 0.5F : block.x[i]);
-    const float row = std::floor(K == 1 ? block.y[i] + 0.5F : block.y[i]);
+    const float x = position(i).x;
+    const float y = position(i).y;
+    const float column = std::floor(K == 1 ? x + 0.5F : x);
+    const float row = std::floor(K == 1 ? y + 0.5F : y);
     block.offsets[i] =
         (static_cast<s32>(row) - (K - 1) / 2) * step + (static_cast<s32>(column) - (K - 1) / 2) * pixel_bytes;
     if constexpr (K > 1) {
-      const Array<float, K> across = warp_weights<K>(cubic, block.x[i] - column);
-      const Array<float, K> down = warp_weights<K>(cubic, block.y[i] - row);
+      const Array<float, K> across = warp_weights<K>(cubic, x - column);
+      const Array<float, K> down = warp_weights<K>(cubic, y - row);
       OPP_UNROLL_ALL
       for (int k = 0; k < K; ++k) {
         block.across[k][i] = across[k];
@@ -88,6 +72,50 @@ bool plan_block(const WarpJob& job, int x, int y, int count, WarpBlock& __restri
       }
     }
   }
+}
+
+template <int K>
+HWY_FLATTEN bool plan_block(const WarpJob& job, int x, int y, int count, WarpBlock& __restrict block) {
+  const int groups = (count + kWarpGroup - 1) & -kWarpGroup;
+  const Box<float> inner = job.inner;
+  if (K <= 2 && job.positions == Positions::affine && !job.has_quad) {
+    // Rounding keeps these positions in order, so the ends tell whether all are inside.
+    const Array<float, 9> m = job.floats.matrix;
+    const auto row = static_cast<float>(y);
+    const Position<float> first = transformed<false>(m, static_cast<float>(x), row);
+    const Position<float> last = transformed<false>(m, static_cast<float>(x + groups - 1), row);
+    if (inner.contains(first.x, first.y) && inner.contains(last.x, last.y)) {
+      // If the compiler saw that the first is known, it would carry values from turn to turn, and not vectorise.
+      const int start = opaque(x);
+      weigh_block<K>(job, groups, block, [=](int i) { return transformed<false>(m, static_cast<float>(start + i), row); });
+      return true;
+    }
+  }
+  find_positions(job, x, y, count, block);
+  int strays = 0;
+#pragma GCC unroll 1
+  for (int i = 0; i < groups; ++i) strays |= inner.contains(block.x[i], block.y[i]) ? 0 : 1;
+  if (strays != 0 || job.has_quad) {
+    const WarpNumbers<float> numbers = job.floats;
+    const auto sort = [&](const auto& in_quad_of) {
+#pragma GCC unroll 1
+      for (int i = 0; i < groups; ++i) {
+        const bool in_quad = in_quad_of(block.x[i], block.y[i]);
+        const bool inside = inner.contains(block.x[i], block.y[i]) & in_quad;
+        block.places[i] = inside                                                      ? kInside
+                          : numbers.outer.excludes(block.x[i], block.y[i]) | !in_quad ? kOutside
+                                                                                      : kNearEdge;
+        block.x[i] = inside ? block.x[i] : (K - 1) / 2;
+        block.y[i] = inside ? block.y[i] : (K - 1) / 2;
+        strays |= inside ? 0 : 1;
+      }
+    };
+    job.has_quad ? sort([&](float at_x, float at_y) { return numbers.is_in_quad(at_x, at_y); })
+                 : sort([](float, float) { return true; });
+    if (std::memchr(block.places, kInside, count) == nullptr) return false;
+  }
+
+  weigh_block<K>(job, groups, block, [&](int i) { return Position<float>{block.x[i], block.y[i]}; });
   return strays == 0;
 }
 
@@ -99,7 +127,7 @@ HWY_NOINLINE bool find_any_window(const WarpJob& job, int x, int y, WarpWindow<R
 
 /// C of 0 stands for the job's channels.
 template <class T, int C, int K>
-void warp_with_care(const WarpJob& job, int first, int y, int count) {
+HWY_FLATTEN void warp_with_care(const WarpJob& job, int first, int y, int count) {
   constexpr int kHeld = C == 0 ? 4 : C;
   const int channels = C == 0 ? job.channels : C;
   const auto read = [&](int column, int row) { return read_pixel<T, kHeld>(job, channels, column, row); };
@@ -116,12 +144,14 @@ void warp_with_care(const WarpJob& job, int first, int y, int count) {
 #if HWY_TARGET != HWY_SCALAR
 template <class T, int C>
 void choose_sums(int taps, WarpKernels& kernels) {
+  constexpr int kBytes = C * sizeof(T);
+  constexpr bool kByLane = C <= 2 || kBytes <= 4;
   visit_int<0, 2, 4>(taps > 4 ? 0 : taps, [&]<int K>(std::integral_constant<int, K>) {
-    if constexpr (C <= 2) kernels.sample = sum_windows_by_lane<T, C, K>;
-    if constexpr (C > 2) kernels.sample = sum_windows_by_block<T, C, K>;
+    if constexpr (kByLane) kernels.sample = sum_windows_by_lane<T, C, K>;
+    if constexpr (!kByLane) kernels.sample = sum_windows_by_block<T, C, K>;
   });
   if (taps == 2) kernels.with_care = warp_with_care<T, C, 2>;
-  kernels.spare_bytes = C <= 2 ? (sizeof(T) * C == 1 ? 2 : 0) : 16 - C * sizeof(T) * (sizeof(T) == 4 ? 1 : 2);
+  kernels.spare_bytes = kByLane ? (kBytes == 1 ? 2 : kBytes == 3 ? 4 : 0) : C == 3 ? 4 : 0;
 }
 #endif
 
@@ -135,6 +165,10 @@ WarpKernels choose_warp_kernels(const WarpJob& job) {
   const int taps = job.taps();
   if (taps == 1) {
     visit_int<1, 2, 3, 4, 6, 8, 12, 16>(job.pixel_bytes, [&](auto bytes) { kernels.sample = pick_windows<bytes>; });
+    visit_int<1, 2, 4>(size_of(job.type), [&](auto size) {
+      using Bits = std::conditional_t<size == 1, u8, std::conditional_t<size == 2, u16, float>>;
+      kernels.with_care = warp_with_care<Bits, 0, 1>;
+    });
     kernels.spare_bytes = job.pixel_bytes % 3 == 0 ? job.pixel_bytes / 3 : 0;
   }
 #if HWY_TARGET != HWY_SCALAR

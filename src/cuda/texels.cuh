@@ -25,11 +25,13 @@ OPP_DEVICE Array<u32, 4> fetch_channels(const Texels& texels, int x, int y) {
 /// The element whose bits a channel came from.
 template <class T>
 OPP_DEVICE T narrow_channel(u32 channel, bool is_half) {
-  if constexpr (sizeof(T) == 1) return static_cast<T>(channel);
-  if constexpr (sizeof(T) == 2)
-    return bits_as<T>(is_half ? to_half(bits_as<float>(channel)).bits : static_cast<u16>(channel));
-  if constexpr (sizeof(T) == 4) return bits_as<T>(channel);
-  return T{};
+  if constexpr (sizeof(T) == 2) {
+    // The choice is made between words. ptxas 13.0 miscompiles one between a half and the low bits of its own float.
+    u32 halved;
+    asm("{ .reg .f16 h; cvt.rn.f16.f32 h, %1; mov.b32 %0, {h, h}; }" : "=r"(halved) : "f"(bits_as<float>(channel)));
+    channel = std::is_same_v<T, Half> || (std::is_same_v<T, u16> && is_half) ? halved : channel;
+  }
+  return element_of<T>(Words<8>{channel, 0}, 0);
 }
 
 /// K pixels of a row, as they would lie in memory.

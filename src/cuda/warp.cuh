@@ -2,9 +2,8 @@
 
 // The warping skeleton. A block makes a tile, and a thread a short run of it in each of a few rows.
 //
-// The first-level cache serves one line a cycle, and a slanted run of pixels lies in many. So a tile of small pixels
-// whose windows all lie inside the source first copies what it needs to shared memory: on an H100 that took a third off
-// a one-channel rotation, and beat the texture unit's gather. Other tiles read the source directly, and a pixel near an
+// The first-level cache serves one line a cycle, and a slanted run of pixels lies in many. So with small pixels and a
+// matrix, a tile first copies what it needs to shared memory. Other tiles read the source directly, and a pixel near an
 // edge takes the general code.
 
 #include "core/image_list.hpp"
@@ -13,21 +12,29 @@
 
 namespace opp::cuda {
 
-inline constexpr int kWarpThreads = 256;
+/// Few, so that what each does to start a tile is spread over many pixels.
+inline constexpr int kWarpThreads = 128;
 
 template <int kBytes>
 struct WarpTile {
-  /// The fewest pixels that make whole words, but four small ones.
-  static constexpr int kRun = kBytes <= 4 ? 4 : kBytes % 4 == 0 ? 1 : 2;
+  /// Whole words, and enough loads in flight.
+  static constexpr int kRun = kBytes <= 4 ? 4 : kBytes < 16 ? 2 : 1;
   /// A warp's lanes lie 8 across and 4 down, which touches few lines at any angle.
   static constexpr int kLanesAcross = 8;
   static constexpr int kWidth = kRun == 4 ? 64 : 32;
-  static constexpr int kHeight = kBytes == 1 ? 64 : 32;
+  static constexpr int kHeight = kBytes == 1 ? 64 : kRun == 1 ? 16 : 32;
   static constexpr int kWarpsAcross = kWidth / (kLanesAcross * kRun);
   static constexpr int kRowsAtOnce = kWarpThreads * kRun / kWidth;
   /// Enough for a tile at any angle, and for small pixels also for some shrinking.
-  static constexpr int kStageBytes = kBytes > 4 ? 0 : kBytes == 4 ? 26 << 10 : 20 << 10;
+  static constexpr int kStageBytes = kBytes > 4 ? 0 : kBytes == 4 ? 24 << 10 : 20 << 10;
 };
+
+/// Tells the compiler what it cannot see of a pointer that comes from shared memory, which saves a test at each access.
+template <class T>
+OPP_DEVICE T* in_global(T* pointer) {
+  __builtin_assume(__isGlobal(pointer) != 0);
+  return pointer;
+}
 
 /// Where a launch's images are, unless there is just the one in its job.
 struct WarpBatch {
@@ -43,8 +50,9 @@ inline __device__ __noinline__ void take_image(WarpJob& job, const WarpBatch& ba
 /// The block's job, in shared memory.
 OPP_DEVICE const WarpJob& share_job(const WarpJob& common, const WarpBatch& batch) {
   __shared__ Array<uint4, sizeof(WarpJob) / kChunkBytes> storage;
-  if (threadIdx.x < sizeof(WarpJob) / 4)
-    reinterpret_cast<u32*>(storage.values)[threadIdx.x] = reinterpret_cast<const u32*>(&common)[threadIdx.x];
+  static_assert(sizeof(WarpJob) <= kWarpThreads * sizeof(u64));
+  if (threadIdx.x < sizeof(WarpJob) / sizeof(u64))
+    reinterpret_cast<u64*>(storage.values)[threadIdx.x] = reinterpret_cast<const u64*>(&common)[threadIdx.x];
   __syncthreads();
   await_earlier_work();
   auto& job = *reinterpret_cast<WarpJob*>(storage.values);
@@ -86,14 +94,10 @@ __global__ void __launch_bounds__(kWarpThreads)
                         u32 tiles_across) {
   const WarpJob& job = share_job(common, batch);
   const auto x = static_cast<int>(blockIdx.x % tiles_across * 16 + threadIdx.x % 16);
-  const auto y = static_cast<int>(blockIdx.x / tiles_across * 16 + threadIdx.x / 16);
+  const auto y = static_cast<int>(blockIdx.x / tiles_across * 8 + threadIdx.x / 16);
   if (x >= job.image.width || y >= job.image.height) return;
   warp_with_care<T, 0, 0>(job, x, y);
 }
-
-/// Adding this leaves a float's whole part in the low bits of the sum.
-inline constexpr float kWholeMagic = 0x1.8p23F;
-inline constexpr int kWholeMagicBits = 0x4b400000;
 
 /// A pixel whose window lies inside the source. load_row(x, y) gives the K pixels from there on.
 template <class T, int C, int K, class LoadRow>
@@ -170,7 +174,7 @@ OPP_DEVICE Array<Position<float>, N> run_positions(const WarpJob& job, int x, in
     for (int i = 0; i < N; ++i) positions[i] = position(i);
   };
   const auto load = [&]<class U>(U, const SourceRows& rows) {
-    const u8* from = rows.row(y) + x * sizeof(U);
+    const u8* from = in_global(rows.row(y) + x * sizeof(U));
     using Run = AlignedWords<N * sizeof(U)>;
     return misalignment(from, alignof(Run)) == 0 ? Run{*reinterpret_cast<const Run*>(from)}.words
                                                  : load_window<N * sizeof(U), alignof(U), false>(from);
@@ -198,18 +202,20 @@ OPP_DEVICE Array<Position<float>, N> run_positions(const WarpJob& job, int x, in
 struct Stage {
   int pitch = 0;
   int origin = 0;
+  /// Whether no position of the tile needs a test.
+  bool all_inside = false;
 };
 
 /// Copies what a tile needs to shared memory, or returns a pitch of 0. All threads of the block call it.
 template <class T, int C, int K>
-OPP_DEVICE Stage stage_source(const WarpJob& job, int tile_x, int tile_y, uint4* stage) {
+OPP_DEVICE Stage stage_source(const WarpJob& job, int tile_x, int tile_y, int tile_height, uint4* stage) {
   constexpr int kBytes = C * sizeof(T);
   using Tile = WarpTile<kBytes>;
   const WarpImage& image = job.image;
   const Array<float, 9>& m = job.floats.matrix;
   // Each lane takes a corner. The tile's positions lie between them, unless the horizon is near.
   const auto far_x = static_cast<float>(tile_x + Tile::kWidth - 1);
-  const auto far_y = static_cast<float>(tile_y + Tile::kHeight - 1);
+  const auto far_y = static_cast<float>(tile_y + tile_height - 1);
   const float x = (threadIdx.x & 1) != 0 ? far_x : static_cast<float>(tile_x);
   const float y = (threadIdx.x & 2) != 0 ? far_y : static_cast<float>(tile_y);
   Position<float> corner = transformed<false>(m, x, y);
@@ -223,15 +229,15 @@ OPP_DEVICE Stage stage_source(const WarpJob& job, int tile_x, int tile_y, uint4*
     const float worst_error = (terms(0) + terms(3) + terms(6) * 0x1p15F) * 0x1p-21F;
     fits = std::copysign(1.0F, __shfl_sync(~0U, w, 0)) * w > 2 * worst_error;
   }
-  fits &= job.inner.contains(corner.x - 1, corner.y - 1) && job.inner.contains(corner.x + 1, corner.y + 1) &&
-          (!job.has_quad || job.floats.is_in_quad(corner.x, corner.y, 1));
-  if (__all_sync(~0U, fits) == 0) return {};
+  if (__all_sync(~0U, fits && std::fabs(corner.x) + std::fabs(corner.y) < 0x1p20F) == 0) return {};
+  const bool all_inside = __all_sync(~0U, job.inner.contains(corner.x - 1, corner.y - 1) && job.inner.contains(corner.x + 1, corner.y + 1) &&
+          (!job.has_quad || job.floats.is_in_quad(corner.x, corner.y, 1))) != 0;
 
   const auto least = [](int value) {
     value = smaller(value, __shfl_xor_sync(~0U, value, 1));
     return smaller(value, __shfl_xor_sync(~0U, value, 2));
   };
-  const auto lowest = [&](float value) { return least(static_cast<int>(value)) - 1 - (K - 1) / 2; };
+  const auto lowest = [&](float value) { return larger(least(static_cast<int>(value)) - 1 - (K - 1) / 2, 0); };
   const auto end = [&](float value) { return 2 + (K + 1) / 2 - least(-static_cast<int>(value)); };
   const int first_byte = lowest(corner.x) * kBytes & -kChunkBytes;
   const int end_byte = smaller(end(corner.x), image.src_width) * kBytes;
@@ -240,7 +246,7 @@ OPP_DEVICE Stage stage_source(const WarpJob& job, int tile_x, int tile_y, uint4*
   const int chunks = divide_up(end_byte - first_byte, kChunkBytes);
   // An odd pitch spreads a column over the banks.
   const int pitch = chunks | 1;
-  if (pitch * rows >= Tile::kStageBytes / kChunkBytes) return {};
+  if (end_byte <= first_byte || rows <= 0 || pitch * rows >= Tile::kStageBytes / kChunkBytes) return {0, 0, all_inside};
 
   const auto for_each_chunk = [&](const auto& copy) {
     const u32 reciprocal = (1U << 21) / chunks + 1;
@@ -267,7 +273,7 @@ OPP_DEVICE Stage stage_source(const WarpJob& job, int tile_x, int tile_y, uint4*
     });
   }
   __syncthreads();
-  return {pitch * kChunkBytes, -first_byte - top * pitch * kChunkBytes};
+  return {pitch * kChunkBytes, -first_byte - top * pitch * kChunkBytes, all_inside};
 }
 
 /// sample(position) for each of a run's positions, as words. Rolled up, the pixels move through the registers instead.
@@ -326,8 +332,8 @@ OPP_DEVICE Words<N * C * sizeof(T)> sample_directly(const WarpJob& job, const Ar
       });
     }
     if (image.src_texels)
-      return with_rows.template operator() < K ==
-             1 > ([&](int x, int y) { return fetch_window<T, C, K>(image.src_texels, x, y); });
+      return with_rows.template operator()<K <= 2>(
+          [&](int x, int y) { return fetch_window<T, C, K>(image.src_texels, x, y); });
   }
   const SourceRows src = image.src;
   constexpr bool kHasWideForm = C != 3 && C > 1 && kBytes >= 4;
@@ -335,88 +341,112 @@ OPP_DEVICE Words<N * C * sizeof(T)> sample_directly(const WarpJob& job, const Ar
     if ((misalignment(src.first, kBytes) | (src.step & (kBytes - 1))) == 0) {
       return with_rows.template operator()<K <= 2>([&](int x, int y) {
         return bits_as<Words<K * kBytes>>(Array<AlignedWords<kBytes>, K>{
-            *reinterpret_cast<const Array<AlignedWords<kBytes>, K>*>(src.row(y) + x * kBytes)});
+            *reinterpret_cast<const Array<AlignedWords<kBytes>, K>*>(in_global(src.row(y) + x * kBytes))});
       });
     }
   }
   return with_rows.template operator() < K <= 2 && !kHasWideForm > ([&](int x, int y) {
-           return load_window<K * kBytes, sizeof(T), true>(src.row(y) + x * kBytes);
+           return load_window<K * kBytes, sizeof(T), true>(in_global(src.row(y) + x * kBytes));
          });
 }
 
+template <int N>
+OPP_DEVICE bool are_inside(const WarpJob& job, const Array<Position<float>, N>& positions) {
+  bool inside = true;
+#pragma unroll
+  for (const auto& [x, y] : positions.values) inside &= job.inner.contains(x, y);
+  if (job.has_quad) {
+#pragma unroll
+    for (const auto& [x, y] : positions.values) inside &= job.floats.is_in_quad(x, y);
+  }
+  return inside;
+}
+
+template <int N>
+OPP_DEVICE bool are_outside(const WarpJob& job, const Array<Position<float>, N>& positions) {
+  bool outside = true;
+#pragma unroll
+  for (const auto& [x, y] : positions.values) outside &= job.floats.outer.excludes(x, y);
+  return outside;
+}
+
 template <class T, int C, int K>
-__global__ void __launch_bounds__(kWarpThreads, K <= 2 && C * sizeof(T) <= 4 ? 5 : 4)
-    warp_kernel(const __grid_constant__ WarpJob common, const __grid_constant__ WarpBatch batch) {
+__global__ void __launch_bounds__(kWarpThreads, K > 4 ? 4 : K == 4 ? 6 : C * sizeof(T) == 16 ? 12 : 8)
+    warp_kernel(const __grid_constant__ WarpJob common, const __grid_constant__ WarpBatch batch, int tile_height) {
   constexpr int kBytes = C * sizeof(T);
   using Tile = WarpTile<kBytes>;
   constexpr int kRun = Tile::kRun;
   extern __shared__ uint4 staged[];
+  __shared__ u32 careful_count;
+  if (threadIdx.x == 0) careful_count = 0;
   const WarpJob& job = share_job(common, batch);
   const WarpImage& image = job.image;
   const auto tile_x = static_cast<int>(blockIdx.x) * Tile::kWidth;
-  const auto tile_y = static_cast<int>(blockIdx.y) * Tile::kHeight;
+  const auto tile_y = static_cast<int>(blockIdx.y) * tile_height;
   if (tile_x >= image.width || tile_y >= image.height) return;
 
   const auto warp = static_cast<int>(threadIdx.x / kWarp);
   const auto lane = static_cast<int>(threadIdx.x % kWarp);
   const int x = tile_x + (warp % Tile::kWarpsAcross * Tile::kLanesAcross + lane % Tile::kLanesAcross) * kRun;
   const int first_y = tile_y + warp / Tile::kWarpsAcross * (kWarp / Tile::kLanesAcross) + lane / Tile::kLanesAcross;
-  const int end_y = smaller(tile_y + Tile::kHeight, image.height);
+  const int end_y = smaller(tile_y + tile_height, image.height);
   const int count = image.width - x;
-  const auto store = [&](int y, const Words<kRun * kBytes>& words) {
-    if constexpr (kIsTexel<T, C>) {
-      if (image.dst_texels) return write_texels<kBytes>(image.dst_texels, x, y, words, count);
-    }
-    store_words<sizeof(T)>(image.dst, x * C, y, words, count * C);
-  };
+  using Run = AlignedWords<kRun * kBytes>;
+  const SinkRows dst = image.dst;
+  const bool aligned = dst.first != nullptr &&
+      (dst.alpha_bytes | misalignment(dst.first, alignof(Run)) | (dst.step & (alignof(Run) - 1))) == 0;
+  const auto store_whole = [&](int y, const Words<kRun * kBytes>& words) { *reinterpret_cast<Run*>(in_global(dst.row(y) + x * kBytes)) = {words}; };
 
+  Stage stage;
+  const auto load_staged = [&](int column, int row) {
+    return load_shared_window<K * kBytes, kBytes & -kBytes>(staged, stage.origin + row * stage.pitch + column * kBytes);
+  };
   if constexpr (Tile::kStageBytes > 0) {
-    const Stage stage =
-        job.has_matrix() && image.filtered_texture == 0 ? stage_source<T, C, K>(job, tile_x, tile_y, staged) : Stage{};
-    if (stage.pitch != 0) {
-      const auto load_row = [&](int column, int row) {
-        return load_shared_window < K * kBytes,
-               kBytes & -kBytes > (staged, stage.origin + row * stage.pitch + column * kBytes);
-      };
+    if (job.has_matrix() && image.filtered_texture == 0) stage = stage_source<T, C, K>(job, tile_x, tile_y, tile_height, staged);
+    // Most tiles need no test at all, and get a loop of their own.
+    if (stage.pitch != 0 && stage.all_inside && aligned && tile_x + Tile::kWidth <= image.width) {
       const Array<float, 9> matrix = job.floats.matrix;
       const Array<float, 6> cubic = job.floats.cubic;
       const bool perspective = job.positions == Positions::perspective;
 #pragma unroll 1
-      for (int y = first_y; y < end_y && count > 0; y += Tile::kRowsAtOnce) {
-        const auto positions =
-            perspective ? matrix_positions<true, kRun>(matrix, x, y) : matrix_positions<false, kRun>(matrix, x, y);
-        store(y, sample_run < T, C, K <= 2 || C == 1 > (positions, [&](Position<float> at) {
-                                                     return sample_inside<T, C, K>(cubic, at, load_row);
-                                                   }));
+      for (int y = first_y; y < end_y; y += Tile::kRowsAtOnce) {
+        const auto positions = perspective ? matrix_positions<true, kRun>(matrix, x, y) : matrix_positions<false, kRun>(matrix, x, y);
+        store_whole(y, sample_run<T, C, K <= 2 || (K == 4 && C == 1)>(positions, [&](Position<float> at) { return sample_inside<T, C, K>(cubic, at, load_staged); }));
       }
       return;
     }
   }
 
+  // A run that needs care takes long, and would hold up its warp row after row. The block shares those out at the end.
+  __shared__ u16 careful_runs[Tile::kWidth * Tile::kHeight / kRun];
 #pragma unroll 1
   for (int y = first_y; y < end_y && count > 0; y += Tile::kRowsAtOnce) {
-    if (count >= kRun) {
-      const auto positions = run_positions<kRun>(job, x, y);
-      bool inside = true;
-#pragma unroll
-      for (const auto& [at_x, at_y] : positions.values) inside &= job.inner.contains(at_x, at_y);
-      if (job.has_quad) {
-#pragma unroll
-        for (const auto& [at_x, at_y] : positions.values) inside &= job.floats.is_in_quad(at_x, at_y);
-      }
-      if (inside) {
-        store(y, sample_directly<T, C, K>(job, positions));
-        continue;
-      }
-      bool outside = true;
-#pragma unroll
-      for (const auto& [at_x, at_y] : positions.values) outside &= job.floats.outer.excludes(at_x, at_y);
-      if (outside) {
-        if (!job.keeps_outside) store(y, *reinterpret_cast<const Words<kRun * kBytes>*>(job.fill.values));
-        continue;
-      }
+    Array<Position<float>, kRun> positions;
+    if (count >= kRun) positions = run_positions<kRun>(job, x, y);
+    Words<kRun * kBytes> words;
+    if (count >= kRun && (stage.all_inside || are_inside(job, positions))) {
+      const auto from_stage = [&](Position<float> at) { return sample_inside<T, C, K>(job.floats.cubic, at, load_staged); };
+      words = Tile::kStageBytes > 0 && stage.pitch != 0 ? sample_run<T, C, K <= 2>(positions, from_stage) : sample_directly<T, C, K>(job, positions);
+    } else if (count >= kRun && are_outside(job, positions)) {
+      if (job.keeps_outside) continue;
+      words = *reinterpret_cast<const Words<kRun * kBytes>*>(job.fill.values);
+    } else {
+      careful_runs[atomicAdd(&careful_count, 1)] = static_cast<u16>((y - tile_y) * Tile::kWidth + x - tile_x);
+      continue;
     }
-    for (int i = 0; i < smaller(count, kRun); ++i) warp_with_care<T, C, K>(job, x + i, y);
+    if (aligned) {
+      store_whole(y, words);
+    } else if (kIsTexel<T, C> && image.dst_texels) {
+      if constexpr (kIsTexel<T, C>) write_texels<kBytes>(image.dst_texels, x, y, words, kRun);
+    } else {
+      store_words<sizeof(T)>(dst, x * C, y, words, kRun * C);
+    }
+  }
+  __syncthreads();
+  for (u32 i = threadIdx.x; i < careful_count * kRun; i += kWarpThreads) {
+    const auto place = static_cast<int>(careful_runs[i / kRun] + i % kRun);
+    if (tile_x + place % Tile::kWidth < image.width)
+      warp_with_care<T, C, K>(job, tile_x + place % Tile::kWidth, tile_y + place / Tile::kWidth);
   }
 }
 
@@ -424,15 +454,19 @@ __global__ void __launch_bounds__(kWarpThreads, K <= 2 && C * sizeof(T) <= 4 ? 5
 template <class T, int C, int K>
 void launch_warp(const WarpJob& job, const WarpBatch& batch, Size most, unsigned count, Stream stream) {
   using Tile = WarpTile<C * sizeof(T)>;
-  const dim3 grid(grid_size(divide_up(most.width, Tile::kWidth)), grid_size(divide_up(most.height, Tile::kHeight)),
-                  count);
-  launch(warp_kernel<T, C, K>, {grid, kWarpThreads, job.has_matrix() ? Tile::kStageBytes : 0}, stream, job, batch);
+  const s64 tiles_across = divide_up(most.width, Tile::kWidth);
+  // A small job is cut finer, to occupy the whole GPU.
+  const s64 enough_tiles = 12 * gpu::properties(gpu::current_device()).multiprocessors;
+  int height = Tile::kHeight;
+  while (height > Tile::kRowsAtOnce && tiles_across * divide_up(most.height, height) * count < enough_tiles) height /= 2;
+  launch(warp_kernel<T, C, K>, {{grid_size(tiles_across), grid_size(divide_up(most.height, height)), count}, kWarpThreads, job.has_matrix() ? Tile::kStageBytes : 0},
+         stream, job, batch, height);
 }
 
 template <class T>
 void launch_general_warp(const WarpJob& job, const WarpBatch& batch, Size most, unsigned count, Stream stream) {
   const s64 tiles_across = divide_up(most.width, 16);
-  launch(warp_general_kernel<T>, {{grid_size(tiles_across * divide_up(most.height, 16)), 1, count}, kWarpThreads},
+  launch(warp_general_kernel<T>, {{grid_size(tiles_across * divide_up(most.height, 8)), 1, count}, kWarpThreads},
          stream, job, batch, grid_size(tiles_across));
 }
 

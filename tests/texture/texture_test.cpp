@@ -204,6 +204,7 @@ TEST_P(Textures, SampleInEveryShapeAndMode) {
       slices.push_back(random.noise(array.size(), type, channels));
       copy(image(slices.back(), type), array.slice(z));
     }
+    for (Index z = 0; z < shape.depth; ++z) ASSERT_TRUE(matches(read(array.slice(z)), slices[z])) << round;
     const SampleOptions options{static_cast<Filter>(random.count(0, 1)), static_cast<Border>(random.count(0, 4)), 7,
                                 random.chance(2), static_cast<Precision>(random.count(0, 1))};
     const Pixels points = Pixels::from(random.size(60, 3), dimensions, [&](Index, Index, int axis) {
@@ -224,9 +225,8 @@ TEST_P(Textures, SampleInEveryShapeAndMode) {
       return reference_point(slices, shape, point, c, options);
     });
     const bool fast = options.precision == Precision::fast && options.filter == Filter::linear;
-    ASSERT_TRUE(matches(dst.read(), expected, fast ? spread_of(type) * dimensions / 256 + 1 : spread_of(type) * 1e-6))
-        << name_of(type) << ", round " << round;
-  }
+    ASSERT_TRUE(matches(dst.read(), expected, fast ? spread_of(type) * dimensions / 256 + 1 : spread_of(type) * 1e-6)) << name_of(type) << ", round " << round ;
+}
 }
 
 TEST_P(Textures, SampleAnImageOrARegion) {

@@ -14,6 +14,8 @@ WarpLauncher launcher_for(const WarpJob& job) {
     if (job.type == u8 || job.type == u16 || job.type == s16) return warp_launcher_for_integers(job);
     if (job.type == f16 || job.type == f32) return warp_launcher_for_floats(job);
   }
+  if (is_ordinary(job) && job.filter == Filter::lanczos3 && (job.type == u8 || job.type == f32))
+    return fast_warp_launcher<TypeSet<opp::u8, float>, 6>(job.type, job);
   WarpLauncher launcher = nullptr;
   ResampleTypes::visit(job.type, [&]<class T>(T) { launcher = launch_general_warp<T>; });
   return launcher;

@@ -2,7 +2,9 @@
 
 #include "cpu/copy_bytes.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/prefetch.hpp"
 #include "cpu/warp_block.hpp"
+#include "opp/runtime.hpp"
 #include "ops/geometry/warp.hpp"
 
 namespace opp::cpu {
@@ -13,7 +15,8 @@ constexpr int kMostPixelBytes = 16;
 /// One thread's part of an image.
 class Warper {
  public:
-  Warper(const WarpJob& job, const WarpKernels& kernels) : job_(job), kernels_(kernels) {
+  Warper(const WarpJob& job, const WarpKernels& kernels, bool prefetches)
+      : job_(job), kernels_(kernels), prefetches_(prefetches) {
     if (kernels.plan == nullptr || job.keeps_outside) return;
     std::memcpy(fill_, job.fill.values, job.pixel_bytes);
     for (int filled = job.pixel_bytes; filled < kWarpBlock * job.pixel_bytes; filled *= 2)
@@ -24,12 +27,20 @@ class Warper {
     const int count = smaller(kWarpBlock, job_.image.width - x);
     if (kernels_.plan == nullptr) return kernels_.with_care(job_, x, y, count);
     if (kernels_.plan(job_, x, y, count, block_)) {
+      prefetch_next_block(x, y, count);
+      // What a block writes past its end does no harm if the next block makes those pixels again.
+      const SinkRows& dst = job_.image.dst;
+      const bool direct = job_.channels != 3 ? count == kWarpBlock
+                                             : !job_.keeps_outside && x + kWarpBlock + kWarpGroup <= job_.image.width;
+      if (direct && dst.alpha_bytes == 0)
+        return kernels_.sample(job_, block_, 0, kWarpBlock, dst.row(y) + s64{x} * job_.pixel_bytes);
       kernels_.sample(job_, block_, 0, round_up(count, kWarpGroup), pixels_);
       return put(pixels_, x, y, count);
     }
     const Place* places = block_.places;
     if (const auto* first = static_cast<const Place*>(std::memchr(places, kInside, count)); first != nullptr) {
       const auto* last = static_cast<const Place*>(memrchr(places, kInside, count));
+      if (places[0] == kInside && places[count - 1] == kInside) prefetch_next_block(x, y, count);
       kernels_.sample(job_, block_, static_cast<int>(first - places) / kWarpGroup * kWarpGroup,
                       round_up(static_cast<int>(last - places) + 1, kWarpGroup), pixels_);
     }
@@ -42,6 +53,18 @@ class Warper {
   }
 
  private:
+  /// The processor's own prefetcher does not follow a slanted run. The next block is taken to go on as this one does.
+  void prefetch_next_block(int x, int y, int count) const {
+    if (!prefetches_) return;
+    const auto ahead = reinterpret_cast<std::uintptr_t>(job_.image.src.first) +
+                       (block_.offsets[count - 1] - block_.offsets[0]) +
+                       (y % 2 == 0 ? 0 : (job_.taps() - 1) * job_.image.src.step);
+    for (int i = y / 2 % 2 * 4; i < count; i += 8) prefetch_for_later(bits_as<const void*>(ahead + block_.offsets[i]));
+    const auto next = reinterpret_cast<std::uintptr_t>(job_.image.dst.row(y)) + s64{x + count} * job_.pixel_bytes;
+    for (int byte = 0; byte < count * job_.pixel_bytes; byte += 64)
+      prefetch_for_later(bits_as<const void*>(next + byte));
+  }
+
   int end_of_run(int begin, int count) const {
     const Place* places = block_.places;
     int end = begin + 1;
@@ -57,6 +80,7 @@ class Warper {
 
   const WarpJob& job_;
   const WarpKernels& kernels_;
+  bool prefetches_;
   WarpBlock block_;
   alignas(64) u8 pixels_[kWarpBlock * kMostPixelBytes + 64];
   alignas(64) u8 fill_[kWarpBlock * kMostPixelBytes];
@@ -70,11 +94,12 @@ void warp_image(const WarpJob& job, WarpKernels kernels) {
   if ((std::abs(image.src.step) + 1) * image.src_height > kHighest<s32> / 2) kernels.plan = nullptr;
 
   // A row that runs across the source's rows shares its cache lines with the next, so those go block by block.
-  constexpr int kBandRows = 16;
+  constexpr s64 kCachedBytes = 1 << 20;
+  const int tallest_band = clamped(image.height / (2 * cpu_threads()), 8, 128);
   const bool slanted = job.has_matrix() && std::fabs(image.matrix[3]) > std::fabs(image.matrix[8]) / 32;
-  const int band_rows = slanted ? kBandRows : 1;
+  const int band_rows = slanted ? tallest_band : 1;
   parallel_for(divide_up(image.height, band_rows), cost_of(job, {image.width, image.height}), [&](s64 begin, s64 end) {
-    Warper warper(job, kernels);
+    Warper warper(job, kernels, slanted && s64{image.src_width} * image.src_height * job.pixel_bytes > kCachedBytes);
     for (auto top = static_cast<int>(begin * band_rows); top < end * band_rows; top += band_rows) {
       for (int x = 0; x < image.width; x += kWarpBlock) {
         for (int y = top; y < smaller(top + band_rows, image.height); ++y) warper.make_block(x, y);
