@@ -8,6 +8,8 @@
 #undef __noinline__
 #define __noinline__
 #define __launch_bounds__(...)
+// PTX has kinds of register that x86 lacks, so this empties each `asm volatile(...)`.
+#define volatile(...) ("")
 
 extern const uint3 threadIdx;
 extern const uint3 blockIdx;
@@ -16,6 +18,8 @@ void __syncwarp();
 unsigned __byte_perm(unsigned low, unsigned high, unsigned selector);
 unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift);
 unsigned atomicAdd(unsigned* address, unsigned value);
+int __popc(unsigned bits);
+unsigned __ballot_sync(unsigned lanes, int predicate);
 float __fadd_rd(float a, float b);
 int __all_sync(unsigned lanes, int predicate);
 template <class T>

@@ -37,7 +37,9 @@ def warp_case(image: Any, label: str, name: Any, degrees: float | None, border: 
 def remap_case(image: Any, label: str, maps: Any) -> Case:
     ours, theirs = outputs(image.shape, image.dtype)
     opencv = partial(cv2.remap, image, maps[0], maps[1], cv2.INTER_LINEAR, theirs)
-    return case(f"remap {label}", partial(opp.remap, image, *maps, out=ours), opencv, image, sum(m.nbytes for m in maps))
+    return case(
+        f"remap {label}", partial(opp.remap, image, *maps, out=ours), opencv, image, sum(m.nbytes for m in maps)
+    )
 
 
 def warp_cases(rgb: Any) -> Iterator[Case]:
@@ -60,5 +62,8 @@ def warp_cases(rgb: Any) -> Iterator[Case]:
 
     for label in ("u8x1", "u8x3", "f32x3"):
         ours, theirs = outputs(images[label].shape, images[label].dtype)
-        runs = {"OPP": partial(opp.mirror, images[label], out=ours), "OpenCV": partial(cv2.flip, images[label], 1, theirs)}
+        runs = {
+            "OPP": partial(opp.mirror, images[label], out=ours),
+            "OpenCV": partial(cv2.flip, images[label], 1, theirs),
+        }
         yield Case(f"mirror {label}", dict(runs), 2 * ours.nbytes)

@@ -73,6 +73,7 @@ nb::object run_warps(Call& call, const Batch& batch, const Keywords& keywords, b
   return call.finish([&] {
     for (const auto& [channel, group] : batch.groups) {
       std::vector<WarpItem> items;
+      items.reserve(group.pairs.size());
       for (const ImagePair& pair : group.pairs)
         items.push_back({pair.src, pair.dst, transform_of(group.images[items.size()], pair)});
       const WarpOptions options = keywords.for_channel(channel);

@@ -87,7 +87,7 @@ struct WarpJob {
                     -float_above(-doubles.outer.bottom)};
 
     const auto before = static_cast<float>(larger(reach - 1, 0.0));
-    const double spare = (spare_bytes + pixel_bytes - 1) / pixel_bytes;
+    const auto spare = (spare_bytes + pixel_bytes - 1) / pixel_bytes;
     const auto last_start = [&](double last) { return -float_above(reach - last - 1 + 0x1p-20); };
     inner = {larger(larger(before, floats.outer.left), floats.lowest_x),
              larger(larger(before, floats.outer.top), floats.lowest_y),

@@ -87,7 +87,8 @@ HWY_FLATTEN bool plan_block(const WarpJob& job, int x, int y, int count, WarpBlo
     if (inner.contains(first.x, first.y) && inner.contains(last.x, last.y)) {
       // If the compiler saw that the first is known, it would carry values from turn to turn, and not vectorise.
       const int start = opaque(x);
-      weigh_block<K>(job, groups, block, [=](int i) { return transformed<false>(m, static_cast<float>(start + i), row); });
+      weigh_block<K>(job, groups, block,
+                     [=](int i) { return transformed<false>(m, static_cast<float>(start + i), row); });
       return true;
     }
   }
@@ -105,8 +106,9 @@ HWY_FLATTEN bool plan_block(const WarpJob& job, int x, int y, int count, WarpBlo
         block.places[i] = inside                                                      ? kInside
                           : numbers.outer.excludes(block.x[i], block.y[i]) | !in_quad ? kOutside
                                                                                       : kNearEdge;
-        block.x[i] = inside ? block.x[i] : (K - 1) / 2;
-        block.y[i] = inside ? block.y[i] : (K - 1) / 2;
+        constexpr int kFirstInside = (K - 1) / 2;
+        block.x[i] = inside ? block.x[i] : kFirstInside;
+        block.y[i] = inside ? block.y[i] : kFirstInside;
         strays |= inside ? 0 : 1;
       }
     };

@@ -230,8 +230,9 @@ OPP_DEVICE Stage stage_source(const WarpJob& job, int tile_x, int tile_y, int ti
     fits = std::copysign(1.0F, __shfl_sync(~0U, w, 0)) * w > 2 * worst_error;
   }
   if (__all_sync(~0U, fits && std::fabs(corner.x) + std::fabs(corner.y) < 0x1p20F) == 0) return {};
-  const bool all_inside = __all_sync(~0U, job.inner.contains(corner.x - 1, corner.y - 1) && job.inner.contains(corner.x + 1, corner.y + 1) &&
-          (!job.has_quad || job.floats.is_in_quad(corner.x, corner.y, 1))) != 0;
+  const bool all_inside = __all_sync(~0U, job.inner.contains(corner.x - 1, corner.y - 1) &&
+                                              job.inner.contains(corner.x + 1, corner.y + 1) &&
+                                              (!job.has_quad || job.floats.is_in_quad(corner.x, corner.y, 1))) != 0;
 
   const auto least = [](int value) {
     value = smaller(value, __shfl_xor_sync(~0U, value, 1));
@@ -310,6 +311,21 @@ OPP_DEVICE Words<N * C * sizeof(T)> sample_run(Array<Position<float>, N> positio
   }
 }
 
+/// What the hardware's filter gave, which is never out of range, as a pixel.
+template <class T, int C>
+OPP_DEVICE Array<T, C> filtered_pixel(const Array<float, 4>& values) {
+  Array<T, C> pixel;
+#pragma unroll
+  for (int c = 0; c < C; ++c) {
+    if constexpr (std::is_integral_v<T>) {
+      pixel[c] = static_cast<T>(bits_as<u32>(std::fma(values[c], filtered_scale(kTypeOf<T>), kWholeMagic)));
+    } else {
+      pixel[c] = saturate<T>(values[c]);
+    }
+  }
+  return pixel;
+}
+
 /// A run whose positions are all in job.inner, from the source itself.
 template <class T, int C, int K, int N>
 OPP_DEVICE Words<N * C * sizeof(T)> sample_directly(const WarpJob& job, const Array<Position<float>, N>& positions) {
@@ -323,13 +339,8 @@ OPP_DEVICE Words<N * C * sizeof(T)> sample_directly(const WarpJob& job, const Ar
     if (K == 2 && image.filtered_texture != 0) {
       Texels texels = image.src_texels;
       texels.object = image.filtered_texture;
-      return sample_run<T, C, true>(positions, [&](Position<float> at) {
-        const Array<float, 4> values = fetch_filtered(texels, at.x, at.y);
-        Array<T, C> pixel;
-#pragma unroll
-        for (int c = 0; c < C; ++c) pixel[c] = saturate<T>(values[c] * filtered_scale(kTypeOf<T>));
-        return pixel;
-      });
+      return sample_run<T, C, true>(
+          positions, [&](Position<float> at) { return filtered_pixel<T, C>(fetch_filtered(texels, at.x, at.y)); });
     }
     if (image.src_texels)
       return with_rows.template operator()<K <= 2>(
@@ -371,7 +382,10 @@ OPP_DEVICE bool are_outside(const WarpJob& job, const Array<Position<float>, N>&
 }
 
 template <class T, int C, int K>
-__global__ void __launch_bounds__(kWarpThreads, K > 4 ? 4 : K == 4 ? 6 : C * sizeof(T) == 16 ? 12 : 8)
+__global__ void __launch_bounds__(kWarpThreads, K > 4                 ? 4
+                                                : K == 4              ? 6
+                                                : C * sizeof(T) == 16 ? 12
+                                                                      : 8)
     warp_kernel(const __grid_constant__ WarpJob common, const __grid_constant__ WarpBatch batch, int tile_height) {
   constexpr int kBytes = C * sizeof(T);
   using Tile = WarpTile<kBytes>;
@@ -394,15 +408,19 @@ __global__ void __launch_bounds__(kWarpThreads, K > 4 ? 4 : K == 4 ? 6 : C * siz
   using Run = AlignedWords<kRun * kBytes>;
   const SinkRows dst = image.dst;
   const bool aligned = dst.first != nullptr &&
-      (dst.alpha_bytes | misalignment(dst.first, alignof(Run)) | (dst.step & (alignof(Run) - 1))) == 0;
-  const auto store_whole = [&](int y, const Words<kRun * kBytes>& words) { *reinterpret_cast<Run*>(in_global(dst.row(y) + x * kBytes)) = {words}; };
+                       (dst.alpha_bytes | misalignment(dst.first, alignof(Run)) | (dst.step & (alignof(Run) - 1))) == 0;
+  const auto store_whole = [&](int y, const Words<kRun * kBytes>& words) {
+    *reinterpret_cast<Run*>(in_global(dst.row(y) + x * kBytes)) = {words};
+  };
 
   Stage stage;
   const auto load_staged = [&](int column, int row) {
-    return load_shared_window<K * kBytes, kBytes & -kBytes>(staged, stage.origin + row * stage.pitch + column * kBytes);
+    return load_shared_window < K * kBytes,
+           kBytes & -kBytes > (staged, stage.origin + row * stage.pitch + column * kBytes);
   };
   if constexpr (Tile::kStageBytes > 0) {
-    if (job.has_matrix() && image.filtered_texture == 0) stage = stage_source<T, C, K>(job, tile_x, tile_y, tile_height, staged);
+    if (job.has_matrix() && image.filtered_texture == 0)
+      stage = stage_source<T, C, K>(job, tile_x, tile_y, tile_height, staged);
     // Most tiles need no test at all, and get a loop of their own.
     if (stage.pitch != 0 && stage.all_inside && aligned && tile_x + Tile::kWidth <= image.width) {
       const Array<float, 9> matrix = job.floats.matrix;
@@ -410,8 +428,11 @@ __global__ void __launch_bounds__(kWarpThreads, K > 4 ? 4 : K == 4 ? 6 : C * siz
       const bool perspective = job.positions == Positions::perspective;
 #pragma unroll 1
       for (int y = first_y; y < end_y; y += Tile::kRowsAtOnce) {
-        const auto positions = perspective ? matrix_positions<true, kRun>(matrix, x, y) : matrix_positions<false, kRun>(matrix, x, y);
-        store_whole(y, sample_run<T, C, K <= 2 || (K == 4 && C == 1)>(positions, [&](Position<float> at) { return sample_inside<T, C, K>(cubic, at, load_staged); }));
+        const auto positions =
+            perspective ? matrix_positions<true, kRun>(matrix, x, y) : matrix_positions<false, kRun>(matrix, x, y);
+        store_whole(y, sample_run < T, C, K <= 2 || (K == 4 && C == 1) > (positions, [&](Position<float> at) {
+                                                      return sample_inside<T, C, K>(cubic, at, load_staged);
+                                                    }));
       }
       return;
     }
@@ -425,8 +446,11 @@ __global__ void __launch_bounds__(kWarpThreads, K > 4 ? 4 : K == 4 ? 6 : C * siz
     if (count >= kRun) positions = run_positions<kRun>(job, x, y);
     Words<kRun * kBytes> words;
     if (count >= kRun && (stage.all_inside || are_inside(job, positions))) {
-      const auto from_stage = [&](Position<float> at) { return sample_inside<T, C, K>(job.floats.cubic, at, load_staged); };
-      words = Tile::kStageBytes > 0 && stage.pitch != 0 ? sample_run<T, C, K <= 2>(positions, from_stage) : sample_directly<T, C, K>(job, positions);
+      const auto from_stage = [&](Position<float> at) {
+        return sample_inside<T, C, K>(job.floats.cubic, at, load_staged);
+      };
+      words = Tile::kStageBytes > 0 && stage.pitch != 0 ? sample_run<T, C, K <= 2>(positions, from_stage)
+                                                        : sample_directly<T, C, K>(job, positions);
     } else if (count >= kRun && are_outside(job, positions)) {
       if (job.keeps_outside) continue;
       words = *reinterpret_cast<const Words<kRun * kBytes>*>(job.fill.values);
@@ -450,16 +474,95 @@ __global__ void __launch_bounds__(kWarpThreads, K > 4 ? 4 : K == 4 ? 6 : C * siz
   }
 }
 
+inline constexpr int kFilteredTile = 32;
+
+/// One image through a matrix and the hardware's filter. The texture unit serves four lanes at a time, so those take
+/// adjacent pixels, and not a run each. Without a stage, all of the first-level cache holds texels.
+template <class T, int C>
+__global__ void __launch_bounds__(kWarpThreads, 8) warp_filtered_kernel(const __grid_constant__ WarpJob job) {
+  constexpr int kRowsAtOnce = kWarpThreads / kFilteredTile;
+  constexpr int kRows = kFilteredTile / kRowsAtOnce;
+  using Stored = AlignedWords<C * sizeof(T)>;
+  const auto warp = static_cast<int>(threadIdx.x / kWarp);
+  const auto lane = static_cast<int>(threadIdx.x % kWarp);
+  const int left = static_cast<int>(blockIdx.x) * kFilteredTile + warp % 2 * 16;
+  const int top = static_cast<int>(blockIdx.y) * kFilteredTile + warp / 2 * 2;
+  const int x = left + lane % 16;
+  const int first_y = top + lane / 16;
+  const auto position = [&](int i) {
+    return job.positions == Positions::perspective
+               ? matrix_positions<true, 1>(job.floats.matrix, x, first_y + i * kRowsAtOnce)
+               : matrix_positions<false, 1>(job.floats.matrix, x, first_y + i * kRowsAtOnce);
+  };
+  const auto target = [&](int i) -> Stored& {
+    return reinterpret_cast<Stored*>(job.image.dst.row(first_y + i * kRowsAtOnce))[x];
+  };
+  Texels texels = job.image.src_texels;
+  texels.object = job.image.filtered_texture;
+  Array<Position<float>, kRows> positions;
+#pragma unroll
+  for (int i = 0; i < kRows; ++i) positions[i] = position(i)[0];
+  await_earlier_work();
+  // The hardware clamps any position, so the fetches need not wait for the tests.
+  Array<float, 4> values[kRows];
+#pragma unroll
+  for (int i = 0; i < kRows; ++i) values[i] = fetch_filtered(texels, positions[i].x, positions[i].y);
+  const bool in_row = x < job.image.width;
+  if (__all_sync(
+          ~0U, in_row && first_y + kFilteredTile - kRowsAtOnce < job.image.height && are_inside(job, positions)) != 0) {
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) target(i) = bits_as<Stored>(filtered_pixel<T, C>(values[i]));
+    return;
+  }
+
+  // As in warp_kernel, the pixels that need care are shared out at the end, here within the warp.
+  __shared__ u8 careful[kWarpThreads / kWarp][kWarp * kRows];
+  int careful_count = 0;
+#pragma unroll
+  for (int i = 0; i < kRows; ++i) {
+    const Array<Position<float>, 1> at{positions[i]};
+    const bool exists = in_row && first_y + i * kRowsAtOnce < job.image.height;
+    const bool inside = exists && are_inside(job, at);
+    const bool outside = exists && !inside && are_outside(job, at);
+    if (inside) target(i) = bits_as<Stored>(filtered_pixel<T, C>(values[i]));
+    if (outside && !job.keeps_outside) target(i) = *reinterpret_cast<const Stored*>(job.fill.values);
+    const u32 lanes = __ballot_sync(~0U, exists && !inside && !outside);
+    if ((lanes >> lane & 1) != 0)
+      careful[warp][careful_count + __popc(lanes & ((1U << lane) - 1))] = static_cast<u8>(i * kWarp + lane);
+    careful_count += __popc(lanes);
+  }
+  __syncwarp();
+  for (int i = lane; i < careful_count; i += kWarp) {
+    const int place = careful[warp][i];
+    warp_with_care<T, C, 2>(job, left + place % 16, top + place / 16 % 2 + place / kWarp * kRowsAtOnce);
+  }
+}
+
 /// Runs `count` images, none of which is larger than `most`.
 template <class T, int C, int K>
 void launch_warp(const WarpJob& job, const WarpBatch& batch, Size most, unsigned count, Stream stream) {
-  using Tile = WarpTile<C * sizeof(T)>;
+  constexpr int kBytes = C * sizeof(T);
+  using Tile = WarpTile<kBytes>;
+  const bool is_filtered = batch.images == nullptr && batch.list.count == 0 && job.image.filtered_texture != 0;
+  if constexpr (K == 2 && kIsTexel<T, C> && kBytes >= 4) {
+    const SinkRows& dst = job.image.dst;
+    if (is_filtered && job.has_matrix() && dst.first != nullptr && dst.alpha_bytes == 0 &&
+        (reinterpret_cast<std::uintptr_t>(dst.first) | static_cast<std::uintptr_t>(dst.step)) % kBytes == 0) {
+      const dim3 tiles(grid_size(divide_up(most.width, kFilteredTile)),
+                       grid_size(divide_up(most.height, kFilteredTile)));
+      return launch(warp_filtered_kernel<T, C>, {tiles, kWarpThreads}, stream, job);
+    }
+  }
   const s64 tiles_across = divide_up(most.width, Tile::kWidth);
   // A small job is cut finer, to occupy the whole GPU.
   const s64 enough_tiles = 12 * gpu::properties(gpu::current_device()).multiprocessors;
   int height = Tile::kHeight;
-  while (height > Tile::kRowsAtOnce && tiles_across * divide_up(most.height, height) * count < enough_tiles) height /= 2;
-  launch(warp_kernel<T, C, K>, {{grid_size(tiles_across), grid_size(divide_up(most.height, height)), count}, kWarpThreads, job.has_matrix() ? Tile::kStageBytes : 0},
+  while (height > Tile::kRowsAtOnce && tiles_across * divide_up(most.height, height) * count < enough_tiles)
+    height /= 2;
+  launch(warp_kernel<T, C, K>,
+         {{grid_size(tiles_across), grid_size(divide_up(most.height, height)), count},
+          kWarpThreads,
+          job.has_matrix() && !is_filtered ? Tile::kStageBytes : 0},
          stream, job, batch, height);
 }
 

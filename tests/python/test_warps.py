@@ -97,7 +97,9 @@ def test_cupys_cuda_arrays_are_sources_and_destinations(gpu_library, rng):
     cupy = gpu_library("cupy").module
 
     def cuda_array(values, *depth):
-        channels = cupy.cuda.texture.ChannelFormatDescriptor(8, 8, 8, 8, cupy.cuda.runtime.cudaChannelFormatKindUnsigned)
+        channels = cupy.cuda.texture.ChannelFormatDescriptor(
+            8, 8, 8, 8, cupy.cuda.runtime.cudaChannelFormatKindUnsigned
+        )
         array = cupy.cuda.texture.CUDAarray(channels, values.shape[-2], values.shape[-3], *depth)
         array.copy_from(values.reshape(*values.shape[:-2], -1))
         return array

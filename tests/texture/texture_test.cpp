@@ -150,18 +150,28 @@ TEST_P(Textures, FastFilteringStaysWithinItsBound) {
     const Pixels pixels = random.noise({100, 90}, type, texel_channels());
     const Transform back = random_transform(random, pixels.size, {80, 70});
     const TestImage exact = noise({80, 70}, type, pixels.channels);
-    const TestImage fast = noise({80, 70}, type, pixels.channels);
-    warp_back(image(pixels, type), exact, back);
+    const TestImage fast = image(exact.read(), type);
+    const Image pitched_result(exact.size(), type, pixels.channels, device);
+    copy(exact, pitched_result);
+    WarpOptions options{.fill = 7, .keep_outside = round % 3 == 0};
+    warp_back(image(pixels, type), exact, back, options);
 
     const Image pitched(pixels.size, type, pixels.channels, device);
     copy(image(pixels, type), pitched);
     const Texture texture(pitched);
     const Region region = region_of(pixels, type);
-    warp_back(round % 2 == 0 ? ConstImageView(texture) : region.source(), fast, back, {.precision = Precision::fast});
-    ASSERT_TRUE(matches(fast.read(), exact.read(), spread_of(type) * 2 / 256 + 1))
-        << name_of(type) << ", round " << round;
-    hardware_was_used |= !matches(fast.read(), exact.read());
-    warp_back(texture, fast, back);
+    const ConstImageView source = round % 2 == 0 ? ConstImageView(texture) : region.source();
+    options.precision = Precision::fast;
+    // An aligned destination has a kernel of its own.
+    for (const bool aligned : {false, true}) {
+      warp_back(source, aligned ? ImageView(pitched_result) : ImageView(fast), back, options);
+      if (aligned) copy(pitched_result, fast);
+      ASSERT_TRUE(matches(fast.read(), exact.read(), spread_of(type) * 2 / 256 + 1))
+          << name_of(type) << ", round " << round;
+      hardware_was_used |= !matches(fast.read(), exact.read());
+    }
+    options.precision = Precision::exact;
+    warp_back(texture, fast, back, options);
     ASSERT_TRUE(matches(fast.read(), exact.read()));
   }
   EXPECT_EQ(hardware_was_used, device.is_cuda());
@@ -225,8 +235,9 @@ TEST_P(Textures, SampleInEveryShapeAndMode) {
       return reference_point(slices, shape, point, c, options);
     });
     const bool fast = options.precision == Precision::fast && options.filter == Filter::linear;
-    ASSERT_TRUE(matches(dst.read(), expected, fast ? spread_of(type) * dimensions / 256 + 1 : spread_of(type) * 1e-6)) << name_of(type) << ", round " << round ;
-}
+    ASSERT_TRUE(matches(dst.read(), expected, fast ? spread_of(type) * dimensions / 256 + 1 : spread_of(type) * 1e-6))
+        << name_of(type) << ", round " << round;
+  }
 }
 
 TEST_P(Textures, SampleAnImageOrARegion) {
