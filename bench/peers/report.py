@@ -42,7 +42,9 @@ def summary(rows: list[Row]) -> str:
 def draw(rows: list[Row], path: Path) -> None:
     """A panel for each setting, with a bar for each operation: its speed-up, as the geometric mean over the sizes."""
     settings = list(dict.fromkeys(row.setting for row in rows))
-    figure, panels = plt.subplots(1, len(settings), figsize=(6 * len(settings), 6), squeeze=False, layout="constrained")
+    most_bars = max(len({row.name for row in rows if row.setting == setting}) for setting in settings)
+    inches = (6 * len(settings), 1.5 + 0.2 * most_bars)
+    figure, panels = plt.subplots(1, len(settings), figsize=inches, squeeze=False, layout="constrained")
     for setting, panel in zip(settings, panels[0], strict=True):
         ratios: dict[str, list[float]] = {}
         for row in (row for row in rows if row.setting == setting):

@@ -53,7 +53,7 @@ def rotate(
     layout: Layout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """Turns an image anticlockwise about its centre. With `expand`, the result holds all of it. See warp() for the rest.
+    """Turns an image anticlockwise about its centre. With `expand`, the result holds all of it. Otherwise as warp().
 
     >>> opp.rotate(np.array([[1, 2, 3], [4, 5, 6]], np.uint8), 90, expand=True).tolist()
     [[3, 6], [2, 5], [1, 4]]

@@ -34,7 +34,7 @@ void set_cpu_threads(int count) {
 
 namespace cpu {
 
-void parallel_for(s64 count, s64 cost, const std::function<void(s64, s64)>& work) {
+void parallel_for(s64 count, s64 cost, const std::function<void(s64, s64)>& work, Load load) {
   // Handing a thread its work takes about as long as moving this much, and going to the pool at all four times that.
   constexpr s64 kCostPerThread = 128 << 10;
   // More ranges than threads let fast cores take work from slow ones.
@@ -45,7 +45,9 @@ void parallel_for(s64 count, s64 cost, const std::function<void(s64, s64)>& work
     work(0, count);
     return;
   }
-  const s64 ranges = smaller(count, threads * clamped<s64>(worthwhile / (8 * threads), 1, kRangesPerThread));
+  const s64 ranges_each =
+      clamped<s64>(worthwhile / (8 * threads), 1, kRangesPerThread) * (load == Load::uneven ? 8 : 1);
+  const s64 ranges = smaller(count, threads * ranges_each);
   std::atomic<s64> next{0};
   tbb::parallel_for(s64{0}, threads, [&](s64 /*thread*/) {
     for (s64 range = next++; range < ranges; range = next++) work(count * range / ranges, count * (range + 1) / ranges);

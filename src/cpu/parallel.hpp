@@ -7,9 +7,12 @@
 
 namespace opp::cpu {
 
+/// Whether all parts of a job take about as long. If not, it is cut finer.
+enum class Load { even, uneven };
+
 /// Calls work(begin, end) on ranges that together cover 0 to `count`, on several threads if the job is worth it.
 /// `cost` is that of the whole job, in bytes that a copy would move in the same time.
-void parallel_for(s64 count, s64 cost, const std::function<void(s64, s64)>& work);
+void parallel_for(s64 count, s64 cost, const std::function<void(s64, s64)>& work, Load load = Load::even);
 
 /// Calls work(x, y, count) on stretches of rows that together cover `size`. A long row is shared between threads too;
 /// a stretch starts at a multiple of 192 units, which is a whole number of pixels and of vectors.

@@ -245,5 +245,18 @@ TEST_P(Warp, Mirrors) {
   }
 }
 
+TEST_P(Warp, ThreadsKeepToTheirOwnPixels) {
+  const TestImage src = noise({700, 400}, Type::u8, 3);
+  const TestImage dst = noise({640, 300}, Type::u8, 3);
+  set_cpu_threads(1);
+  rotate(src, dst, 4);
+  const Pixels alone = dst.read();
+  set_cpu_threads(0);
+  for (int round = 0; round < 3; ++round) {
+    rotate(src, dst, 4);
+    ASSERT_TRUE(matches(dst.read(), alone));
+  }
+}
+
 }  // namespace
 }  // namespace opp::test

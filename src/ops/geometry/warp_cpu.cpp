@@ -23,15 +23,17 @@ class Warper {
       std::memcpy(fill_ + filled, fill_, filled);
   }
 
-  void make_block(int x, int y) {
+  /// `continues` says that this thread goes on to the next block of the row, if there is one.
+  void make_block(int x, int y, bool continues) {
     const int count = smaller(kWarpBlock, job_.image.width - x);
     if (kernels_.plan == nullptr) return kernels_.with_care(job_, x, y, count);
     if (kernels_.plan(job_, x, y, count, block_)) {
       prefetch_next_block(x, y, count);
       // What a block writes past its end does no harm if the next block makes those pixels again.
       const SinkRows& dst = job_.image.dst;
-      const bool direct = job_.channels != 3 ? count == kWarpBlock
-                                             : !job_.keeps_outside && x + kWarpBlock + kWarpGroup <= job_.image.width;
+      const bool direct = job_.channels != 3
+                              ? count == kWarpBlock
+                              : continues && !job_.keeps_outside && x + kWarpBlock + kWarpGroup <= job_.image.width;
       if (direct && dst.alpha_bytes == 0)
         return kernels_.sample(job_, block_, 0, kWarpBlock, dst.row(y) + s64{x} * job_.pixel_bytes);
       kernels_.sample(job_, block_, 0, round_up(count, kWarpGroup), pixels_);
@@ -98,14 +100,21 @@ void warp_image(const WarpJob& job, WarpKernels kernels) {
   const int tallest_band = clamped(image.height / (2 * cpu_threads()), 8, 128);
   const bool slanted = job.has_matrix() && std::fabs(image.matrix[3]) > std::fabs(image.matrix[8]) / 32;
   const int band_rows = slanted ? tallest_band : 1;
-  parallel_for(divide_up(image.height, band_rows), cost_of(job, {image.width, image.height}), [&](s64 begin, s64 end) {
+  const int columns = divide_up(image.width, kWarpBlock);
+  const auto make_tiles = [&](s64 begin, s64 end) {
     Warper warper(job, kernels, slanted && s64{image.src_width} * image.src_height * job.pixel_bytes > kCachedBytes);
-    for (auto top = static_cast<int>(begin * band_rows); top < end * band_rows; top += band_rows) {
-      for (int x = 0; x < image.width; x += kWarpBlock) {
-        for (int y = top; y < smaller(top + band_rows, image.height); ++y) warper.make_block(x, y);
+    auto column = static_cast<int>(begin % columns);
+    for (s64 band = begin / columns; band * columns < end; ++band, column = 0) {
+      const auto top = static_cast<int>(band * band_rows);
+      for (; column < smaller<s64>(columns, end - band * columns); ++column) {
+        for (int y = top; y < smaller(top + band_rows, image.height); ++y)
+          warper.make_block(column * kWarpBlock, y, band * columns + column + 1 < end);
       }
     }
-  });
+  };
+  // A tile at an edge of the source takes many times as long as one inside, and one outside next to nothing.
+  parallel_for(s64{columns} * divide_up(image.height, band_rows), cost_of(job, {image.width, image.height}), make_tiles,
+               Load::uneven);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@ namespace opp::cuda {
 namespace {
 
 /// The texture unit's result, as bits, at a position in the view where texel i spans i to i + 1.
+// NOLINTNEXTLINE(misc-unused-parameters): clang-tidy does not see the PTX
 OPP_DEVICE Array<u32, 4> fetch_at(const SamplingJob& job, u64 texture, float x, float y, float z) {
   const Texels& view = job.texels;
   x += static_cast<float>(view.left);
