@@ -79,6 +79,7 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
   opp::bench::add_pointwise();
+  opp::bench::add_operands();
   opp::bench::add_geometry();
   opp::bench::add_frames();
   opp::bench::add_warps();

@@ -30,6 +30,7 @@ void add_prepared(const std::string& name, Shape src, Shape dst, const Preparati
 std::string label(Type type, int channels);
 
 void add_pointwise();
+void add_operands();
 void add_geometry();
 void add_frames();
 void add_warps();

@@ -1,7 +1,11 @@
 #pragma once
 
-#include "opp/scalar.hpp"
-#include "opp/view.hpp"
+// Arithmetic on images and signals. The operands and dst may each have any type; a complex operand needs a complex dst.
+// dst may be one of the operands, but may not overlap one otherwise.
+//
+// An integer result is rounded once and saturates: x / 0 is the type's limit on the side of x.
+
+#include "opp/operand.hpp"
 
 namespace opp {
 
@@ -12,19 +16,74 @@ struct ArithmeticOptions {
   Rounding rounding = Rounding::nearest_even;
   /// Leaves the last of four channels as it is in dst.
   bool keep_alpha = false;
+  /// An integer result where a float would be NaN, as for 0 / 0 or the logarithm of -1. It saturates too.
+  double undefined = 0;
 };
 
-// dst = src + value, src - value, src * value and src / value. src and dst have one type, and may be the same view.
-// The types are the integers of up to 32 bits, the floats, s16c, s32c and f32c.
-// Integer results are rounded once and saturate: x / 0 is the type's limit on the side of x, and 0 / 0 is 0.
-
-OPP_API void add(const ConstImageView& src, const Scalar& value, const ImageView& dst,
-                 const ArithmeticOptions& options = {}, Stream stream = {});
-OPP_API void subtract(const ConstImageView& src, const Scalar& value, const ImageView& dst,
+OPP_API void add(const Operand& src, const Operand& value, const ImageView& dst, const ArithmeticOptions& options = {},
+                 Stream stream = {});
+/// src - value
+OPP_API void subtract(const Operand& src, const Operand& value, const ImageView& dst,
                       const ArithmeticOptions& options = {}, Stream stream = {});
-OPP_API void multiply(const ConstImageView& src, const Scalar& value, const ImageView& dst,
+OPP_API void multiply(const Operand& src, const Operand& value, const ImageView& dst,
                       const ArithmeticOptions& options = {}, Stream stream = {});
-OPP_API void divide(const ConstImageView& src, const Scalar& value, const ImageView& dst,
+/// src / value
+OPP_API void divide(const Operand& src, const Operand& value, const ImageView& dst,
                     const ArithmeticOptions& options = {}, Stream stream = {});
+
+// The same with the exact types of an image and a constant. They are templates only so that no call is ambiguous.
+
+template <class = void>
+void add(const ConstImageView& src, const Scalar& value, const ImageView& dst, const ArithmeticOptions& options = {},
+         Stream stream = {}) {
+  add(Operand(src), Operand(value), dst, options, stream);
+}
+template <class = void>
+void subtract(const ConstImageView& src, const Scalar& value, const ImageView& dst,
+              const ArithmeticOptions& options = {}, Stream stream = {}) {
+  subtract(Operand(src), Operand(value), dst, options, stream);
+}
+template <class = void>
+void multiply(const ConstImageView& src, const Scalar& value, const ImageView& dst,
+              const ArithmeticOptions& options = {}, Stream stream = {}) {
+  multiply(Operand(src), Operand(value), dst, options, stream);
+}
+template <class = void>
+void divide(const ConstImageView& src, const Scalar& value, const ImageView& dst, const ArithmeticOptions& options = {},
+            Stream stream = {}) {
+  divide(Operand(src), Operand(value), dst, options, stream);
+}
+
+/// |src - value|. For complex operands dst may be real.
+OPP_API void absolute_difference(const Operand& src, const Operand& value, const ImageView& dst,
+                                 const ArithmeticOptions& options = {}, Stream stream = {});
+
+/// src * value / the highest value of dst's type, or / 1 for a float type: a product of fractions, such as a colour and
+/// its alpha.
+OPP_API void multiply_normalized(const Operand& src, const Operand& value, const ImageView& dst,
+                                 const ArithmeticOptions& options = {}, Stream stream = {});
+
+/// src * factor + addend
+OPP_API void multiply_add(const Operand& src, const Operand& factor, const Operand& addend, const ImageView& dst,
+                          const ArithmeticOptions& options = {}, Stream stream = {});
+
+/// (src - offset) / divisor
+OPP_API void normalize(const Operand& src, const Operand& offset, const Operand& divisor, const ImageView& dst,
+                       const ArithmeticOptions& options = {}, Stream stream = {});
+
+/// src * src_weight + other * other_weight, in floating point.
+OPP_API void weighted_sum(const Operand& src, double src_weight, const Operand& other, double other_weight,
+                          const ImageView& dst, const ArithmeticOptions& options = {}, Stream stream = {});
+
+struct AccumulateOptions {
+  /// What the old sum is multiplied by. A running mean has a factor of alpha and a decay of 1 - alpha.
+  double decay = 1;
+  /// One channel of u8. Where it is 0, the sum keeps its value.
+  std::optional<ConstImageView> mask = {};
+};
+
+/// sum = sum * decay + src * factor, where `sum` has a float type.
+OPP_API void accumulate(const Operand& src, const Operand& factor, const ImageView& sum,
+                        const AccumulateOptions& options = {}, Stream stream = {});
 
 }  // namespace opp

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <span>
 
+#include "opp/operand.hpp"
 #include "opp/scalar.hpp"
 #include "opp/view.hpp"
 
@@ -19,6 +20,40 @@ struct CopyOptions {
 /// Copies between views of one size, type and channel count. They may be on different devices; `stream` then belongs to
 /// the GPU (to dst's, if both are GPUs). Synchronize it before the CPU reads dst, or changes a pinned or managed src.
 OPP_API void copy(const ConstImageView& src, const ImageView& dst, const CopyOptions& options = {}, Stream stream = {});
+
+/// Copies the pixels for which `mask`, one channel of u8, is not 0. The views have 1 to 4 channels and one device.
+OPP_API void copy_where(const ConstImageView& src, const ConstImageView& mask, const ImageView& dst,
+                        const CopyOptions& options = {}, Stream stream = {});
+
+/// Sets every pixel to a constant, which is rounded to dst's type and saturates.
+OPP_API void fill(const Operand& value, const ImageView& dst, const CopyOptions& options = {}, Stream stream = {});
+/// The same where `mask` is not 0.
+OPP_API void fill_where(const Operand& value, const ConstImageView& mask, const ImageView& dst,
+                        const CopyOptions& options = {}, Stream stream = {});
+
+/// In the order of shuffle_channels(), a channel that gets the fill value, and one that is not touched.
+inline constexpr int kFillChannel = -1;
+inline constexpr int kKeepChannel = -2;
+
+struct ShuffleOptions {
+  /// One value, or one for each channel of dst.
+  Scalar fill = {};
+};
+
+/// Makes channel i of dst from channel order[i] of src: {2, 1, 0} swaps red and blue, {0, 0, 0} repeats a grey, {1}
+/// takes one out, and {0, 1, 2, kFillChannel} adds alpha. Both have 1 to 4 channels of one type, and may be the same
+/// view.
+OPP_API void shuffle_channels(const ConstImageView& src, const ImageView& dst, std::span<const int> order,
+                              const ShuffleOptions& options = {}, Stream stream = {});
+
+inline void shuffle_channels(const ConstImageView& src, const ImageView& dst, std::initializer_list<int> order,
+                             const ShuffleOptions& options = {}, Stream stream = {}) {
+  shuffle_channels(src, dst, std::span(order.begin(), order.size()), options, stream);
+}
+
+/// Makes src's rows dst's columns. Pixels have up to 4 channels and 32 bytes. A square image may be its own
+/// destination.
+OPP_API void transpose(const ConstImageView& src, const ImageView& dst, Stream stream = {});
 
 struct ConvertOptions {
   double scale = 1;

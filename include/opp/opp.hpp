@@ -1,5 +1,6 @@
 #pragma once
 
+#include "opp/alpha.hpp"
 #include "opp/arithmetic.hpp"
 #include "opp/color.hpp"
 #include "opp/device.hpp"
@@ -7,11 +8,15 @@
 #include "opp/exchange.hpp"
 #include "opp/frame.hpp"
 #include "opp/geometry.hpp"
+#include "opp/logic.hpp"
+#include "opp/math.hpp"
 #include "opp/memory.hpp"
+#include "opp/operand.hpp"
 #include "opp/preprocess.hpp"
 #include "opp/runtime.hpp"
 #include "opp/scalar.hpp"
 #include "opp/texture.hpp"
+#include "opp/threshold.hpp"
 #include "opp/transform.hpp"
 #include "opp/types.hpp"
 #include "opp/view.hpp"

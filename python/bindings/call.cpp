@@ -106,6 +106,11 @@ bool Images::is_planar() const {
   return is_empty(extents) || has_rows(*this, size_of(array->type));
 }
 
+Form Images::form() const {
+  return is_planar() && (!is_interleaved() || layout.axis(layout.dimensions() - 1) != kChannels) ? Form::planar
+                                                                                                 : Form::interleaved;
+}
+
 ImageView Images::image(Index index) const { return view_of(*this, index * strides[kImages], channels()); }
 
 ImageView Images::plane(Index index, int channel) const {
@@ -211,10 +216,8 @@ Images Call::output(nb::handle out, const Images& like, const Layout& layout, co
 }
 
 Images Call::output_like(nb::handle out, const Images& like, Size size, Type type) {
-  const bool planar =
-      like.is_planar() && (!like.is_interleaved() || like.layout.axis(like.layout.dimensions() - 1) != kChannels);
   return output(out, like, like.layout, {like.extents[kImages], size.height, size.width, like.extents[kChannels]}, type,
-                planar ? Form::planar : Form::interleaved);
+                like.form());
 }
 
 void Call::keep_old_values() {
@@ -256,13 +259,16 @@ void copy_images(const Images& from, const Images& to, Stream stream) {
   }
 }
 
+bool Images::can_stack() const {
+  return !array->texels.is_opaque() && extents[kRows] > 1 && strides[kImages] == extents[kRows] * strides[kRows];
+}
+
+void Images::stack() { extents[kRows] *= std::exchange(extents[kImages], 1); }
+
 void stack_images(Images& a, Images& b) {
-  const auto stacks = [](const Images& images) {
-    return !images.array->texels.is_opaque() && images.extents[kRows] > 1 &&
-           images.strides[kImages] == images.extents[kRows] * images.strides[kRows];
-  };
-  if (!stacks(a) || !stacks(b)) return;
-  for (Images* images : {&a, &b}) images->extents[kRows] *= std::exchange(images->extents[kImages], 1);
+  if (!a.can_stack() || !b.can_stack()) return;
+  a.stack();
+  b.stack();
 }
 
 }  // namespace opp::python

@@ -34,6 +34,8 @@ class Layout {
   int dimensions_;
 };
 
+enum class Form { interleaved, planar, either };
+
 /// An array seen as images. Whatever the order of its axes, its memory is interleaved, planar, both or neither.
 struct Images {
   Images(const Array& array, const Layout& layout);
@@ -42,6 +44,12 @@ struct Images {
   int channels() const { return static_cast<int>(extents[kChannels]); }
   bool is_interleaved() const;
   bool is_planar() const;
+  /// Which of the two a result gets.
+  Form form() const;
+
+  /// Whether the batch has no gap between its images, so that stack() can make one tall image of it.
+  bool can_stack() const;
+  void stack();
 
   /// An interleaved image.
   ImageView image(Index index) const;
@@ -55,8 +63,6 @@ struct Images {
   Extents extents{1, 1, 1, 1};
   Extents strides{};
 };
-
-enum class Form { interleaved, planar, either };
 
 class Call {
  public:

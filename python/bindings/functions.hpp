@@ -27,7 +27,9 @@ void define(nb::module_& module, const char* name, nb::object (*function)(Handle
       (static_cast<void>(sizeof(Handles)), nb::arg().none())...);
 }
 
-void define_pointwise(nb::module_& module);
+void define_exchange(nb::module_& module);
+void define_arithmetic(nb::module_& module);
+void define_selection(nb::module_& module);
 void define_geometry(nb::module_& module);
 void define_warps(nb::module_& module);
 void define_frames(nb::module_& module);

@@ -46,7 +46,9 @@ NB_MODULE(_core, module) {
   module.def("cpu_instruction_sets", opp::cpu_instruction_sets);
   define(module, "set_cpu_threads", set_threads);
   define(module, "set_cpu_instruction_set", set_instruction_set);
-  define_pointwise(module);
+  define_exchange(module);
+  define_arithmetic(module);
+  define_selection(module);
   define_geometry(module);
   define_warps(module);
   define_frames(module);

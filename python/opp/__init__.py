@@ -6,29 +6,74 @@ otherwise first; `layout=` says anything else. The examples assume `import numpy
 """
 
 from . import _core
-from ._arithmetic import add, divide, multiply, subtract
-from ._exchange import convert, copy, merge_channels, pad, split_channels
+from ._alpha import composite, premultiply, unpremultiply
+from ._arithmetic import (
+    absolute,
+    absolute_difference,
+    accumulate,
+    add,
+    arctan,
+    cauchy,
+    cbrt,
+    decibels,
+    divide,
+    exp,
+    log,
+    multiply,
+    multiply_add,
+    multiply_normalized,
+    normalize,
+    sqrt,
+    square,
+    subtract,
+    weighted_sum,
+)
+from ._exchange import convert, copy, copy_where, fill, merge_channels, pad, shuffle_channels, split_channels, transpose
 from ._frames import convert_color, placement, preprocess
 from ._geometry import mirror, resize
+from ._logic import bitwise_and, bitwise_not, bitwise_or, bitwise_xor, shift_left, shift_right
 from ._runtime import info, set_cpu_instruction_set, set_cpu_threads
+from ._threshold import compare, in_range, threshold, threshold_difference
 from ._warps import compact_map, fit_matrix, remap, rotate, sample, warp
 
 __version__ = _core.version()
 
 __all__ = [
+    "absolute",
+    "absolute_difference",
+    "accumulate",
     "add",
+    "arctan",
+    "bitwise_and",
+    "bitwise_not",
+    "bitwise_or",
+    "bitwise_xor",
+    "cauchy",
+    "cbrt",
     "compact_map",
+    "compare",
+    "composite",
     "convert",
     "convert_color",
     "copy",
+    "copy_where",
+    "decibels",
     "divide",
+    "exp",
+    "fill",
     "fit_matrix",
+    "in_range",
     "info",
+    "log",
     "merge_channels",
     "mirror",
     "multiply",
+    "multiply_add",
+    "multiply_normalized",
+    "normalize",
     "pad",
     "placement",
+    "premultiply",
     "preprocess",
     "remap",
     "resize",
@@ -36,7 +81,17 @@ __all__ = [
     "sample",
     "set_cpu_instruction_set",
     "set_cpu_threads",
+    "shift_left",
+    "shift_right",
+    "shuffle_channels",
     "split_channels",
+    "sqrt",
+    "square",
     "subtract",
+    "threshold",
+    "threshold_difference",
+    "transpose",
+    "unpremultiply",
     "warp",
+    "weighted_sum",
 ]

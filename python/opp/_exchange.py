@@ -1,5 +1,7 @@
 """Functions that move values, or change their type or their layout."""
 
+from collections.abc import Sequence
+
 from . import _core
 from ._types import Array, Border, DType, Layout, Rounding, Values
 
@@ -66,3 +68,41 @@ def merge_channels(src: Array, *, out: Array | None = None) -> Array:
     (480, 640, 3)
     """
     return _core.merge_channels(src, out)
+
+
+def copy_where(src: Array, mask: Array, *, layout: Layout | None = None, out: Array) -> Array:
+    """Copies to `out` the pixels where `mask`, which is uint8 and has no channels, is not 0.
+
+    >>> opp.copy_where(np.uint8([1, 2]), np.uint8([0, 255]), out=np.uint8([7, 7])).tolist()
+    [7, 2]
+    """
+    return _core.copy_where(src, mask, layout, out)
+
+
+def fill(out: Array, value: Values, *, mask: Array | None = None, layout: Layout | None = None) -> Array:
+    """Sets every pixel of `out`, or those where `mask` is not 0, and returns it.
+
+    >>> opp.fill(np.zeros((1, 2, 3), np.uint8), (1, 2, 3), mask=np.uint8([[0, 1]])).tolist()
+    [[[0, 0, 0], [1, 2, 3]]]
+    """
+    return _core.fill(out, value, mask, layout)
+
+
+def shuffle_channels(
+    src: Array, order: Sequence[int | None], *, fill: Values = 0, layout: Layout | None = None, out: Array | None = None
+) -> Array:
+    """Makes channel i from channel `order[i]` of `src`, or from `fill` where that is None.
+
+    >>> opp.shuffle_channels(np.uint8([[[1, 2, 3]]]), (2, 1, 0, None), fill=255).tolist()
+    [[[3, 2, 1, 255]]]
+    """
+    return _core.shuffle_channels(src, order, fill, layout, out)
+
+
+def transpose(src: Array, *, layout: Layout | None = None, out: Array | None = None) -> Array:
+    """Makes rows columns, in new memory.
+
+    >>> opp.transpose(np.uint8([[1, 2, 3], [4, 5, 6]])).tolist()
+    [[1, 4], [2, 5], [3, 6]]
+    """
+    return _core.transpose(src, layout, out)

@@ -4,7 +4,7 @@ import re
 
 _NAMES = {
     r"\bitems\[\d+\]\.": "",
-    r"\bdst\b": "out",
+    r"\b(dst|sum)\b": "out",
     r"\btransform\b(?= is| has)": "matrix",
     r"points of from\b": "of src_points",
     r"points of to\b": "of dst_points",

@@ -11,10 +11,14 @@ Numbers = Any
 DType = Any
 #: One number for all channels, or one for each.
 Values = complex | Sequence[complex]
+#: An array of the shape of the others, or numbers as in Values.
+Operand = Any
 Box = tuple[int, int, int, int]
 
 Layout = Literal["W", "HW", "HWC", "CHW", "NHW", "NHWC", "NCHW"]
 Rounding = Literal["nearest_even", "nearest_away", "toward_zero", "nearest_toward_zero"]
+Comparison = Literal["<", "<=", "==", "!=", ">=", ">"]
+Compositing = Literal["over", "in", "out", "atop", "xor", "plus", "top_only"]
 Border = Literal["constant", "replicate", "wrap", "mirror", "symmetric"]
 Filter = Literal["nearest", "linear", "cubic", "lagrange", "lanczos3", "lanczos4", "area"]
 WarpFilter = Literal["nearest", "linear", "cubic", "lagrange", "lanczos3", "lanczos4"]

@@ -149,13 +149,16 @@ void Check::alpha(const Argument& dst, bool keep_alpha) const {
   }
 }
 
-void Check::scalar(const Name& name, const Scalar& value, const Argument& dst, bool keep_alpha) const {
-  const int count = value.count();
+void Check::value_count(const Name& name, int count, const Argument& dst, bool keep_alpha) const {
   if (count != 1 && count != dst.view.channels() && !(keep_alpha && count == 3)) {
     fail(ErrorCode::channels, name, " has ", count, " values and ", dst.name, " has ", dst.view.channels(),
          " channels; give one value, or one for each channel");
   }
-  for (int c = 0; c < count; ++c) {
+}
+
+void Check::scalar(const Name& name, const Scalar& value, const Argument& dst, bool keep_alpha) const {
+  value_count(name, value.count(), dst, keep_alpha);
+  for (int c = 0; c < value.count(); ++c) {
     if (value[c].imag() != 0 && !is_complex(dst.view.type()))
       fail(ErrorCode::type, name, " is complex, but ", dst.name, " is ", dst.view.type());
   }

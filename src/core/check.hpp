@@ -79,7 +79,9 @@ class Check {
   void pointwise(const Argument& src, const Argument& dst, bool keep_alpha) const;
   void alpha(const Argument& dst, bool keep_alpha) const;
 
-  /// That there is one value, or one for each channel that is written, and that it is complex only if dst is.
+  /// That there is one value, or one for each channel that is written.
+  void value_count(const Name& name, int count, const Argument& dst, bool keep_alpha) const;
+  /// The same, and that it is complex only if dst is.
   void scalar(const Name& name, const Scalar& value, const Argument& dst, bool keep_alpha = false) const;
 
   template <class Enum>

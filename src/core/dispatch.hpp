@@ -24,8 +24,8 @@ constexpr Type type_of() {
     return sizeof(T) == 1 ? u8 : sizeof(T) == 2 ? u16 : sizeof(T) == 4 ? u32 : u64;
   } else {
     constexpr Type kPart = type_of<typename T::Part>();
-    static_assert(kPart == s16 || kPart == s32 || kPart == f32);
-    return kPart == s16 ? s16c : kPart == s32 ? s32c : f32c;
+    static_assert(kPart == f32 || kPart == f64);
+    return kPart == f32 ? f32c : f64c;
   }
 }
 
@@ -53,6 +53,27 @@ struct TypeSet {
 
 using RealTypes = TypeSet<u8, s8, u16, s16, u32, s32, u64, s64, Half, BFloat16, float, double>;
 
+using IntegerTypes = TypeSet<u8, s8, u16, s16, u32, s32, u64, s64>;
+
+/// The types that a float holds.
+using FloatSizedTypes = TypeSet<u8, s8, u16, s16, Half, BFloat16, float>;
+
+/// The types that arithmetic in Real goes from and to.
+template <class Real>
+using TypesThrough = std::conditional_t<std::is_same_v<Real, float>, FloatSizedTypes, RealTypes>;
+
+/// Whether a type, or its parts, are integers.
+constexpr bool is_integer(Type type) { return part_type(type) <= Type::s64; }
+
+constexpr bool fits_float(Type type) { return alignment_of(type) <= 2 || part_type(type) == Type::f32; }
+
+/// TypeSet::visit() for device code too, where the type is the same for all threads and the choice costs next to
+/// nothing.
+template <class... T, class Visitor>
+OPP_HD void visit_anywhere(TypeSet<T...> /*types*/, Type type, const Visitor& visitor) {
+  static_cast<void>(((type == kTypeOf<T> && (visitor(T{}), true)) || ...));
+}
+
 /// Calls visitor(std::integral_constant<int, value>{}), where value is one of kValues.
 template <int... kValues, class Visitor>
 void visit_int(int value, Visitor&& visitor) {
@@ -67,15 +88,19 @@ void visit_pixel_bytes(int bytes, Visitor&& visitor) {
   visit_int<1, 2, 3, 4, 6, 8, 12, 16, 24, 32>(bytes, visitor);
 }
 
-/// Calls visitor(T{}) with an unsigned type of the size of the real `type`, for operations that only move elements.
+/// Calls visitor(T{}) with the unsigned type of this size, for operations that only move elements.
 template <class Visitor>
-void visit_bits(Type type, Visitor&& visitor) {
-  const int size = size_of(type);
+void visit_bits(int size, Visitor&& visitor) {
   TypeSet<u8, u16, u32, u64>::visit(size == 1   ? Type::u8
                                     : size == 2 ? Type::u16
                                     : size == 4 ? Type::u32
                                                 : Type::u64,
                                     visitor);
+}
+
+template <class Visitor>
+void visit_bits(Type type, Visitor&& visitor) {
+  visit_bits(size_of(type), visitor);
 }
 
 }  // namespace opp

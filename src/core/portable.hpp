@@ -26,7 +26,7 @@
 #ifdef __CUDACC__
 #define OPP_UNROLL_ALL OPP_UNROLL
 #else
-#define OPP_UNROLL_ALL _Pragma("GCC unroll 16")
+#define OPP_UNROLL_ALL _Pragma("GCC unroll 32")
 #endif
 
 namespace opp {

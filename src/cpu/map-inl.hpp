@@ -43,9 +43,19 @@ struct MapBlocks<Functor, Out, std::index_sequence<kIndex...>, In...> {
 /// The kernel refers to `functor`, which must outlive it.
 template <class Out, class... In, class Functor>
 MapKernel map_kernel(const Functor& functor) {
-  static_assert(sizeof...(In) <= kMaxMapSources && sizeof(Out) <= kMaxUnitBytes &&
-                ((sizeof(In) <= kMaxUnitBytes) && ...));
+  static_assert(sizeof...(In) <= kMaxInputs && sizeof(Out) <= kMaxUnitBytes && ((sizeof(In) <= kMaxUnitBytes) && ...));
   return {MapBlocks<Functor, Out, std::index_sequence_for<In...>, In...>::run, &functor, sizeof(Out)};
+}
+
+template <class T, std::size_t>
+using Always = T;
+
+/// The same for a functor whose kInputs inputs have one type.
+template <class Out, class In, class Functor>
+MapKernel uniform_kernel(const Functor& functor) {
+  return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return map_kernel<Out, Always<In, kIndex>...>(functor);
+  }(std::make_index_sequence<Functor::kInputs>());
 }
 
 }  // namespace opp::cpu::HWY_NAMESPACE

@@ -8,65 +8,105 @@
 namespace opp::cpu {
 namespace {
 
-struct Mapping {
-  /// Makes `count` units, which are whole blocks or less than one. `phase` is their place in a constant's run.
-  void run(s64 x, s64 y, s64 count, s64 phase) const {
-    alignas(64) u8 tails[kMaxMapSources][kBlockUnits * kMaxUnitBytes];
-    alignas(64) u8 middle[kShortRun * kMaxUnitBytes];
-    alignas(64) u8 results[kShortRun * kMaxUnitBytes];
-    const bool tail = count < kBlockUnits;
-    const void* in[kMaxMapSources] = {};
-    for (int i = 0; const MapSource& source : sources) {
-      in[i] =
-          source.repeats ? source.rows.first + phase * source.unit_bytes : source.rows.row(y) + x * source.unit_bytes;
-      if (tail && !source.repeats) {
-        std::memcpy(tails[i], in[i], count * source.unit_bytes);
-        // Stale bytes could be denormals, which are slow.
-        std::memset(tails[i] + count * source.unit_bytes, 0, (kBlockUnits - count) * source.unit_bytes);
-        in[i] = tails[i];
-      }
-      ++i;
+using Buffer = u8[kMapBufferBytes];
+
+class Mapping {
+ public:
+  Mapping(Size size, std::span<const MapKernel> kernels, const SinkRows& dst, std::span<const MapSource> sources)
+      : kernels_(kernels), dst_(dst), sources_(sources), out_bytes_(kernels.back().out_bytes) {
+    int widest = 1;
+    bool buffered = kernels.size() > 1 || dst.alpha_bytes != 0 || kernels[0].parts > 1;
+    for (const MapKernel& kernel : kernels) widest = larger(widest, kernel.out_bytes);
+    for (const MapSource& source : sources) {
+      buffered |= source.period != 0 || source.widening[0].run != nullptr;
+      widest = std::max({widest, source.unit_bytes, source.widening[0].out_bytes, source.widening[1].out_bytes});
     }
-    u8* to = dst.row(y) + x * out_bytes;
-    u8* out = tail || dst.alpha_bytes != 0 ? results : to;
-    const s64 blocks = divide_up(count, kBlockUnits);
-    kernel.run(kernel.functor, blocks, then != nullptr ? middle : out, in);
-    if (then != nullptr) {
-      in[0] = middle;
-      then->run(then->functor, blocks, out, in);
+    // A run is a whole number of blocks, and of pixels of 1 to 4 channels.
+    constexpr int kShortest = 3 * kBlockUnits;
+    longest_run_ = buffered ? larger(kMapBufferBytes / 2 / widest / kShortest, 1) * kShortest : size.width;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      if (sources[i].period != 0)
+        repeat(sources[i], smaller(longest_run_, round_up(size.width, kBlockUnits)), constants_[i]);
     }
-    if (out != to) copy_bytes(out, to, count * out_bytes, dst.alpha_bytes);
   }
 
-  const MapKernel& kernel;
-  const MapKernel* then;
-  const SinkRows& dst;
-  std::initializer_list<MapSource> sources;
-  int out_bytes;
+  void make_stretch(s64 x, s64 y, s64 length) const {
+    // A store across two cache lines costs as much as two, so a long stretch first does what precedes a line's start.
+    const auto to_line = static_cast<s64>(-reinterpret_cast<std::uintptr_t>(dst_.row(y) + x * out_bytes_) % 64);
+    const s64 head = length >= 24 * kBlockUnits && dst_.alpha_bytes == 0 ? to_line / out_bytes_ : 0;
+    const s64 end = length - (length - head) % kBlockUnits;
+    // Every stretch and every whole run starts a constant's period, so only the head and the tail shift it.
+    if (head > 0) make_run(x, y, head, 0);
+    for (s64 done = head; done < end; done += longest_run_)
+      make_run(x + done, y, smaller(longest_run_, end - done), head);
+    if (end < length) make_run(x + end, y, length - end, end);
+  }
+
+ private:
+  static void repeat(const MapSource& source, s64 units, u8* to) {
+    const s64 bytes = units * source.unit_bytes + source.period;
+    std::memcpy(to, source.rows.first, source.period);
+    for (s64 filled = source.period; filled < bytes; filled *= 2)
+      std::memcpy(to + filled, to, smaller(filled, bytes - filled));
+  }
+
+  /// Makes `count` units, which are whole blocks or less than one. `phase` is their place in the constants.
+  void make_run(s64 x, s64 y, s64 count, s64 phase) const {
+    alignas(64) Buffer widened[kMaxInputs];
+    alignas(64) Buffer passing[2];
+    const bool tail = count < kBlockUnits;
+    const s64 blocks = divide_up(count, kBlockUnits);
+    const void* in[kMaxInputs] = {};
+    for (std::size_t i = 0; i < sources_.size(); ++i) {
+      const MapSource& source = sources_[i];
+      const auto& [first, second] = source.widening.values;
+      if (source.period != 0) {
+        in[i] = constants_[i] + (phase == 0 ? 0 : phase * source.unit_bytes % source.period);
+      } else if (in[i] = source.rows.row(y) + x * source.unit_bytes; tail) {
+        u8* padded = first.run != nullptr ? passing[0] : widened[i];
+        std::memcpy(padded, in[i], count * source.unit_bytes);
+        // Stale bytes could be denormals, which are slow.
+        std::memset(padded + count * source.unit_bytes, 0, (kBlockUnits - count) * source.unit_bytes);
+        in[i] = padded;
+      }
+      if (first.run != nullptr) in[i] = pass(first, blocks, second.run != nullptr ? passing[1] : widened[i], in + i);
+      if (second.run != nullptr) in[i] = pass(second, blocks, widened[i], in + i);
+    }
+    u8* to = dst_.row(y) + x * out_bytes_;
+    const bool direct = !tail && dst_.alpha_bytes == 0;
+    for (std::size_t k = 0; k < kernels_.size(); ++k)
+      in[0] = pass(kernels_[k], blocks, direct && k + 1 == kernels_.size() ? to : passing[k % 2], in);
+    if (!direct) copy_bytes(in[0], to, count * out_bytes_, dst_.alpha_bytes);
+  }
+
+  static const void* pass(const MapKernel& kernel, s64 blocks, void* out, const void* const* in) {
+    kernel(blocks, out, in);
+    return out;
+  }
+
+  std::span<const MapKernel> kernels_;
+  const SinkRows& dst_;
+  std::span<const MapSource> sources_;
+  int out_bytes_;
+  s64 longest_run_;
+  alignas(64) u8 constants_[kMaxInputs][kMapBufferBytes + Input::kMaxPeriod];
 };
 
 }  // namespace
 
-void map(Size size, const MapKernel& kernel, const SinkRows& dst, std::initializer_list<MapSource> sources,
-         const MapKernel* then) {
-  const Mapping mapping{kernel, then, dst, sources, (then != nullptr ? *then : kernel).out_bytes};
-  bool buffered = then != nullptr || dst.alpha_bytes != 0;
-  s64 cost = mapping.out_bytes;
-  for (const MapSource& source : sources) {
-    buffered |= source.repeats;
-    cost += source.repeats ? 0 : source.unit_bytes;
-  }
-  for_each_stretch(size, cost, [&](s64 x, s64 y, s64 length) {
-    // A store across two cache lines costs as much as two, so a long stretch first does what precedes a line's start.
-    const auto to_line = static_cast<s64>(-reinterpret_cast<std::uintptr_t>(dst.row(y) + x * mapping.out_bytes) % 64);
-    const s64 head = length >= 2 * kShortRun && dst.alpha_bytes == 0 ? to_line / mapping.out_bytes : 0;
-    const s64 end = length - (length - head) % kBlockUnits;
-    const auto run = [&](s64 first, s64 count) { mapping.run(x + first, y, count, first % kConstantPeriod); };
-    if (head > 0) run(0, head);
-    const s64 longest = buffered ? kShortRun : end;
-    for (s64 done = head; done < end; done += longest) run(done, smaller(longest, end - done));
-    if (end < length) run(end, length - end);
-  });
+void map(Size size, std::span<const MapKernel> kernels, const SinkRows& dst, std::span<const MapSource> sources) {
+  const Mapping mapping(size, kernels, dst, sources);
+  s64 cost = kernels.back().out_bytes;
+  for (const MapSource& source : sources) cost += source.period != 0 ? 0 : source.unit_bytes;
+  for_each_stretch(size, cost, [&](s64 x, s64 y, s64 length) { mapping.make_stretch(x, y, length); });
+}
+
+void map(Size size, const MapKernel& kernel, const SinkRows& dst, std::span<const Input> inputs, int unit_bytes) {
+  Array<MapSource, kMaxInputs> sources;
+  std::size_t count = 0;
+  for (; count < inputs.size() && inputs[count].kind != Input::Kind::none; ++count)
+    sources.values[count] = {inputs[count], unit_bytes};
+  map(size, {&kernel, 1}, dst, {sources.values, count});
 }
 
 }  // namespace opp::cpu

@@ -3,65 +3,50 @@
 // The pointwise skeleton: dst(x, y) = functor(source(x, y)...). It owns threads, rows, their ends, constants and alpha.
 // What is compiled for each functor and instruction set is only a loop over whole blocks; see map-inl.hpp.
 
-#include <algorithm>
-#include <initializer_list>
+#include <span>
 
-#include "core/rows.hpp"
+#include "core/input.hpp"
 
 namespace opp::cpu {
 
 /// Kernels work on whole blocks of this many units, so that they need no code for the end of a row.
 inline constexpr int kBlockUnits = 64;
-inline constexpr int kMaxUnitBytes = 16;
-inline constexpr int kMaxMapSources = 3;
-
-/// The most units that a kernel is given at once when they pass through a buffer: a whole number of blocks, and of
-/// pixels of 1 to 4 channels.
-inline constexpr int kShortRun = 12 * kBlockUnits;
-
-/// After this many elements, the channels of any pixel of 1 to 4 repeat.
-inline constexpr int kConstantPeriod = 12;
+inline constexpr int kMaxUnitBytes = 32;
+/// The size of the buffers that units pass through. Several fit the first-level cache together.
+inline constexpr int kMapBufferBytes = 3 * kBlockUnits * kMaxUnitBytes;
 
 struct MapKernel {
   /// `out` may be one of the inputs, but does not overlap any otherwise.
-  void (*run)(const void* functor, s64 blocks, void* out, const void* const* in);
-  const void* functor;
-  int out_bytes;
+  void (*run)(const void* functor, s64 blocks, void* out, const void* const* in) = nullptr;
+  const void* functor = nullptr;
+  int out_bytes = 0;
+  /// How many of the functor's own units make one of the map's, as the two parts make a complex number.
+  int parts = 1;
+
+  MapKernel in_parts(int count) const { return {run, functor, out_bytes * count, parts * count}; }
+  void operator()(s64 blocks, void* out, const void* const* in) const { run(functor, blocks * parts, out, in); }
 };
 
-/// Either rows of units, or one short run that stands for every part of every row.
+/// Rows of units, or a constant. They first go through `widening`, which has that one input and up to two steps.
 struct MapSource {
+  MapSource() = default;
+  MapSource(const ConstImageView& view, int unit_bytes) : rows(view), unit_bytes(unit_bytes) {}
+  /// It refers to `input`, which must outlive it.
+  MapSource(const Input& input, int unit_bytes) : rows(input.rows), unit_bytes(unit_bytes), period(input.period) {
+    if (input.kind == Input::Kind::constant) rows.first = input.pattern.values;
+  }
+
   SourceRows rows;
   int unit_bytes = 0;
-  bool repeats = false;
+  /// The bytes of a constant, or 0.
+  int period = 0;
+  Array<MapKernel, 2> widening = {};
 };
 
-inline MapSource packed_source(const ConstImageView& view, int unit_bytes) { return {SourceRows(view), unit_bytes}; }
+/// `size` counts units. The sources go through the first kernel, and its results through the others in turn.
+void map(Size size, std::span<const MapKernel> kernels, const SinkRows& dst, std::span<const MapSource> sources);
 
-/// A constant for each of 1 to 4 channels, as a flat row of elements.
-template <class U>
-class ConstantRun {
- public:
-  ConstantRun(const Array<U, 4>& constants, int channels) {
-    for (int i = 0; i < kConstantPeriod; ++i) units_[i] = constants[i % channels];
-    for (int filled = kConstantPeriod; filled < kLength; filled *= 2)
-      std::copy_n(units_, smaller(filled, kLength - filled), units_ + filled);
-  }
-
-  MapSource source() const {
-    MapSource source{{}, sizeof(U), true};
-    source.rows.first = reinterpret_cast<const u8*>(units_);
-    return source;
-  }
-
- private:
-  static constexpr int kLength = kShortRun + kConstantPeriod;
-
-  alignas(64) U units_[kLength];
-};
-
-/// `size` counts units. The results of `kernel` go through `then`, if there is one, which has that one input.
-void map(Size size, const MapKernel& kernel, const SinkRows& dst, std::initializer_list<MapSource> sources,
-         const MapKernel* then = nullptr);
+/// The same with one kernel, for inputs whose units have one size.
+void map(Size size, const MapKernel& kernel, const SinkRows& dst, std::span<const Input> inputs, int unit_bytes);
 
 }  // namespace opp::cpu

@@ -23,7 +23,7 @@ TEST_P(Arithmetic, IntegersAreRoundedOnce) {
     const int channels = random.count(1, 4);
     std::vector<double> constants;
     for (const Number value : random.hard_values({1, 1}, type, channels).values)
-      constants.push_back(static_cast<double>(value));
+      constants.push_back(static_cast<double>(value) + 0.0);  // an integer has no -0
     if (random.chance(5)) constants[0] = random.count(-40, 40) / 8.0;
     const ArithmeticOptions options{
         random.chance(2) ? 0 : random.count(-4, 9 * size_of(type)),
@@ -105,8 +105,8 @@ TEST_P(Arithmetic, RefusesBadArguments) {
   const TestImage wide = noise({4, 4}, Type::s64, 3);
   EXPECT_TRUE(refuses(ErrorCode::channels, "value has 2 values", [&] { add(rgb, {1, 2}, rgb); }));
   EXPECT_TRUE(refuses(ErrorCode::type, "value is complex", [&] { add(rgb, std::complex<double>(0, 1), rgb); }));
-  EXPECT_TRUE(refuses(ErrorCode::type, "one type", [&] { add(rgb, 1, wide); }));
-  EXPECT_TRUE(refuses(ErrorCode::type, "src is s64", [&] { add(wide, 1, wide); }));
+  EXPECT_TRUE(refuses(ErrorCode::size, "value", [&] { add(rgb, wide.crop({0, 0, 4, 3}), rgb); }));
+  EXPECT_TRUE(refuses(ErrorCode::overlap, "value", [&] { add(1, rgb.crop({0, 0, 3, 4}), rgb.crop({1, 0, 3, 4})); }));
   EXPECT_TRUE(refuses(ErrorCode::option, "options.shift", [&] { add(rgb, 1, rgb, {.shift = 65}); }));
   EXPECT_TRUE(refuses(ErrorCode::channels, "options.keep_alpha", [&] { add(rgb, 1, rgb, {.keep_alpha = true}); }));
 }

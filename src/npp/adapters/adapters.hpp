@@ -11,13 +11,85 @@ void* allocate_image(std::size_t pixel_bytes, int width, int height, int* step);
 void* allocate_signal(std::size_t element_bytes, std::size_t length);
 void deallocate(void* data);
 
-// pointwise.cpp
-using ConstantOperation = void (*)(const ConstImageView&, const Scalar&, const ImageView&, const ArithmeticOptions&,
-                                   Stream);
-void with_constants(Call& call, const Pixels& src, const Pixels& dst, ConstantOperation operation,
-                    const Constants& constants, NppiSize roi, int scale_factor);
-void copy_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi);
-void convert_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int mode, int scale_factor);
+// arithmetic.cpp
+
+/// The image, or the second of two, is on the left of the operator; in the reversed ones, on the right.
+enum class Binary {
+  add,
+  subtract,
+  subtract_reversed,
+  multiply,
+  divide,
+  divide_reversed,
+  absolute_difference,
+  multiply_normalized,
+  bitwise_and,
+  bitwise_or,
+  bitwise_xor,
+  shift_left,
+  shift_right
+};
+enum class Unary { absolute, square, sqrt, exp, log, cbrt, decibels, arctan, bitwise_not };
+
+void with_image(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& dst, Binary operation, Extent roi,
+                int scale_factor);
+void with_constants(Call& call, const Pixels& src, const Pixels& dst, Binary operation, const Constants& constants,
+                    Extent roi, int scale_factor);
+void with_last_constants(Call& call, const Pixels& src, const Pixels& dst, Binary operation, Extent roi,
+                         const Constants& constants, int scale_factor);
+void of_each_value(Call& call, const Pixels& src, const Pixels& dst, Unary operation, Extent roi, int scale_factor);
+void divide_rounded(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& dst, Extent roi, int mode,
+                    int scale_factor);
+void multiply_then_scale(Call& call, const Pixels& src, const Pixels& dst, const Constants& factor, Extent roi,
+                         int scale_factor);
+void add_signal_product(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& sum, Extent roi,
+                        int scale_factor);
+void add_signal_multiple(Call& call, const Pixels& src, const Pixels& sum, const Constants& factor, Extent roi);
+void add_product(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& mask, const Pixels& sum, Extent roi);
+void add_square(Call& call, const Pixels& src, const Pixels& mask, const Pixels& sum, Extent roi);
+void add_weighted(Call& call, const Pixels& src, const Pixels& mask, const Pixels& sum, Extent roi, float alpha);
+void normalize_signal(Call& call, const Pixels& src, const Pixels& dst, Extent roi, const Constants& offset,
+                      double divisor, int scale_factor);
+void cauchy_function(Call& call, const Pixels& src, const Pixels& dst, int derivative, Extent roi, float width);
+void cauchy_derivatives(Call& call, const Pixels& src, const Pixels& first, const Pixels& second, Extent roi,
+                        float width);
+
+// alpha.cpp
+void composite_pixels(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& dst, Extent roi, int operation);
+void composite_with_opacities(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& dst, double alpha1,
+                              double alpha2, Extent roi, int operation);
+void premultiply_pixels(Call& call, const Pixels& src, const Pixels& dst, Extent roi);
+void premultiply_by(Call& call, const Pixels& src, const Pixels& dst, double alpha, Extent roi);
+
+// threshold.cpp
+void threshold_once(Call& call, const Pixels& src, const Pixels& dst, Extent roi, const Constants& level,
+                    const Constants& value, int comparison);
+void threshold_twice(Call& call, const Pixels& src, const Pixels& dst, Extent roi, const Constants& low,
+                     const Constants& below, const Constants& high, const Constants& above);
+void threshold_of_difference(Call& call, int type, int channels, const void* src1, int src1_step, const void* src2,
+                             int src2_step, void* dst, int dst_step, Extent roi, const void* level, const void* value);
+void threshold_of_difference_in_place(Call& call, int type, int channels, void* src_dst, int src_dst_step,
+                                      const void* src2, int src2_step, Extent roi, const void* level,
+                                      const void* value);
+void compare_images(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& dst, Extent roi, int comparison,
+                    float tolerance);
+void compare_with_constants(Call& call, const Pixels& src, const Pixels& dst, const Constants& constants, Extent roi,
+                            int comparison, float tolerance);
+
+// exchange.cpp
+void set_pixels(Call& call, const Pixels& dst, const Pixels& mask, const Constants& value, Extent roi);
+void set_channel(Call& call, const Pixels& dst, const Constants& value, Extent roi);
+void copy_pixels(Call& call, const Pixels& src, const Pixels& dst, Extent roi);
+void copy_masked(Call& call, const Pixels& src, const Pixels& dst, const Pixels& mask, Extent roi);
+void copy_channel(Call& call, const Pixels& src, const Pixels& dst, Extent roi);
+void copy_shifted(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, float x, float y);
+void duplicate_channel(Call& call, const Pixels& src, const Pixels& dst, Extent roi);
+void swap_channels(Call& call, const Pixels& src, const Pixels& dst, Extent roi, const int* order,
+                   const Constants& value);
+void transpose_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi);
+void convert_pixels(Call& call, const Pixels& src, const Pixels& dst, Extent roi, int mode, int scale_factor);
+void scale_range(Call& call, const Pixels& src, const Pixels& dst, Extent roi, int hint);
+void scale_float_range(Call& call, const Pixels& src, const Pixels& dst, Extent roi, float low, float high);
 void copy_with_border(Call& call, const Pixels& src, const Pixels& dst, Border border, NppiSize src_size,
                       NppiSize dst_size, int top, int left, const Constants& value);
 

@@ -6,6 +6,8 @@
 #include <new>
 #include <string_view>
 
+#include "core/dispatch.hpp"
+
 namespace opp::npp {
 namespace {
 
@@ -49,14 +51,42 @@ void require_pointer(const void* pointer, const char* name) {
   if (pointer == nullptr) throw Refusal(NPP_NULL_POINTER_ERROR, std::string(name) + " is null");
 }
 
+Rounding rounding_of(int mode) {
+  if (mode < NPP_RND_NEAR || mode > NPP_RND_ZERO)
+    throw Refusal(NPP_ROUND_MODE_NOT_SUPPORTED_ERROR, "eRoundMode is " + std::to_string(mode));
+  return mode == NPP_RND_NEAR        ? Rounding::nearest_even
+         : mode == NPP_RND_FINANCIAL ? Rounding::nearest_away
+                                     : Rounding::toward_zero;
+}
+
+double full_scale(Type type) {
+  double highest = 1;
+  if (is_integer(type)) IntegerTypes::visit(type, [&]<class T>(T) { highest = static_cast<double>(kHighest<T>); });
+  return highest;
+}
+
 const void* Pixels::plane(int index) const {
   if (planes() == 1 || pointer_ == nullptr) return pointer_;
   return static_cast<const void* const*>(pointer_)[index];
 }
 
 Scalar Constants::scalar() const {
-  if (count_ == 0) require_pointer(nullptr, "aConstants");
-  return Scalar(std::span<const std::complex<double>>(values_.data(), count_));
+  if (!is_given()) return {};
+  require_pointer(values_, name_);
+  std::array<std::complex<double>, Scalar::kMaxValues> values;
+  TypeSet<u8, s8, u16, s16, u32, s32, u64, s64, float, double>::visit(part_type(type_), [&]<class T>(T) {
+    const auto part = [&](int index) { return static_cast<double>(static_cast<const T*>(values_)[index]); };
+    for (int i = 0; i < count_; ++i)
+      values[i] = is_complex(type_) ? std::complex(part(2 * i), part(2 * i + 1)) : part(i);
+  });
+  return Scalar(std::span<const std::complex<double>>(values.data(), count_));
+}
+
+Operand Constants::operand() const {
+  require_pointer(values_, name_);
+  const Device device = may_be_on_gpu_ ? Device::of(values_) : Device();
+  return Operand::constant(
+      ConstImageView(values_, {1, 1}, std::int64_t{count_} * size_of(type_), type_, count_, device));
 }
 
 void Call::locate(const Pixels& pixels) {
@@ -77,11 +107,13 @@ ImageView Call::view(const Pixels& pixels, Size size, int plane, int channels) c
   if (pixels.array_ != nullptr) return *pixels.array_;
   require_pointer(pixels.plane(plane), pixels.name_);
   // NPP's sources are const and its destinations are not; Pixels holds either.
-  const ImageView view(const_cast<void*>(pixels.plane(plane)), size, pixels.step_, pixels.type(), channels, device_);
+  const std::int64_t step = pixels.is_signal_ ? size.width * size_of(pixels.type()) : pixels.step_;
+  const ImageView view(const_cast<void*>(pixels.plane(plane)), size, step, pixels.type(), channels, device_);
   const auto refuse = [&](NppStatus status, const std::string& reason) {
     throw Refusal(status, pixels.name_ + reason);
   };
-  if (size.width < 0 || size.height < 0) refuse(NPP_SIZE_ERROR, " has a negative size");
+  if (size.width < 0 || size.height < 0)
+    refuse(NPP_SIZE_ERROR, pixels.is_signal_ ? " has a length past 2^48" : " has a negative size");
   if (view.empty()) return view;
   if (std::abs(view.step()) < view.row_bytes()) {
     refuse(NPP_STEP_ERROR, " has a step of " + std::to_string(view.step()) + " bytes, but its rows have " +

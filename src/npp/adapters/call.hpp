@@ -6,6 +6,7 @@
 
 #include <array>
 #include <complex>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -27,6 +28,11 @@ class Refusal : public std::runtime_error {
 
 void require_pointer(const void* pointer, const char* name);
 
+Rounding rounding_of(int mode);
+
+/// The highest value of an integer type, or 1.
+double full_scale(Type type);
+
 enum class Layout { C1 = 1, C2, C3, C4, AC4, P2, P3, P4 };
 
 /// The type and the layout in a function's name.
@@ -44,13 +50,26 @@ class Format {
   Layout layout_;
 };
 
-/// An image argument: a pointer, or an array of pointers to planes, and a step. Or else a CUDA array.
+/// The size of an image, or the length of a signal.
+struct Extent : Size {
+  Extent(NppiSize size) : Size{size.width, size.height} {}
+  /// A length that no memory has becomes negative, and is refused as such.
+  Extent(std::size_t length) : Size{length >> 48 == 0 ? static_cast<std::int64_t>(length) : -1, 1} {}
+};
+
+/// An image argument: a pointer, or an array of pointers to planes, and a step. Or else a signal or a CUDA array.
 class Pixels : public Format {
  public:
+  /// The mask of a function that has none.
+  Pixels() : Format(Type::u8, Layout::C1) {}
+  Pixels(const char* name, const void* signal, Type type)
+      : Format(type, Layout::C1), name_(name), pointer_(signal), is_signal_(true) {}
   Pixels(const char* name, const void* pointer, int step, Type type, Layout layout)
       : Format(type, layout), name_(name), pointer_(pointer), step_(step) {}
   Pixels(const char* name, const TexelArray& array)
       : Format(array.type(), static_cast<Layout>(array.channels())), name_(name), array_(&array) {}
+
+  bool is_signal() const { return is_signal_; }
 
  private:
   friend class Call;
@@ -58,34 +77,33 @@ class Pixels : public Format {
   /// Null if the array of planes is.
   const void* plane(int index) const;
 
-  const char* name_;
+  const char* name_ = nullptr;
   const void* pointer_ = nullptr;
   int step_ = 0;
+  bool is_signal_ = false;
   const TexelArray* array_ = nullptr;
 };
 
-/// Constants in host memory, one for each channel.
+/// Constants, one for all channels or one for each. They stay where the caller has them.
 class Constants {
  public:
+  /// None, which counts as 0.
   Constants() = default;
+  Constants(const char* name, const void* values, Type type, int count, bool may_be_on_gpu = false)
+      : name_(name), values_(values), type_(type), count_(count), may_be_on_gpu_(may_be_on_gpu) {}
 
-  template <class T>
-  Constants(const T* values, int count) : count_(values == nullptr ? 0 : count) {
-    for (int i = 0; i < count_; ++i) {
-      if constexpr (std::is_arithmetic_v<T>) {
-        values_[i] = values[i];
-      } else {
-        values_[i] = {static_cast<double>(values[i].re), static_cast<double>(values[i].im)};
-      }
-    }
-  }
+  bool is_given() const { return name_ != nullptr; }
 
-  /// Throws if the pointer was null.
+  // These throw if the pointer is null.
   Scalar scalar() const;
+  Operand operand() const;
 
  private:
-  std::array<std::complex<double>, Scalar::kMaxValues> values_{};
-  int count_ = 1;
+  const char* name_ = nullptr;
+  const void* values_ = nullptr;
+  Type type_ = Type::u8;
+  int count_ = 0;
+  bool may_be_on_gpu_ = false;
 };
 
 /// One call of a function that has a stream. Its pointers decide where it runs.
@@ -101,10 +119,18 @@ class Call {
 
   /// One plane of an image. Throws for a null pointer, a negative size or a bad step, or if the call's pointers are of
   /// more than one kind.
-  ImageView view(const Pixels& pixels, NppiSize size, int plane = 0) const {
-    return view(pixels, {size.width, size.height}, plane, pixels.channels_per_plane());
+  ImageView view(const Pixels& pixels, Extent size, int plane = 0) const {
+    return view(pixels, size, plane, pixels.channels_per_plane());
   }
   ImageView view(const Pixels& pixels, Size size, int plane, int channels) const;
+
+  /// The source of a pointwise operation that writes `dst`.
+  ConstImageView source(const Pixels& pixels, const ImageView& dst) {
+    return apart_or_in_place(view(pixels, dst.size(), 0, pixels.channels_per_plane()), dst);
+  }
+  std::optional<ConstImageView> mask(const Pixels& pixels, const ImageView& dst) {
+    return pixels.name_ == nullptr ? std::nullopt : std::optional(source(pixels, dst));
+  }
 
   /// `src`, or a copy of it that lasts as long as this call if it overlaps `dst`. NPP does not refuse an overlap.
   ConstImageView apart(const ConstImageView& src, const ConstImageView& dst);

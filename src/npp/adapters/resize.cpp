@@ -87,7 +87,7 @@ void check_factors(double x_factor, double y_factor, double x_shift, double y_sh
 bool check_regions(Call& call, const Pixels& src, const Pixels& dst, NppiSize src_size, NppiRect src_roi,
                    NppiRect dst_roi) {
   if (dst_roi.x < 0 || dst_roi.y < 0) throw Refusal(NPP_SIZE_ERROR, "oDstROI starts before the image");
-  call.view(dst, {dst_roi.width, dst_roi.height});
+  call.view(dst, NppiSize{dst_roi.width, dst_roi.height});
   if (call.view(src, src_size).empty()) return false;
   if (src_roi.width <= 0 || src_roi.height <= 0) throw Refusal(NPP_RECTANGLE_ERROR, "oSrcROI is empty");
   const bool meets = columns(src_roi).within({0, src_size.width}).length() > 0 &&

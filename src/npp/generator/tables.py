@@ -1,11 +1,15 @@
 """Expands the tables of families, which tables/README.md describes, into single functions."""
 
+import itertools
 import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+TYPE = r"\d+[usf]c?"
+LAYOUT = r"A?[CP]\d"
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,10 @@ class Side:
         return "opp::Type::" + re.sub(r"(\d+)([usf])", r"\2\1", self.type)
 
     @property
+    def opp_layout(self) -> str:
+        return "Layout::" + ("C2" if self.layout == "AC1" else self.layout)
+
+    @property
     def channels(self) -> int:
         return int(self.layout[-1])
 
@@ -35,9 +43,14 @@ class Function:
     header: str
     adapter: str
     returns: str | None
+    suffix: str
     parameters: list[str] = field(default_factory=list)
     images: list[str] = field(default_factory=list)
     other_arguments: list[str] = field(default_factory=list)
+
+    @property
+    def is_for_signals(self) -> bool:
+        return self.library == "npps"
 
     def add_parameter(self, declaration: str) -> None:
         self.parameters.append(declaration)
@@ -46,14 +59,26 @@ class Function:
     def add_image(self, role: str, side: Side, const: str = "", array_const: str = "") -> None:
         planar = side.layout.startswith("P")
         pointer = f"{array_const}p{role}[{side.channels}]" if planar else f"p{role}"
-        self.parameters += [f"{const}{side.c_type}* {pointer}", f"int n{role}Step"]
-        self.images.append(f'Pixels("p{role}", p{role}, n{role}Step, {side.opp_type}, Layout::{side.layout})')
+        self.parameters.append(f"{const}{side.c_type}* {pointer}")
+        if self.is_for_signals:
+            self.images.append(f'Pixels("p{role}", p{role}, {side.opp_type})')
+            return
+        self.parameters.append(f"int n{role}Step")
+        self.images.append(f'Pixels("p{role}", p{role}, n{role}Step, {side.opp_type}, {side.opp_layout})')
 
-    def add_constants(self, side: Side) -> None:
+    def add_constants(self, shorthand: str, role: str, side: Side) -> None:
         given = Side("32f", side.layout) if side.type == "16f" else side
-        count = 3 if side.layout == "AC4" else side.channels
-        self.parameters.append(f"const {given.c_type} " + ("nConstant" if count == 1 else f"aConstants[{count}]"))
-        self.other_arguments.append(f"Constants({'&nConstant' if count == 1 else 'aConstants'}, {count})")
+        count = 1 if shorthand == "constant" else 3 if side.layout == "AC4" else side.channels
+        on_device = "device" in shorthand
+        if on_device:
+            name = address = f"p{role}"
+            self.parameters.append(f"{'' if 'mutable' in shorthand else 'const '}{given.c_type}* {name}")
+        else:
+            name, address = (f"n{role}", f"&n{role}") if count == 1 else (f"a{role}", f"a{role}")
+            self.parameters.append(f"const {given.c_type} {name}" + ("" if count == 1 else f"[{count}]"))
+        self.other_arguments.append(
+            f'Constants("{name}", {address}, {given.opp_type}, {count}, {str(on_device).lower()})'
+        )
 
 
 def parameter_name(declaration: str) -> str:
@@ -61,9 +86,18 @@ def parameter_name(declaration: str) -> str:
 
 
 def add_argument(function: Function, argument: str, src: Side, dst: Side) -> None:
-    match argument:
-        case "src":
-            function.add_image("Src", src, "const ", "const ")
+    shorthand, *words = argument.split(":")
+    role = ""
+    for word in words if shorthand.islower() and "=" not in shorthand else []:
+        if re.fullmatch(TYPE, word):
+            src, dst = Side(word, src.layout), Side(word, dst.layout)
+        elif re.fullmatch(LAYOUT, word):
+            src, dst = Side(src.type, word), Side(dst.type, word)
+        else:
+            role = word
+    match shorthand:
+        case "src" | "src1" | "src2":
+            function.add_image(shorthand.capitalize(), src, "const ", "const ")
         case "src_mutable_array":
             function.add_image("Src", src, "const ")
         case "src_with_size" | "src_mutable_array_with_size":
@@ -72,40 +106,65 @@ def add_argument(function: Function, argument: str, src: Side, dst: Side) -> Non
             function.other_arguments.append("oSrcSize")
         case "dst":
             # NPP makes the array of planes const where packed pixels are split.
-            function.add_image("Dst", dst, array_const="const " if src.layout != dst.layout else "")
+            function.add_image(role or "Dst", dst, array_const="const " if src.layout != dst.layout else "")
         case "src_dst":
             function.add_image("SrcDst", dst)
             function.images.append(function.images[-1])
+        case "mask" if "M" in function.suffix:
+            function.add_image("Mask", Side("8u", "C1"), "const ")
+        case "mask":
+            function.images.append("Pixels()")
         case "format":
-            function.other_arguments.append(f"Format({dst.opp_type}, Layout::{dst.layout})")
+            function.other_arguments.append(f"Format({dst.opp_type}, {dst.opp_layout})")
         case "maps":
             for role in ("XMap", "YMap"):
                 function.add_image(role, Side("64f" if src.type == "64f" else "32f", "C1"), "const ")
-        case "constants":
-            function.add_constants(dst)
+        case "constant" | "constants" | "device_constants" | "mutable_device_constants":
+            function.add_constants(shorthand, role or "Constant", src)
         case "roi":
-            function.add_parameter("NppiSize oSizeROI")
+            function.add_parameter("size_t nLength" if function.is_for_signals else "NppiSize oSizeROI")
+        case "scale" if "Sfs" in function.suffix:
+            function.add_parameter("int nScaleFactor")
+        case "scale":
+            function.other_arguments.append("0")
         case _ if argument.startswith("="):
             function.other_arguments.append(argument[1:])
         case _:
             function.add_parameter(argument)
 
 
+def in_place(arguments: list[str]) -> list[str]:
+    """The arguments with the destination in the place of the last source."""
+    last_source = [argument for argument in arguments if argument.startswith("src")][-1]
+    return ["src_dst" if argument == "dst" else argument for argument in arguments if argument != last_source]
+
+
+def combinations(forms: dict[str, str]) -> Iterator[tuple[str, str, str]]:
+    """Each type with each layout and each suffix."""
+    for types, text in forms.items():
+        layouts = [word for word in text.split() if re.fullmatch(f"({LAYOUT})+", word)]
+        suffixes = [word.strip("-") for word in text.split() if word not in layouts]
+        yield from itertools.product(types.split(), layouts or ["C1"], suffixes or [""])
+
+
 def expand(family: dict[str, Any], library: str, header: str) -> Iterator[Function]:
-    forms = family.get("forms", {"8u": "C1"})
-    combinations = [
-        (t, layout) for types, layouts in forms.items() for t in types.split() for layout in layouts.split()
-    ]
     for key, value in family.get("each", {"": ""}).items():
-        for type_name, layout in combinations:
-            types = re.findall(r"\d+[usf]c?", type_name)
-            layouts = re.findall(r"A?[CP]\d", layout)
+        for type_name, layout, suffix in combinations(family.get("forms", {"8u": "C1"})):
+            types = re.findall(TYPE, type_name)
+            layouts = re.findall(LAYOUT, layout)
             src, dst = Side(types[0], layouts[0]), Side(types[-1], layouts[-1])
-            fields = {"each": value, "c_type": src.c_type, "opp_type": src.opp_type, "channels": src.channels}
-            name = family["name"].format(each=key, type=type_name, layout=layout)
+            fields = {
+                "each": value,
+                "c_type": src.c_type,
+                "opp_type": src.opp_type,
+                "channels": src.channels,
+                "part": src.type.removesuffix("c"),
+                "dst_type": dst.type,
+            }
+            name = family["name"].format(each=key, type=type_name, layout=layout, suffix=suffix)
             returns = family["returns"].format(**fields) if "returns" in family else None
-            function = Function(name, library, header, family["adapter"].format(**fields), returns)
-            for argument in family["arguments"]:
+            function = Function(name, library, header, family["adapter"].format(**fields), returns, suffix)
+            for argument in in_place(family["arguments"]) if "I" in suffix else family["arguments"]:
                 add_argument(function, argument.format(**fields), src, dst)
             yield function
 

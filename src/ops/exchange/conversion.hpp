@@ -27,13 +27,6 @@ struct ScaledConvert {
   Rounding rounding;
 };
 
-/// The types that a float holds.
-using FloatSizedTypes = TypeSet<u8, s8, u16, s16, Half, BFloat16, float>;
-
-/// The types that a conversion in Real goes from and to.
-template <class Real>
-using TypesThrough = std::conditional_t<std::is_same_v<Real, float>, FloatSizedTypes, RealTypes>;
-
 /// One conversion between real types. Common pairs of types have a kernel of their own. For the others, 144 pairs times
 /// the options, each type is converted to or from a float or a double, and the two halves are joined at run time.
 class Conversion {
@@ -66,7 +59,6 @@ class Conversion {
   /// Calls visitor(Real{}) with the type that the two halves meet in.
   template <class Visitor>
   void visit_middle(Visitor&& visitor) const {
-    const auto fits_float = [](Type type) { return size_of(type) <= 2 || type == Type::f32; };
     fits_float(from) && fits_float(to) ? visitor(float{}) : visitor(double{});
   }
 
@@ -83,7 +75,6 @@ class Conversion {
   Type to;
 
  private:
-  static constexpr bool is_integer(Type type) { return type <= Type::s64; }
   bool is_unscaled() const { return options_.scale == 1 && options_.offset == 0; }
 
   template <class From, class To>

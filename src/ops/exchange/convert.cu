@@ -5,12 +5,6 @@
 namespace opp::cuda {
 namespace {
 
-/// Calls visitor(T{}) on the device. The type is the same for all threads, so the choice costs next to nothing.
-template <class... T, class Visitor>
-OPP_DEVICE void visit_on_device(TypeSet<T...> /*types*/, Type type, const Visitor& visitor) {
-  ((type == kTypeOf<T> ? visitor(T{}) : void()), ...);
-}
-
 /// Elements of a type that is known at run time, read as Real.
 template <class Real>
 struct WideningSource {
@@ -20,7 +14,7 @@ struct WideningSource {
   template <int N>
   OPP_DEVICE Array<Real, N> load(s64 x, s64 y, int count) const {
     Array<Real, N> values;
-    visit_on_device(TypesThrough<Real>{}, type, [&]<class T>(T) {
+    visit_anywhere(TypesThrough<Real>{}, type, [&]<class T>(T) {
       const auto elements = PackedSource<T>{rows}.template load<N>(x, y, count);
 #pragma unroll
       for (int i = 0; i < N; ++i) values[i] = saturate<Real>(elements[i]);
@@ -40,7 +34,7 @@ struct NarrowingSink {
 
   template <int N>
   OPP_DEVICE void store(s64 x, s64 y, int count, const Array<Real, N>& values, uint4* stage) const {
-    visit_on_device(TypesThrough<Real>{}, conversion.to, [&]<class T>(T) {
+    visit_anywhere(TypesThrough<Real>{}, conversion.to, [&]<class T>(T) {
       Array<T, N> elements;
       const auto narrow = [&](const auto& functor) {
 #pragma unroll

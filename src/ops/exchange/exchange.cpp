@@ -2,7 +2,7 @@
 
 #include "core/check.hpp"
 #include "core/gpu.hpp"
-#include "core/pixel_value.hpp"
+#include "core/operands.hpp"
 #include "ops/exchange/backends.hpp"
 #include "ops/texture/bridge.hpp"
 
@@ -138,7 +138,8 @@ void pad(const ConstImageView& src, const ImageView& dst, const PadOptions& opti
                   static_cast<int>(dst.pixel_bytes()),
                   options.border,
                   {}};
-  repeat_pixel(options.value, dst.type(), dst.channels(), padding.pattern.values);
+  const Input colour = Constant(options.value).input(dst.type(), dst.channels());
+  std::copy_n(colour.pattern.values, sizeof(padding.pattern), padding.pattern.values);
   run_on(
       dst.device(), [&] { cpu::pad(padding, dst, options.keep_alpha); },
       [&] { cuda::pad(padding, dst, options.keep_alpha, stream); });

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "core/gpu.hpp"
-#include "core/pixel_value.hpp"
+#include "core/operands.hpp"
 #include "ops/geometry/checks.hpp"
 #include "ops/geometry/map.hpp"
 #include "ops/geometry/resize_plan.hpp"
@@ -59,7 +59,7 @@ WarpJob job_for(Type type, int channels, const WarpOptions& options, const WarpE
   job.border = options.border;
   job.in_double = needs_double(type, options.filter);
   job.keeps_outside = options.keep_outside;
-  repeat_pixel(options.fill, type, channels, job.fill.values);
+  std::copy_n(Constant(options.fill).input(type, channels).pattern.values, sizeof(job.fill), job.fill.values);
 
   const Point lowest = edges != nullptr && edges->lowest ? *edges->lowest : Point{-kInfinity, -kInfinity};
   job.doubles.lowest_x = lowest.x;

@@ -1,3 +1,6 @@
+#include <nanobind/stl/vector.h>
+
+#include "elementwise.hpp"
 #include "functions.hpp"
 
 namespace opp::python {
@@ -29,18 +32,31 @@ nb::object convert_array(H src, H out, H dtype, H scale, H offset, H rounding) {
   });
 }
 
-template <void (*kOperation)(const ConstImageView&, const Scalar&, const ImageView&, const ArithmeticOptions&, Stream)>
-nb::object with_constant(H src, H value, H out, H layout, H shift, H rounding) {
-  const Numbers numbers(value, "value");
-  const ArithmeticOptions options{get<int>(shift, "shift", "an integer"), get_rounding(rounding)};
-  Call call;
-  Images from = call.input(src, "src", get_layout(layout), Form::either, numbers.is_single());
-  numbers.check_count(from.channels());
-  Images to = call.output_like(out, from, from.size(), from.array->type);
-  stack_images(from, to);
-  return call.for_each(from, to, [&](const ImageView& a, const ImageView& b, int channel) {
-    kOperation(a, numbers.scalar(channel), b, options, call.stream());
+nb::object shuffle_array(H src, H order, H fill, H layout, H out) {
+  std::vector<int> channels;
+  for (const std::optional<int> channel :
+       get<std::vector<std::optional<int>>>(plain(order), "order", "a sequence of channels, with None for the fill")) {
+    if (channel && *channel < 0) fail(ErrorCode::option, "order has ", *channel, ", but channels count from 0");
+    channels.push_back(channel.value_or(kFillChannel));
+  }
+  if (channels.empty() || channels.size() > Scalar::kMaxValues)
+    fail(ErrorCode::channels, "order has ", channels.size(), " entries, but must have 1 to 4");
+  const Numbers value(fill, "fill");
+  const auto count = static_cast<int>(channels.size());
+  value.check_count(count);
+  Elementwise each({{"src", src}}, layout, Form::interleaved);
+  return each.run_with_channels(out, each.leader().array->type, count, [&](const Elementwise::Slice& at) {
+    shuffle_channels(at.view(0), at.dst, channels, {value.scalar()}, at.stream);
   });
+}
+
+nb::object transpose_array(H src, H layout, H out) {
+  Call call;
+  const Images from = call.input(src, "src", get_layout(layout));
+  if (!from.layout.has(kRows)) fail(ErrorCode::size, "src has one dimension, but must be an image");
+  const Images to = call.output_like(out, from, {from.size().height, from.size().width}, from.array->type);
+  return call.for_each(
+      from, to, [&](const ImageView& a, const ImageView& b, int /*channel*/) { transpose(a, b, call.stream()); });
 }
 
 /// Between channels last and channels first, in new memory.
@@ -58,13 +74,11 @@ nb::object move_channels(H src, H out) {
 
 }  // namespace
 
-void define_pointwise(nb::module_& module) {
+void define_exchange(nb::module_& module) {
   define(module, "copy", copy_array);
   define(module, "convert", convert_array);
-  define(module, "add", with_constant<add>);
-  define(module, "subtract", with_constant<subtract>);
-  define(module, "multiply", with_constant<multiply>);
-  define(module, "divide", with_constant<divide>);
+  define(module, "shuffle_channels", shuffle_array);
+  define(module, "transpose", transpose_array);
   define(module, "split_channels", move_channels<true>);
   define(module, "merge_channels", move_channels<false>);
 }

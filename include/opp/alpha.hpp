@@ -1,0 +1,45 @@
+#pragma once
+
+// Alpha compositing. Alpha is the last of two or four channels, and runs from 0 to the highest value of an integer
+// type, or to 1 in a float type. The images and dst have one type, which is a float or an integer of up to 32 bits. dst
+// may be one of the sources.
+
+#include <array>
+#include <optional>
+
+#include "opp/view.hpp"
+
+namespace opp {
+
+/// Porter and Duff's operators.
+enum class Compositing {
+  over,       ///< top, and bottom where top leaves room.
+  in,         ///< top, where there is bottom.
+  out,        ///< top, where there is no bottom.
+  atop,       ///< top over bottom, but only where there is bottom.
+  exclusive,  ///< Each, where the other is not.
+  plus,       ///< The sum.
+  top_only,
+};
+
+struct CompositeOptions {
+  Compositing operation = Compositing::over;
+  /// Whether the sources' colours have been multiplied by their alpha.
+  bool src_premultiplied = false;
+  /// Whether dst's are to be. If not, a pixel whose alpha is 0 is black.
+  bool dst_premultiplied = false;
+  /// The alphas of top and bottom, from 0 to 1, for images that have none. Every channel is then a colour.
+  std::optional<std::array<double, 2>> opacities = {};
+  /// With `opacities`, leaves the last of four channels as it is in dst.
+  bool keep_alpha = false;
+};
+
+OPP_API void composite(const ConstImageView& top, const ConstImageView& bottom, const ImageView& dst,
+                       const CompositeOptions& options = {}, Stream stream = {});
+
+/// Multiplies the colours by alpha.
+OPP_API void premultiply(const ConstImageView& src, const ImageView& dst, Stream stream = {});
+/// Divides the colours by alpha, or makes them 0 where that is 0.
+OPP_API void unpremultiply(const ConstImageView& src, const ImageView& dst, Stream stream = {});
+
+}  // namespace opp

@@ -1,0 +1,40 @@
+#pragma once
+
+// Functions of one value. arithmetic.hpp has the rules for types, rounding and overlap. Real results are the same on
+// every device, and within 3 units of the last place of a float or a double.
+
+#include "opp/arithmetic.hpp"
+
+namespace opp {
+
+// These take complex types too.
+
+/// |src|. The most negative integer saturates. For a complex src, dst may be real.
+OPP_API void absolute(const ConstImageView& src, const ImageView& dst, const ArithmeticOptions& options = {},
+                      Stream stream = {});
+OPP_API void square(const ConstImageView& src, const ImageView& dst, const ArithmeticOptions& options = {},
+                    Stream stream = {});
+OPP_API void sqrt(const ConstImageView& src, const ImageView& dst, const ArithmeticOptions& options = {},
+                  Stream stream = {});
+OPP_API void exp(const ConstImageView& src, const ImageView& dst, const ArithmeticOptions& options = {},
+                 Stream stream = {});
+/// The natural logarithm.
+OPP_API void log(const ConstImageView& src, const ImageView& dst, const ArithmeticOptions& options = {},
+                 Stream stream = {});
+
+// These take real types.
+
+OPP_API void cbrt(const ConstImageView& src, const ImageView& dst, const ArithmeticOptions& options = {},
+                  Stream stream = {});
+/// 10 log10(src)
+OPP_API void decibels(const ConstImageView& src, const ImageView& dst, const ArithmeticOptions& options = {},
+                      Stream stream = {});
+/// In radians.
+OPP_API void arctan(const ConstImageView& src, const ImageView& dst, const ArithmeticOptions& options = {},
+                    Stream stream = {});
+
+/// Cauchy's robust error function, ln(1 + (src / width)^2) / 2, or its first or second derivative.
+OPP_API void cauchy(const ConstImageView& src, double width, int derivative, const ImageView& dst,
+                    const ArithmeticOptions& options = {}, Stream stream = {});
+
+}  // namespace opp

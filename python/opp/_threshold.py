@@ -1,0 +1,80 @@
+"""Thresholds and comparisons."""
+
+from . import _core
+from ._types import Array, Comparison, Layout, Operand, Values
+
+
+def threshold(
+    src: Array,
+    *,
+    below: Values | None = None,
+    below_value: Values | None = None,
+    above: Values | None = None,
+    above_value: Values | None = None,
+    layout: Layout | None = None,
+    out: Array | None = None,
+) -> Array:
+    """Replaces the values under `below` and over `above`, by default with that level.
+
+    A complex value is judged by its magnitude, and by default keeps its phase.
+
+    >>> opp.threshold(np.uint8([5, 50, 200]), below=10, above=100, above_value=255).tolist()
+    [10, 50, 255]
+    """
+    return _core.threshold(src, None, below, below_value, above, above_value, layout, out)
+
+
+def threshold_difference(
+    src: Array,
+    other: Array,
+    *,
+    below: Values | None = None,
+    below_value: Values | None = None,
+    above: Values | None = None,
+    above_value: Values | None = None,
+    layout: Layout | None = None,
+    out: Array | None = None,
+) -> Array:
+    """threshold() of `abs(src - other)`, in one pass.
+
+    >>> opp.threshold_difference(np.uint8([5, 90]), np.uint8([8, 20]), above=10, above_value=255).tolist()
+    [3, 255]
+    """
+    return _core.threshold(src, other, below, below_value, above, above_value, layout, out)
+
+
+def compare(
+    src: Array,
+    comparison: Comparison,
+    value: Operand,
+    *,
+    tolerance: float = 0,
+    per_pixel: bool = False,
+    layout: Layout | None = None,
+    out: Array | None = None,
+) -> Array:
+    """Gives uint8: 255 where the comparison is true, and 0 elsewhere. `tolerance` goes with "==" and "!=".
+
+    With `per_pixel`, the result has no channels, and is true where all channels are; for "!=", where any is.
+
+    >>> opp.compare(np.uint8([2, 3]), "<", 2.5).tolist()
+    [255, 0]
+    """
+    return _core.compare(src, comparison, value, tolerance, per_pixel, layout, out)
+
+
+def in_range(
+    src: Array,
+    low: Values,
+    high: Values,
+    *,
+    per_pixel: bool = False,
+    layout: Layout | None = None,
+    out: Array | None = None,
+) -> Array:
+    """Gives 255 where `low <= src <= high`. See compare().
+
+    >>> opp.in_range(np.uint8([[[1, 2, 3], [1, 2, 9]]]), 0, (5, 5, 5), per_pixel=True).tolist()
+    [[255, 0]]
+    """
+    return _core.in_range(src, low, high, per_pixel, layout, out)

@@ -1,0 +1,86 @@
+#pragma once
+
+// Pointwise operations on inputs of one type, each of which is an image or a constant at run time. One kernel serves a
+// family of operations: it loads, chooses the functor, and stores, so that the long code for loads and stores is
+// compiled once for each type and not for each operation.
+
+#include "core/input.hpp"
+#include "cuda/map.cuh"
+
+namespace opp::cuda {
+
+/// The place of a row's byte in a constant, whose period is a power of two, or three times one.
+OPP_DEVICE int phase_of(s64 byte, int period) {
+  const int power = period & -period;
+  const int low = static_cast<int>(byte) & (power - 1);
+  return power == period ? low : low + static_cast<int>((static_cast<u64>(byte) >> (__ffs(power) - 1)) % 3) * power;
+}
+
+inline __device__ __noinline__ uint4 load_stored_constant(const u8* bytes, int phase, int period, int stored) {
+  Words<kChunkBytes> words{};
+#pragma unroll
+  for (int i = 0; i < kChunkBytes; ++i) {
+    words[i / 4] |= phase < stored ? u32{bytes[phase]} << (8 * (i % 4)) : 0;
+    phase = phase + 1 == period ? 0 : phase + 1;
+  }
+  return get_chunk(words, 0);
+}
+
+/// The 16 bytes from `byte` on in row y, of which `wanted` matter.
+OPP_DEVICE Words<kChunkBytes> load_input(const Input& input, s64 byte, s64 y, int wanted) {
+  if (input.kind == Input::Kind::image) return load_run<kChunkBytes>(input.rows.row(y) + byte, wanted, input.rows.end);
+  Words<kChunkBytes> words{};
+  if (input.kind == Input::Kind::constant) {
+    const auto* pattern = reinterpret_cast<const u32*>(input.pattern.values);
+    // A run starts at a multiple of 16 bytes, which most periods divide.
+    if (input.period <= kChunkBytes && (input.period & (input.period - 1)) == 0)
+      return {pattern[0], pattern[1], pattern[2], pattern[3]};
+    const int phase = phase_of(byte, input.period);
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+      words[i] = __funnelshift_r(pattern[phase / 4 + i], pattern[phase / 4 + i + 1], 8 * phase);
+  } else if (input.kind == Input::Kind::stored_constant) {
+    set_chunk(words, 0,
+              load_stored_constant(input.rows.first, phase_of(byte, input.period), input.period, input.stored_bytes));
+  }
+  return words;
+}
+
+/// A source for map() that gives the results of family.visit()'s functor for M inputs of T. A functor of two inputs may
+/// have on_words(functor, a, b), which does the same for all the elements of a word at once.
+template <class T, class Out, int M, class Family>
+struct ComputedSource {
+  using Unit = Out;
+  static constexpr int kRun = kChunkBytes / sizeof(T);
+  using Results = Words<kRun * sizeof(Out)>;
+
+  OPP_DEVICE Results compute(s64 x, s64 y, int count) const {
+    Words<kChunkBytes> runs[M];
+#pragma unroll
+    for (int k = 0; k < M; ++k) runs[k] = load_input(inputs[k], x * sizeof(T), y, count * sizeof(T));
+    Results words{};
+    family.visit([&]<class Functor>(const Functor& functor) {
+      if constexpr (requires { on_words(functor, runs[0][0], runs[0][0]); }) {
+#pragma unroll
+        for (int i = 0; i < 4; ++i) words[i] = on_words(functor, runs[0][i], runs[1][i]);
+      } else {
+        Array<Out, sizeof(Results) / sizeof(Out)> results{};
+#pragma unroll
+        for (int i = 0; i < kRun; ++i)
+          results[i] = call_with(functor, [&](int k) { return element_of<T>(runs[k], i); });
+        words = bits_as<Results>(results);
+      }
+    });
+    return words;
+  }
+
+  template <int N>
+  OPP_DEVICE Array<Out, N> load(s64 x, s64 y, int count) const {
+    return bits_as<Array<Out, N>>(compute(x, y, count));
+  }
+
+  Array<Input, M> inputs;
+  Family family;
+};
+
+}  // namespace opp::cuda

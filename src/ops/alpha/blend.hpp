@@ -1,0 +1,68 @@
+#pragma once
+
+#include "core/rows.hpp"
+
+namespace opp {
+
+/// How much of each image shows: a constant, plus a multiple of the other's alpha.
+struct Shares {
+  Array<double, 2> top;
+  Array<double, 2> bottom;
+};
+
+/// Checked arguments that are not empty, with alpha in their pixels.
+struct BlendJob {
+  ConstImageView top;
+  ConstImageView bottom;
+  ImageView dst;
+  Shares shares;
+  bool src_premultiplied;
+  bool dst_premultiplied;
+  /// The value of an alpha of 1.
+  double opaque;
+};
+
+template <class Real, int C>
+struct Blend {
+  using Pixel = Array<Real, C>;
+
+  explicit Blend(const BlendJob& job)
+      : top_share{static_cast<Real>(job.shares.top[0]), static_cast<Real>(job.shares.top[1])},
+        bottom_share{static_cast<Real>(job.shares.bottom[0]), static_cast<Real>(job.shares.bottom[1])},
+        per_level(static_cast<Real>(1 / job.opaque)),
+        src_premultiplied(job.src_premultiplied),
+        dst_premultiplied(job.dst_premultiplied) {}
+
+  OPP_HD Pixel operator()(const Pixel& top, const Pixel& bottom) const {
+    const Real top_alpha = top[C - 1] * per_level;
+    const Real bottom_alpha = bottom[C - 1] * per_level;
+    const Real of_top = std::fma(top_share[1], bottom_alpha, top_share[0]);
+    const Real of_bottom = std::fma(bottom_share[1], top_alpha, bottom_share[0]);
+    Pixel result;
+    result[C - 1] = std::fma(of_top, top[C - 1], of_bottom * bottom[C - 1]);
+    const Real alpha = smaller(result[C - 1] * per_level, Real{1});
+    const Real scale = dst_premultiplied ? 1 : alpha == 0 ? 0 : 1 / (alpha == 0 ? 1 : alpha);
+    const Real top_weight = of_top * (src_premultiplied ? 1 : top_alpha) * scale;
+    const Real bottom_weight = of_bottom * (src_premultiplied ? 1 : bottom_alpha) * scale;
+    for (int c = 0; c < C - 1; ++c) result[c] = std::fma(top_weight, top[c], bottom_weight * bottom[c]);
+    return result;
+  }
+
+  Array<Real, 2> top_share;
+  Array<Real, 2> bottom_share;
+  Real per_level;
+  bool src_premultiplied;
+  bool dst_premultiplied;
+};
+
+using BlendTypes = TypeSet<u8, s8, u16, s16, u32, s32, Half, BFloat16, float, double>;
+
+namespace cpu {
+void blend(const BlendJob& job);
+}
+
+namespace cuda {
+void blend(const BlendJob& job, Stream stream);
+}
+
+}  // namespace opp

@@ -1,0 +1,150 @@
+#include "ops/arithmetic/compute.hpp"
+
+#include <vector>
+
+#include "core/elementary.hpp"
+#include "core/gpu.hpp"
+#include "ops/arithmetic/integer_functors.hpp"
+
+namespace opp {
+namespace {
+
+using Operands = std::vector<CheckedOperand>;
+
+bool takes_complex(Operator op) {
+  return op != Operator::multiply_normalized && op != Operator::accumulate &&
+         (op <= Operator::log || op == Operator::limit_magnitude);
+}
+
+void check_complex(const Check& check, Operator op, const Operands& operands, const Argument& dst) {
+  if (is_complex(dst.view.type()) && !takes_complex(op)) check.type_among(dst, RealTypes::kTypes);
+  for (const CheckedOperand& operand : operands) {
+    if (operand.is_complex() && !is_complex(dst.view.type()) && op != Operator::absolute_difference)
+      check.fail(ErrorCode::type, operand.name, " is complex, but ", dst.name, " is ", dst.view.type());
+  }
+}
+
+Operation describe(Operator op, const ArithmeticOptions& options, Array<double, 2> parameters, Type type) {
+  Operation operation{op,
+                      options.shift,
+                      options.rounding,
+                      options.undefined,
+                      parameters,
+                      part_type(type),
+                      is_complex(type),
+                      is_integer(type),
+                      power_of_two<double>(-options.shift)};
+  if (is_integer(type))
+    IntegerTypes::visit(operation.result, [&]<class T>(T) { operation.unit = static_cast<double>(kHighest<T>); });
+  if (!is_integer(type)) operation.rounding = Rounding::nearest_even;
+  return operation;
+}
+
+bool has_typed_kernel(const Operation& operation, const Operands& operands, Type type) {
+  bool found = type <= Type::s64 && operands.size() == 2 && operands[0].suits(type) && operands[1].suits(type);
+  if (found)
+    IntegerTypes::visit(type,
+                        [&]<class T>(T) { found = IntegerFamily<T>{operation}.visit([](const auto& /*functor*/) {}); });
+  return found;
+}
+
+/// An unsigned type holds no negative constant, but adding one is subtracting.
+void avoid_negative_constant(Operation& operation, Operands& operands, Type type) {
+  if (operation.op > Operator::subtract || !operands[1].is_known() || operands[1].suits(type)) return;
+  Constant negated = operands[1].constant;
+  for (auto& value : negated.values) value = -value;
+  if (!negated.is_exactly(type)) return;
+  operands[1].constant = negated;
+  operation.op = operation.op == Operator::add ? Operator::subtract : Operator::add;
+}
+
+/// The factors with the scale in them, if this is a short integer image times a constant.
+std::optional<Constant> float_factors(const Operation& operation, const Operands& operands, Type type) {
+  if (operation.op != Operator::multiply || operation.rounding != Rounding::nearest_even ||
+      std::ranges::count(ScaledTypes::kTypes, type) == 0 || !operands[0].is_image || !operands[0].suits(type) ||
+      !operands[1].is_known())
+    return std::nullopt;
+  Constant factors = operands[1].constant;
+  for (auto& factor : factors.values) {
+    factor *= operation.scale;
+    if (!(std::fabs(factor.real()) < 0x1p100)) return std::nullopt;
+  }
+  return factors;
+}
+
+Domain domain_for(const Operation& operation, const Operands& operands, Type type) {
+  bool complex = is_complex(type);
+  bool floats = fits_float(type);
+  bool integers = is_integer(type);
+  bool any_integer = integers;
+  int most_bytes = alignment_of(type);
+  for (const CheckedOperand& operand : operands) {
+    complex |= operand.is_complex();
+    if (operand.is_known()) {
+      integers = integers && (operand.suits(Type::s64) || operand.suits(Type::u64));
+      continue;
+    }
+    floats &= fits_float(operand.view->type());
+    integers &= is_integer(operand.view->type());
+    any_integer |= is_integer(operand.view->type());
+    most_bytes = larger(most_bytes, alignment_of(operand.view->type()));
+  }
+  if (complex) return floats && !any_integer ? Domain::f32c : Domain::f64c;
+  // These round twice, so their products must be exact.
+  const bool has_product = operation.op == Operator::multiply_normalized || operation.op == Operator::multiply_add;
+  const bool product_shows = operation.op == Operator::multiply_normalized || operation.shift > 20;
+  if (integers && operation.op <= Operator::normalize &&
+      (most_bytes == 8 || (most_bytes == 4 && has_product && product_shows)))
+    return Domain::wide;
+  return floats && !(has_product && is_integer(type)) ? Domain::f32 : Domain::f64;
+}
+
+Input input_in(Domain domain, const CheckedOperand& operand) {
+  constexpr Type kTypes[] = {Type::f32, Type::f64, Type::f32c, Type::f64c, Type::s64};
+  return operand.input(domain == Domain::wide && !operand.suits(Type::s64) ? Type::u64
+                                                                           : kTypes[static_cast<int>(domain)]);
+}
+
+}  // namespace
+
+void run_typed(Type type, const Operation& operation, const Input& first, const Input& second, const ImageView& dst,
+               bool keep_alpha, Stream stream) {
+  ArithmeticJob job{operation, {first, second}, SinkRows(dst, keep_alpha), {}};
+  job.size = walk_size_of_inputs(dst.pixel_bytes() / size_of(type), dst, job.inputs.values, dst.channels());
+  run_on(dst.device(), [&] { cpu::compute_typed(type, job); }, [&] { cuda::compute_typed(type, job, stream); });
+}
+
+void compute(const Check& check, Operator op, std::initializer_list<NamedOperand> given, const ImageView& to,
+             const ArithmeticOptions& options, Stream stream, Array<double, 2> parameters) {
+  constexpr int kLargestShift = 64;
+  const Argument dst{op == Operator::accumulate ? "sum" : "dst", to};
+  check.view(dst);
+  check.alpha(dst, options.keep_alpha);
+  Operands operands;
+  operands.reserve(given.size());
+  for (const auto& [name, operand] : given) operands.emplace_back(check, name, operand, dst, options.keep_alpha);
+  check_complex(check, op, operands, dst);
+  check.rounding(options.rounding);
+  if (options.shift < -kLargestShift || options.shift > kLargestShift)
+    check.fail(ErrorCode::option, "options.shift is ", options.shift, ", but must be from -64 to 64");
+  if (dst.view.empty()) return;
+
+  const Type type = to.type();
+  Operation operation = describe(op, options, parameters, type);
+  avoid_negative_constant(operation, operands, type);
+  if (has_typed_kernel(operation, operands, type))
+    return run_typed(type, operation, operands[0].input(type), operands[1].input(type), to, options.keep_alpha, stream);
+
+  ArithmeticJob job{operation, {}, SinkRows(to, options.keep_alpha), {}};
+  const Domain domain = domain_for(operation, operands, type);
+  const std::optional<Constant> factors = float_factors(operation, operands, type);
+  if (domain == Domain::wide) job.inputs[2] = Constant().input(Type::s64, 1);
+  for (int i = 0; const CheckedOperand& operand : operands) job.inputs[i++] = input_in(domain, operand);
+  if (factors) job.inputs[1] = factors->input(Type::f32, to.channels());
+  job.size = walk_size_of_inputs(to.channels(), to, job.inputs.values, to.channels());
+  run_on(
+      to.device(), [&] { factors ? cpu::scale_typed(job) : cpu::compute_in(domain, job); },
+      [&] { factors ? cuda::scale_typed(job, stream) : cuda::compute_in(domain, job, stream); });
+}
+
+}  // namespace opp

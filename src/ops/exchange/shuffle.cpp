@@ -1,0 +1,129 @@
+#include "ops/exchange/shuffle.hpp"
+
+#include "core/gpu.hpp"
+#include "ops/arithmetic/compute.hpp"
+
+namespace opp {
+namespace {
+
+/// `order` has an entry for each channel of dst. Without a source, dst stands in for it, and is not read.
+void run_shuffle(const ConstImageView& src, const ImageView& dst, const ConstImageView* mask, const int* order,
+                 const Constant& fill, Stream stream) {
+  const int parts = is_complex(dst.type()) ? 2 : 1;
+  Shuffle shuffle{SourceRows(src),
+                  SinkRows(dst),
+                  {},
+                  walk_size(1, src, dst),
+                  alignment_of(dst.type()),
+                  src.channels() * parts,
+                  dst.channels() * parts,
+                  {},
+                  {}};
+  if (mask != nullptr) {
+    shuffle.mask = SourceRows(*mask);
+    shuffle.size = walk_size(1, src, dst, *mask);
+  }
+  for (int i = 0; i < shuffle.dst_channels; ++i)
+    shuffle.order[i] = order[i / parts] < 0 ? order[i / parts] : order[i / parts] * parts + i % parts;
+  std::copy_n(fill.input(dst.type(), dst.channels()).pattern.values, sizeof(shuffle.fill), shuffle.fill.values);
+  run_on(dst.device(), [&] { cpu::shuffle(shuffle); }, [&] { cuda::shuffle(shuffle, stream); });
+}
+
+CheckedOperand check_fill(const Check& check, const Operand& value, const ImageView& dst, bool keep_alpha) {
+  const Argument destination{"dst", dst};
+  check.view(destination);
+  check.alpha(destination, keep_alpha);
+  if (value.is_image()) check.fail(ErrorCode::option, "value is an image, but must be a constant; use copy");
+  const CheckedOperand constant(check, "value", value, destination, keep_alpha);
+  if (!constant.is_known()) check.same_type(constant.argument(), destination);
+  if (constant.is_complex() && !is_complex(dst.type()))
+    check.fail(ErrorCode::type, "value is complex, but dst is ", dst.type());
+  return constant;
+}
+
+}  // namespace
+
+void fill(const Operand& value, const ImageView& dst, const CopyOptions& options, Stream stream) {
+  const Input constant = check_fill(Check("fill"), value, dst, options.keep_alpha).input(dst.type());
+  if (!dst.empty()) run_typed(Type::u8, {Operator::bit_or}, constant, constant, dst, options.keep_alpha, stream);
+}
+
+void fill_where(const Operand& value, const ConstImageView& mask, const ImageView& dst, const CopyOptions& options,
+                Stream stream) {
+  constexpr Check check("fill_where");
+  const CheckedOperand constant = check_fill(check, value, dst, options.keep_alpha);
+  if (!constant.is_known())
+    check.fail(ErrorCode::device, "value is on ", constant.view->device(), ", but must be on the CPU");
+  check.channels_within({"dst", dst}, 1, 4);
+  check_mask(check, {"mask", mask}, {"dst", dst});
+  const int order[] = {kFillChannel, kFillChannel, kFillChannel, options.keep_alpha ? kKeepChannel : kFillChannel};
+  if (!dst.empty()) run_shuffle(dst, dst, &mask, order, constant.constant, stream);
+}
+
+void copy_where(const ConstImageView& src, const ConstImageView& mask, const ImageView& dst, const CopyOptions& options,
+                Stream stream) {
+  constexpr Check check("copy_where");
+  check.pointwise({"src", src}, {"dst", dst}, options.keep_alpha);
+  check.same_type({"src", src}, {"dst", dst});
+  check.channels_within({"src", src}, 1, 4);
+  check_mask(check, {"mask", mask}, {"dst", dst});
+  const int order[] = {0, 1, 2, options.keep_alpha ? kKeepChannel : 3};
+  if (!dst.empty()) run_shuffle(src, dst, &mask, order, {}, stream);
+}
+
+void shuffle_channels(const ConstImageView& src, const ImageView& dst, std::span<const int> order,
+                      const ShuffleOptions& options, Stream stream) {
+  constexpr Check check("shuffle_channels");
+  const Argument source{"src", src};
+  const Argument destination{"dst", dst};
+  for (const Argument& image : {source, destination}) {
+    check.view(image);
+    check.channels_within(image, 1, 4);
+  }
+  check.same_device(source, destination);
+  check.same_size(source, destination);
+  check.same_type(source, destination);
+  check.disjoint_or_in_place(source, destination);
+  check.scalar("options.fill", options.fill, destination);
+  if (std::ssize(order) != dst.channels())
+    check.fail(ErrorCode::channels, "order has ", order.size(), " entries, but dst has ", dst.channels(), " channels");
+  for (const int channel : order) {
+    if (channel < kKeepChannel || channel >= src.channels())
+      check.fail(ErrorCode::option, "order has ", channel, ", but src has ", src.channels(), " channels");
+  }
+  if (!dst.empty()) run_shuffle(src, dst, nullptr, order.data(), Constant(options.fill), stream);
+}
+
+void detail::move_first_channel(const std::optional<ConstImageView>& src, const Scalar& fill, const ImageView& dst,
+                                Stream stream) {
+  constexpr Check check("shuffle_channels");
+  check.view({"src", src.value_or(dst)});
+  check.view({"dst", dst});
+  const int order[] = {src ? 0 : kFillChannel, kKeepChannel, kKeepChannel, kKeepChannel};
+  if (!dst.empty()) run_shuffle(src.value_or(dst), dst, nullptr, order, Constant(fill), stream);
+}
+
+void transpose(const ConstImageView& src, const ImageView& dst, Stream stream) {
+  constexpr Check check("transpose");
+  const Argument source{"src", src};
+  const Argument destination{"dst", dst};
+  check.view(source);
+  check.view(destination);
+  check.same_format(source, destination);
+  check.channels_within(source, 1, smaller(4, 32 / size_of(src.type())));
+  if (dst.size() != Size{src.height(), src.width()})
+    check.fail(ErrorCode::size, "src is ", src.size(), ", so dst must be ", Size{src.height(), src.width()},
+               ", but is ", dst.size());
+  const bool in_place = src.size() == dst.size() && coincide(src, dst);
+  if (!in_place) check.disjoint(source, destination);
+  if (dst.empty()) return;
+  Image saved;
+  if (in_place) {
+    saved = Image::temporary(src.size(), src.type(), src.channels(), src.device(), stream);
+    copy(src, saved, {}, stream);
+  }
+  const ConstImageView from = in_place ? ConstImageView(saved) : src;
+  run_on(dst.device(), [&] { cpu::transpose(from, dst); }, [&] { cuda::transpose(from, dst, stream); });
+}
+
+}  // namespace opp

@@ -1,0 +1,116 @@
+#include <cstring>
+
+#include "cuda/map.cuh"
+#include "cuda/strided.cuh"
+#include "ops/exchange/shuffle.hpp"
+
+namespace opp::cuda {
+namespace {
+
+/// A pixel of bytes fits a word, and one permutation makes it.
+template <int kFrom, int kTo>
+struct PermutedBytes {
+  OPP_DEVICE Array<u8, kTo> operator()(const Array<u8, kFrom>& pixel) const {
+    Array<u8, 4> padded{};
+#pragma unroll
+    for (int c = 0; c < kFrom; ++c) padded[c] = pixel[c];
+    const Words<4> word{__byte_perm(bits_as<u32>(padded), fill, selector)};
+    Array<u8, kTo> result;
+#pragma unroll
+    for (int c = 0; c < kTo; ++c) result[c] = element_of<u8>(word, c);
+    return result;
+  }
+
+  u32 fill;
+  u32 selector;
+};
+
+template <class T>
+struct MovedElements {
+  /// Three turns of a warp are whole pixels of any channel count, so a lane's channel comes round every third element.
+  static constexpr int N = sizeof(T) == 8 ? 6 : 12;
+
+  OPP_DEVICE void operator()(const LanePart& lane) const {
+    const int channels = shuffle.dst_channels;
+    const int pixels_per_round = 3 * kWarp * reciprocal >> 16;
+    const s64 first_pixel = lane.start / (N * kWarp) * (N / 3 * pixels_per_round);
+    const T* from = reinterpret_cast<const T*>(shuffle.src.row(lane.y)) + first_pixel * shuffle.src_channels;
+    const u8* mask = shuffle.mask.row(lane.y) + first_pixel;
+    T values[N];
+    u8 chosen[N];
+#pragma unroll
+    for (int turn = 0; turn < 3; ++turn) {
+      const int element = turn * kWarp + lane.lane;
+      const int pixel = element * reciprocal >> 16;
+      const int channel = element - pixel * channels;
+      const int source = static_cast<s8>(order >> (8 * channel));
+      const T fill = source == kFillChannel ? reinterpret_cast<const T*>(shuffle.fill.values)[channel] : T{};
+#pragma unroll
+      for (int i = turn; i < N; i += 3) {
+        const int place = pixel + i / 3 * pixels_per_round;
+        const bool wanted = lane.has(i) && source != kKeepChannel;
+        values[i] = wanted && source >= 0 ? from[place * shuffle.src_channels + source] : fill;
+        chosen[i] = wanted && shuffle.mask.first != nullptr ? mask[place] : wanted;
+      }
+    }
+    // In place, a lane overwrites what its neighbours read.
+    __syncwarp();
+    T* to = reinterpret_cast<T*>(shuffle.dst.row(lane.y)) + lane.start + lane.lane;
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+      if (chosen[i] != 0) to[i * kWarp] = values[i];
+    }
+  }
+
+  Shuffle shuffle;
+  /// A byte for each channel.
+  u64 order;
+  /// 2^16 / dst's channels, rounded up.
+  int reciprocal;
+};
+
+void permute_bytes(const Shuffle& shuffle, Stream stream) {
+  u32 fill = 0;
+  u32 selector = 0;
+  std::memcpy(&fill, &shuffle.fill, sizeof(fill));
+  for (int c = 0; c < shuffle.dst_channels; ++c)
+    selector |= (shuffle.order[c] < 0 ? 4 + c : shuffle.order[c]) << (4 * c);
+  SinkRows dst = shuffle.dst;
+  dst.alpha_bytes = shuffle.keeps_only_alpha() ? 1 : 0;
+  visit_int<1, 2, 3, 4>(shuffle.src_channels, [&]<int kFrom>(std::integral_constant<int, kFrom>) {
+    visit_int<2, 3, 4>(shuffle.dst_channels, [&]<int kTo>(std::integral_constant<int, kTo>) {
+      map(shuffle.size, stream, PermutedBytes<kFrom, kTo>{fill, selector}, PackedSink<Array<u8, kTo>>{dst},
+          PackedSource<Array<u8, kFrom>>{shuffle.src});
+    });
+  });
+}
+
+/// Under a mask, a small pixel that is aligned moves as one element.
+Shuffle with_whole_pixels(Shuffle shuffle) {
+  const int bytes = shuffle.dst_bytes();
+  const auto places = reinterpret_cast<s64>(shuffle.src.first) | reinterpret_cast<s64>(shuffle.dst.first) |
+                      shuffle.src.step | shuffle.dst.step;
+  if (shuffle.mask.first == nullptr || shuffle.kept_channels() > 0 || bytes > 8 || (bytes & (bytes - 1)) != 0 ||
+      places % bytes != 0)
+    return shuffle;
+  shuffle.element_bytes = bytes;
+  shuffle.src_channels = shuffle.dst_channels = 1;
+  return shuffle;
+}
+
+}  // namespace
+
+void shuffle(const Shuffle& given, Stream stream) {
+  if (given.element_bytes == 1 && given.mask.first == nullptr && given.dst_channels > 1 &&
+      larger(given.src_channels, given.dst_channels) <= 4 && (given.kept_channels() == 0 || given.keeps_only_alpha()))
+    return permute_bytes(given, stream);
+  const Shuffle shuffle = with_whole_pixels(given);
+  u64 order = 0;
+  for (int c = 0; c < shuffle.dst_channels; ++c) order |= u64{static_cast<u8>(shuffle.order[c])} << (8 * c);
+  visit_bits(shuffle.element_bytes, [&]<class T>(T) {
+    map_strided<MovedElements<T>::N>({shuffle.size.width * shuffle.dst_channels, shuffle.size.height}, stream,
+                                     MovedElements<T>{shuffle, order, divide_up(1 << 16, shuffle.dst_channels)});
+  });
+}
+
+}  // namespace opp::cuda

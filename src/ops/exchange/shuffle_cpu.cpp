@@ -1,0 +1,228 @@
+#include <cstring>
+
+#include "cpu/copy_bytes.hpp"
+#include "cpu/parallel.hpp"
+#include "cpu/prefetch.hpp"
+#include "ops/exchange/shuffle.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/exchange/shuffle_cpu.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace opp::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Pixels `x` to `x + count` of a row.
+struct Stretch {
+  Stretch(const Shuffle& shuffle, s64 x, s64 y, s64 count)
+      : from(shuffle.src.row(y) + x * shuffle.src_bytes()),
+        to(shuffle.dst.row(y) + x * shuffle.dst_bytes()),
+        mask(shuffle.mask.first != nullptr ? shuffle.mask.row(y) + x : nullptr),
+        count(count) {}
+
+  const u8* from;
+  u8* to;
+  const u8* mask;
+  s64 count;
+};
+
+/// Does any shuffle from pixel `first` on, and touches only the elements that it names.
+template <class T>
+void move_elements(const Shuffle& shuffle, const Stretch& stretch, s64 first) {
+  const int src_channels = shuffle.src_channels;
+  const int channels = shuffle.dst_channels;
+  const auto* from = reinterpret_cast<const T*>(stretch.from);
+  auto* to = reinterpret_cast<T*>(stretch.to);
+  const auto* fill = reinterpret_cast<const T*>(shuffle.fill.values);
+  if (stretch.mask == nullptr && shuffle.kept_channels() == channels - 1) {
+    const auto c = std::find_if(shuffle.order.values, shuffle.order.values + channels,
+                                [](int source) { return source != kKeepChannel; }) -
+                   shuffle.order.values;
+    const int source = shuffle.order.values[c];
+    const T* one = source < 0 ? fill + c : from + source;
+    const s64 stride = source < 0 ? 0 : src_channels;
+#pragma GCC unroll 4
+    for (s64 i = first, end = stretch.count; i < end; ++i) to[i * channels + c] = one[i * stride];
+    return;
+  }
+  for (s64 i = first; i < stretch.count; ++i) {
+    if (stretch.mask != nullptr && stretch.mask[i] == 0) continue;
+    T pixel[Shuffle::kMaxChannels];
+    for (int c = 0; c < channels; ++c)
+      pixel[c] = shuffle.order[c] < 0 ? fill[c] : from[i * src_channels + shuffle.order[c]];
+    for (int c = 0; c < channels; ++c) {
+      if (shuffle.order[c] != kKeepChannel) to[i * channels + c] = pixel[c];
+    }
+  }
+}
+
+#if HWY_TARGET != HWY_SCALAR
+/// Shuffles as many pixels at once as fit 16 bytes.
+class Permuter {
+ public:
+  explicit Permuter(const Shuffle& shuffle)
+      : src_bytes_(shuffle.src_bytes()),
+        dst_bytes_(shuffle.dst_bytes()),
+        pixels_(16 / larger(src_bytes_, dst_bytes_)),
+        alpha_bytes_(shuffle.keeps_only_alpha() ? shuffle.element_bytes : 0) {
+    const int size = shuffle.element_bytes;
+    for (int i = 0; i < 16; ++i) {
+      const int source = shuffle.order[i % dst_bytes_ / size];
+      // The bytes past the last pixel are written too, and the next turn writes them again.
+      const bool is_spare = i >= pixels_ * dst_bytes_;
+      order_[i] =
+          static_cast<u8>(is_spare || source < 0 ? 0x80 : i / dst_bytes_ * src_bytes_ + source * size + i % size);
+      fill_[i] = !is_spare && source < 0 ? shuffle.fill[i % dst_bytes_] : 0;
+    }
+  }
+
+  /// Returns how many pixels it has made. It leaves at least the last, of which it reads nothing.
+  s64 operator()(const Stretch& stretch) const {
+    const s64 count = stretch.count - divide_up(16, smaller(src_bytes_, dst_bytes_));
+    if (alpha_bytes_ == 0 && (stretch.from != stretch.to || pixels_ * dst_bytes_ == 16))
+      return permute(stretch.from, stretch.to, count);
+    alignas(64) u8 buffer[256 * 16 + 64];
+    s64 done = 0;
+    while (count - done >= pixels_) {
+      const s64 made = permute(stretch.from + done * src_bytes_, buffer, smaller<s64>(count - done, 256));
+      copy_bytes(buffer, stretch.to + done * dst_bytes_, made * dst_bytes_, alpha_bytes_);
+      done += made;
+    }
+    return done;
+  }
+
+ private:
+  s64 permute(const u8* from, u8* to, s64 count) const {
+    const s64 pixels = pixels_;
+    const s64 src_stride = pixels * src_bytes_;
+    const s64 dst_stride = pixels * dst_bytes_;
+    const auto permuted = [&](auto d, auto bytes, auto order, auto fill) {
+      return hn::Or(hn::BitCast(d, hn::TableLookupBytesOr0(bytes, order)), fill);
+    };
+    s64 done = 0;
+    if (dst_stride == 16) {
+      const hn::ScalableTag<u8> d;
+      constexpr int kBlocks = hn::MaxLanes(d) / 16;
+      const auto order = hn::LoadDup128(d, order_);
+      const auto fill = hn::LoadDup128(d, fill_);
+      const s64 offsets[] = {0, src_stride, 2 * src_stride, 3 * src_stride};
+      for (; done + kBlocks * pixels <= count;
+           done += kBlocks * pixels, from += kBlocks * src_stride, to += s64{kBlocks} * 16) {
+        prefetch_ahead<1>(from);
+        prefetch_ahead<1>(to);
+        hn::StoreU(permuted(d, src_stride == 16 ? hn::LoadU(d, from) : load_blocks(d, from, offsets), order, fill), d,
+                   to);
+      }
+    }
+    const hn::Full128<u8> d;
+    const auto order = hn::Load(d, order_);
+    const auto fill = hn::Load(d, fill_);
+    const auto turn = [&] {
+      hn::StoreU(permuted(d, hn::LoadU(d, from), order, fill), d, to);
+      from += src_stride;
+      to += dst_stride;
+    };
+    for (; done + 4 * pixels <= count; done += 4 * pixels) {
+      prefetch_ahead<1>(from);
+      prefetch_ahead<1>(to);
+      for (int i = 0; i < 4; ++i) turn();
+    }
+    for (; done + pixels <= count; done += pixels) turn();
+    return done;
+  }
+
+  int src_bytes_;
+  int dst_bytes_;
+  int pixels_;
+  int alpha_bytes_;
+  alignas(16) u8 order_[16];
+  alignas(16) u8 fill_[16];
+};
+
+/// Copies or fills under a mask. A vector of mask bytes serves as many vectors of dst as a pixel has bytes.
+class Selector {
+ public:
+  explicit Selector(const Shuffle& shuffle) : bytes_(shuffle.dst_bytes()), fills_(shuffle.order[0] == kFillChannel) {
+    for (int i = 0; i < bytes_ * kLanes; ++i) {
+      firsts_[i / 16] = i / 16 * 16 / bytes_;
+      const bool kept = shuffle.order[i % bytes_ / shuffle.element_bytes] == kKeepChannel;
+      spread_[i] = static_cast<u8>(kept ? 0x80 : i / bytes_ - firsts_[i / 16]);
+      fill_[i] = shuffle.fill[i % bytes_];
+    }
+  }
+
+  s64 operator()(const Stretch& stretch) const {
+    const Tag d;
+    const s64 bytes = bytes_;
+    const bool fills = fills_;
+    const auto [from, to, mask, count] = stretch;
+    s64 done = 0;
+    for (; done + kLanes + 16 <= count; done += kLanes) {
+      for (s64 j = 0; j < bytes; ++j) {
+        const s64 offset = done * bytes + j * kLanes;
+        prefetch_ahead<1>(from + offset);
+        prefetch_ahead<1>(to + offset);
+        const auto chosen = bytes == 1
+                                ? hn::LoadU(d, mask + done)
+                                : hn::TableLookupBytesOr0(load_blocks(d, mask + done, firsts_ + j * (kLanes / 16)),
+                                                          hn::Load(d, spread_ + j * kLanes));
+        hn::StoreU(hn::IfThenElse(hn::Eq(chosen, hn::Zero(d)), hn::LoadU(d, to + offset),
+                                  hn::LoadU(d, fills ? fill_ + j * kLanes : from + offset)),
+                   d, to + offset);
+      }
+    }
+    return done;
+  }
+
+  static constexpr int kMostBytes = 32;
+
+ private:
+  using Tag = hn::ScalableTag<u8>;
+  static constexpr int kLanes = hn::MaxLanes(Tag());
+
+  int bytes_;
+  bool fills_;
+  /// For each 16 bytes of dst, its first pixel.
+  int firsts_[kMostBytes * kLanes / 16];
+  alignas(64) u8 spread_[kMostBytes * kLanes];
+  alignas(64) u8 fill_[kMostBytes * kLanes];
+};
+#endif
+
+}  // namespace
+
+void shuffle_rows(const Shuffle& shuffle) {
+  void (*finish)(const Shuffle&, const Stretch&, s64) = nullptr;
+  visit_bits(shuffle.element_bytes, [&]<class T>(T) { finish = move_elements<T>; });
+  const auto run = [&](const auto& start) {
+    for_each_stretch(shuffle.size, shuffle.src_bytes() + shuffle.dst_bytes(), [&](s64 x, s64 y, s64 count) {
+      const Stretch stretch(shuffle, x, y, count);
+      finish(shuffle, stretch, start(stretch));
+    });
+  };
+#if HWY_TARGET != HWY_SCALAR
+  const int bytes = larger(shuffle.src_bytes(), shuffle.dst_bytes());
+  const bool masked = shuffle.mask.first != nullptr;
+  if (masked && bytes <= Selector::kMostBytes) return run(Selector(shuffle));
+  if (!masked && bytes <= 16 && (shuffle.kept_channels() == 0 || shuffle.keeps_only_alpha()))
+    return run(Permuter(shuffle));
+#endif
+  run([](const Stretch& /*stretch*/) { return s64{0}; });
+}
+
+}  // namespace opp::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opp::cpu {
+
+HWY_EXPORT(shuffle_rows);
+
+void shuffle(const Shuffle& shuffle) { HWY_DYNAMIC_DISPATCH(shuffle_rows)(shuffle); }
+
+}  // namespace opp::cpu
+#endif
