@@ -1,7 +1,7 @@
 #pragma once
 
-// Functions of one value. arithmetic.hpp has the rules for types, rounding and overlap. Real results are the same on
-// every device, and within 3 units of the last place of a float or a double.
+// Functions of one value. arithmetic.hpp has the rules for types, rounding and overlap. Results are the same on every
+// device, and real ones are within 3 units of the last place of a float or a double.
 
 #include "opp/arithmetic.hpp"
 

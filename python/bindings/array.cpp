@@ -32,6 +32,8 @@ const Dtype& dtype_of(Type type) { return *std::ranges::find(kDtypes, type, &Dty
 }
 
 Type find_type(Code code, Index bytes, nb::handle array, const char* name) {
+  // Comparisons in every array library give bool. Elsewhere than in a mask, 1 would pass for a nearly black pixel.
+  if (code == Code::Bool && std::string_view(name) == "mask") return Type::u8;
   for (const Dtype& dtype : kDtypes) {
     if (dtype.code == code && size_of(dtype.type) == bytes) return dtype.type;
   }
@@ -104,10 +106,11 @@ void Array::read_buffer(const char* name) {
   native = format[0] != (std::endian::native == std::endian::little ? '>' : '<');
   format.remove_prefix(format.find_first_not_of("<>=@"));
   const auto among = [&](std::string_view letters) { return letters.find(format[0]) != std::string_view::npos; };
-  if (!among("BHILQbhilqefdZ")) refuse_dtype(object, name);
+  if (!among("?BHILQbhilqefdZ")) refuse_dtype(object, name);
   type = find_type(among("BHILQ")   ? Code::UInt
                    : among("bhilq") ? Code::Int
                    : among("Z")     ? Code::Complex
+                   : among("?")     ? Code::Bool
                                     : Code::Float,
                    buffer_->itemsize, object, name);
 }

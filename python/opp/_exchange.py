@@ -71,7 +71,7 @@ def merge_channels(src: Array, *, out: Array | None = None) -> Array:
 
 
 def copy_where(src: Array, mask: Array, *, layout: Layout | None = None, out: Array) -> Array:
-    """Copies to `out` the pixels where `mask`, which is uint8 and has no channels, is not 0.
+    """Copies to `out` the pixels where `mask`, which is uint8 or bool and has no channels, is not 0.
 
     >>> opp.copy_where(np.uint8([1, 2]), np.uint8([0, 255]), out=np.uint8([7, 7])).tolist()
     [7, 2]

@@ -39,31 +39,50 @@ OPP_HD Real power_of_two(int exponent) {
   return bits_as<Real>(BitsOf<Real>{exponent + kExponentBias<Real>} << kFractionBits<Real>);
 }
 
+/// e^x as near_one * 2^exponent.
+template <class Real>
+struct ReducedExponential {
+  OPP_HD explicit ReducedExponential(Real x) {
+    // The sum has the nearest whole number in its low bits.
+    constexpr auto kRounder = static_cast<Real>(3 * (s64{1} << (kFractionBits<Real> - 1)));
+    const Real sum = std::fma(x, static_cast<Real>(1.44269504088896340736), kRounder);
+    const Real whole = sum - kRounder;
+    const Real rest = std::fma(whole, static_cast<Real>(-kLn2Low), std::fma(whole, static_cast<Real>(-kLn2High), x));
+    constexpr Array<double, 14> kFactorials{1,    1,     2,      6,       24,       120,       720,
+                                            5040, 40320, 362880, 3628800, 39916800, 479001600, 6227020800};
+    constexpr int kTerms = sizeof(Real) == 4 ? 8 : 14;
+    near_one = series<kTerms>(rest, [&](int n) { return 1 / kFactorials[n]; });
+    exponent = bits_as<BitsOf<Real>>(sum) - bits_as<BitsOf<Real>>(kRounder);
+  }
+
+  /// Only for a result that is a normal number.
+  OPP_HD Real joined() const {
+    return bits_as<Real>(bits_as<BitsOf<Real>>(near_one) + (exponent << kFractionBits<Real>));
+  }
+
+  Real near_one;
+  BitsOf<Real> exponent;
+};
+
 template <class Real>
 OPP_HD Real exponential(Real x) {
   // Beyond this the result is 0 or infinite.
   constexpr Real kLimit = sizeof(Real) == 4 ? 120 : 800;
-  const Real bounded = x > -kLimit ? (x < kLimit ? x : kLimit) : -kLimit;
-  const Real whole = std::nearbyint(bounded * static_cast<Real>(1.44269504088896340736));
-  const Real rest =
-      std::fma(whole, static_cast<Real>(-kLn2Low), std::fma(whole, static_cast<Real>(-kLn2High), bounded));
-  constexpr Array<double, 14> kFactorials{1,    1,     2,      6,       24,       120,       720,
-                                          5040, 40320, 362880, 3628800, 39916800, 479001600, 6227020800};
-  constexpr int kTerms = sizeof(Real) == 4 ? 8 : 14;
-  const Real near_one = series<kTerms>(rest, [&](int n) { return 1 / kFactorials[n]; });
+  const ReducedExponential<Real> reduced(x > -kLimit ? (x < kLimit ? x : kLimit) : -kLimit);
   // Two steps reach the denormal numbers, and infinity.
-  const auto exponent = static_cast<int>(whole);
-  const Real result = near_one * power_of_two<Real>(exponent >> 1) * power_of_two<Real>(exponent - (exponent >> 1));
+  const auto exponent = static_cast<int>(reduced.exponent);
+  const Real result =
+      reduced.near_one * power_of_two<Real>(exponent >> 1) * power_of_two<Real>(exponent - (exponent >> 1));
   return std::isnan(x) ? x : result;
 }
 
 /// A positive, finite number as fraction * 2^exponent, with the fraction between the square roots of 1/2 and 2.
-template <class Real>
+template <class Real, bool kIsNormal = false>
 struct Split {
   OPP_HD explicit Split(Real x) {
     using Bits = BitsOf<Real>;
-    const bool tiny = x < kLeastNormal<Real>;
-    const auto bits = bits_as<Bits>(std::fabs(tiny ? x * static_cast<Real>(0x1p60) : x));
+    const bool tiny = !kIsNormal && x < kLeastNormal<Real>;
+    const auto bits = bits_as<Bits>(kIsNormal ? x : std::fabs(tiny ? x * static_cast<Real>(0x1p60) : x));
     const Bits shifted = (bits - bits_as<Bits>(static_cast<Real>(0.70710678118654752440))) >> kFractionBits<Real>;
     fraction = bits_as<Real>(bits - (shifted << kFractionBits<Real>));
     exponent = static_cast<int>(shifted) - (tiny ? 60 : 0);
@@ -76,19 +95,29 @@ struct Split {
 /// ln(1 + f) for the f of a Split's fraction.
 template <class Real>
 OPP_HD Real logarithm_near_one(Real f) {
-  // ln(1 + f) = 2 artanh(s), and 2 s = f - s f, which keeps the rounding of s out of the leading term.
-  const Real s = f / (2 + f);
-  constexpr int kTerms = sizeof(Real) == 4 ? 4 : 10;
-  const Real tail = s * s * series<kTerms>(s * s, [](int n) { return 2.0 / (2 * n + 3); });
-  return std::fma(s, tail - f, f);
+  if constexpr (sizeof(Real) == 4) {
+    // A minimax fit of (ln(1 + f) - f) / f^2, which is quicker than a division.
+    constexpr Array<double, 8> kFit{-0.499999916, 0.333339502, -0.250017552, 0.199620721,
+                                    -0.165705086, 0.149179747, -0.14307519,  0.0873483634};
+    return std::fma(f * f, series<8>(f, [&](int n) { return kFit[n]; }), f);
+  } else {
+    // ln(1 + f) = 2 artanh(s), and 2 s = f - s f, which keeps the rounding of s out of the leading term.
+    const Real s = f / (2 + f);
+    const Real tail = s * s * series<10>(s * s, [](int n) { return 2.0 / (2 * n + 3); });
+    return std::fma(s, tail - f, f);
+  }
+}
+
+template <class Real, bool kIsNormal>
+OPP_HD Real logarithm_of(const Split<Real, kIsNormal>& split) {
+  const auto exponent = static_cast<Real>(split.exponent);
+  return std::fma(exponent, static_cast<Real>(kLn2High),
+                  std::fma(exponent, static_cast<Real>(kLn2Low), logarithm_near_one(split.fraction - 1)));
 }
 
 template <class Real>
 OPP_HD Real logarithm(Real x) {
-  const Split<Real> split(x);
-  const auto exponent = static_cast<Real>(split.exponent);
-  const Real result = std::fma(exponent, static_cast<Real>(kLn2High),
-                               std::fma(exponent, static_cast<Real>(kLn2Low), logarithm_near_one(split.fraction - 1)));
+  const Real result = logarithm_of(Split<Real>(x));
   return x > 0 ? (x < kInfinite<Real> ? result : x) : x == 0 ? -kInfinite<Real> : kNotANumber<Real>;
 }
 

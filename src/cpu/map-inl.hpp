@@ -29,14 +29,42 @@ HWY_INLINE void map_units(const Functor functor, s64 count, Out* out, const In*.
   }
 }
 
+template <class Functor>
+struct OfOrdinary {
+  template <class Unit>
+  OPP_HD auto operator()(Unit unit) const {
+    return functor.of_ordinary(unit);
+  }
+
+  Functor functor;
+};
+
+/// A functor of one input may have is_ordinary(), and a shorter of_ordinary() for the units that pass it.
+template <class Functor, class Out, class In>
+  requires requires(Functor functor, In unit) { functor.is_ordinary(unit); }
+HWY_INLINE void map_batches(const Functor functor, s64 count, Out* out, const In* in) {
+  for (s64 first = 0; first < count; first += s64{4} * kBlockUnits) {
+    const s64 length = smaller<s64>(count - first, s64{4} * kBlockUnits) & -kBlockUnits;
+    int others = 0;
+    for (s64 i = first; i < first + length; ++i) others += functor.is_ordinary(in[i]) ? 0 : 1;
+    others == 0 ? map_units(OfOrdinary<Functor>{functor}, length, out + first, in + first)
+                : map_units(functor, length, out + first, in + first);
+  }
+}
+
+template <class Functor, class Out, class... In>
+HWY_INLINE void map_batches(const Functor functor, s64 count, Out* out, const In*... in) {
+  map_units(functor, count, out, in...);
+}
+
 template <class Functor, class Out, class Indices, class... In>
 struct MapBlocks;
 
 template <class Functor, class Out, std::size_t... kIndex, class... In>
 struct MapBlocks<Functor, Out, std::index_sequence<kIndex...>, In...> {
   static void run(const void* functor, s64 blocks, void* out, const void* const* in) {
-    map_units(*static_cast<const Functor*>(functor), blocks * kBlockUnits, static_cast<Out*>(out),
-              static_cast<const In*>(in[kIndex])...);
+    map_batches(*static_cast<const Functor*>(functor), blocks * kBlockUnits, static_cast<Out*>(out),
+                static_cast<const In*>(in[kIndex])...);
   }
 };
 

@@ -26,9 +26,8 @@ inline __device__ __noinline__ uint4 load_stored_constant(const u8* bytes, int p
   return get_chunk(words, 0);
 }
 
-/// The 16 bytes from `byte` on in row y, of which `wanted` matter.
-OPP_DEVICE Words<kChunkBytes> load_input(const Input& input, s64 byte, s64 y, int wanted) {
-  if (input.kind == Input::Kind::image) return load_run<kChunkBytes>(input.rows.row(y) + byte, wanted, input.rows.end);
+/// The 16 bytes from `byte` on of an input that is no image.
+OPP_DEVICE Words<kChunkBytes> load_constant(const Input& input, s64 byte) {
   Words<kChunkBytes> words{};
   if (input.kind == Input::Kind::constant) {
     const auto* pattern = reinterpret_cast<const u32*>(input.pattern.values);
@@ -46,23 +45,33 @@ OPP_DEVICE Words<kChunkBytes> load_input(const Input& input, s64 byte, s64 y, in
   return words;
 }
 
-/// A source for map() that gives the results of family.visit()'s functor for M inputs of T. A functor of two inputs may
-/// have on_words(functor, a, b), which does the same for all the elements of a word at once.
-template <class T, class Out, int M, class Family>
+/// The bytes from `byte` on in row y, of which `wanted` matter.
+template <int kBytes>
+OPP_DEVICE Words<kBytes> load_input(const Input& input, s64 byte, s64 y, int wanted) {
+  if (input.kind == Input::Kind::image) return load_run<kBytes>(input.rows.row(y) + byte, wanted, input.rows.end);
+  Words<kBytes> words;
+#pragma unroll
+  for (int i = 0; i < kBytes / kChunkBytes; ++i)
+    set_chunk(words, i, get_chunk(load_constant(input, byte + i * kChunkBytes), 0));
+  return words;
+}
+
+/// A source for map() that gives the results of family.visit()'s functor for M inputs of T, kBytes of each at once.
+template <class T, class Out, int M, class Family, int kBytes = kChunkBytes>
 struct ComputedSource {
   using Unit = Out;
-  static constexpr int kRun = kChunkBytes / sizeof(T);
+  static constexpr int kRun = kBytes / sizeof(T);
   using Results = Words<kRun * sizeof(Out)>;
 
   OPP_DEVICE Results compute(s64 x, s64 y, int count) const {
-    Words<kChunkBytes> runs[M];
+    Words<kBytes> runs[M];
 #pragma unroll
-    for (int k = 0; k < M; ++k) runs[k] = load_input(inputs[k], x * sizeof(T), y, count * sizeof(T));
+    for (int k = 0; k < M; ++k) runs[k] = load_input<kBytes>(inputs[k], x * sizeof(T), y, count * sizeof(T));
     Results words{};
     family.visit([&]<class Functor>(const Functor& functor) {
       if constexpr (requires { on_words(functor, runs[0][0], runs[0][0]); }) {
 #pragma unroll
-        for (int i = 0; i < 4; ++i) words[i] = on_words(functor, runs[0][i], runs[1][i]);
+        for (int i = 0; i < kBytes / 4; ++i) words[i] = on_words(functor, runs[0][i], runs[1][i]);
       } else {
         Array<Out, sizeof(Results) / sizeof(Out)> results{};
 #pragma unroll

@@ -5,11 +5,12 @@
 // A thread handles a run of consecutive units (elements or pixels), and a warp a stretch of one row. Sources and sinks
 // deal with alignment and with the ends of rows, each for itself, so no operand's alignment slows another down.
 //
-// A source has a Unit, kRun (the fewest units that it loads at once, a power of two), and
+// A source has a Unit, kRun (the fewest units that it loads at once; the largest is a multiple of the rest), and
 //     template <int N> Array<Unit, N> load(s64 x, s64 y, int count)      where only the first count >= 1 matter.
 // A sink has a Unit, kRun, kStagedBytes (the shared memory that it needs for each unit), and
 //     template <int N> void store(s64 x, s64 y, int count, Array<Unit, N>, uint4* stage)
 // which a whole warp calls, with the x and the count of the warp.
+// A functor may have on_words(functor, word...), which does the same for all the elements of a word at once.
 
 #include <algorithm>
 
@@ -21,10 +22,11 @@ namespace opp::cuda {
 /// The fewest units of this size that fill whole chunks.
 OPP_HD constexpr int run_length(int unit_bytes) { return kChunkBytes / smaller(unit_bytes & -unit_bytes, kChunkBytes); }
 
-template <class U>
+/// More than one run at once spreads the cost of realigning, which for small units is more than the memory's.
+template <class U, int kRuns = 1>
 struct PackedSource {
   using Unit = U;
-  static constexpr int kRun = run_length(sizeof(U));
+  static constexpr int kRun = kRuns * run_length(sizeof(U));
 
   template <int N>
   OPP_DEVICE Array<U, N> load(s64 x, s64 y, int count) const {
@@ -177,10 +179,18 @@ struct SourceList {
   template <int N, class Unit, class Functor, class... Runs>
   OPP_DEVICE Array<Unit, N> apply(const Functor& functor, s64 /*x*/, s64 /*y*/, int /*count*/,
                                   const Runs&... runs) const {
-    Array<Unit, N> results;
+    if constexpr (requires { on_words(functor, bits_as<Words<sizeof(runs)>>(runs)[0]...); }) {
+      Words<N * sizeof(Unit)> words;
 #pragma unroll
-    for (int i = 0; i < N; ++i) results[i] = functor(runs[i]...);
-    return results;
+      for (int i = 0; i < N * int{sizeof(Unit)} / 4; ++i)
+        words[i] = on_words(functor, bits_as<Words<sizeof(runs)>>(runs)[i]...);
+      return bits_as<Array<Unit, N>>(words);
+    } else {
+      Array<Unit, N> results;
+#pragma unroll
+      for (int i = 0; i < N; ++i) results[i] = functor(runs[i]...);
+      return results;
+    }
   }
 };
 

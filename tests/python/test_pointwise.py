@@ -44,7 +44,7 @@ def test_a_mask_leaves_the_other_pixels(arrange):
     chosen = MASK[..., None] != 0
     assert np.array_equal(opp.copy_where(A, MASK, out=arrange(B)), np.where(chosen, A, B))
     assert np.array_equal(opp.fill(arrange(B), (1, 2, 3), mask=MASK), np.where(chosen, (1, 2, 3), B))
-    total = opp.accumulate(A, mask=MASK, out=arrange(B.astype(np.float32)))
+    total = opp.accumulate(A, mask=MASK != 0, out=arrange(B.astype(np.float32)))
     assert np.array_equal(total, WIDE_B + WIDE_A * chosen)
 
 

@@ -84,14 +84,20 @@ struct Shifted : Binary {
 /// A float quotient of such short numbers is never so near a tie that its own rounding matters.
 template <class T>
 struct ShortQuotient : Binary {
-  OPP_HD T operator()(T a, T b) const {
+  OPP_HD T operator()(T a, T b) const { return static_cast<T>(of_widened(a, b)); }
+
+  OPP_HD s32 of_widened(s32 a, s32 b) const {
     // Dividing by 0 takes a GPU's slow path, and a number this small saturates all the same.
-    const T quotient = saturate<T>(static_cast<float>(a) * scale / (b == 0 ? 0x1p-40F : static_cast<float>(b)));
-    return (a | b) == 0 ? undefined : quotient;
+    const float quotient = static_cast<float>(a) * scale / (b == 0 ? 0x1p-40F : static_cast<float>(b));
+    // The sum has the rounded value in its low bits, and bits that keep their order beyond that range.
+    constexpr s32 kZero = 0x4b400000;
+    const s32 rounded =
+        clamped<s32>(bits_as<s32>(quotient + 0x1.8p23F), kZero + kLowest<T>, kZero + kHighest<T>) - kZero;
+    return (a | b) == 0 ? undefined : rounded;
   }
 
   float scale;
-  T undefined;
+  s32 undefined;
 };
 
 template <class T>

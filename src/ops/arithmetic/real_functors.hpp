@@ -46,6 +46,18 @@ struct RealFunctor {
     }
   }
 
+  /// Whether of_ordinary() gives the same result. It leaves out the selections, which are a third of the work.
+  OPP_HD bool is_ordinary(Real a) const
+    requires(kOperator == Operator::exp || kOperator == Operator::log)
+  {
+    return kOperator == Operator::exp ? std::fabs(a) < 80 : (a >= kLeastNormal<Real>)&(a < kInfinite<Real>);
+  }
+
+  OPP_HD Real of_ordinary(Real a) const {
+    return kOperator == Operator::exp ? ReducedExponential<Real>(a).joined()
+                                      : logarithm_of(Split<Real, true>(a)) * first;
+  }
+
   static OPP_HD Real sum(Real a, Real b) {
     const Real result = a + b;
     const Real b_part = result - a;

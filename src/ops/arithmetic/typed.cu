@@ -7,8 +7,9 @@ namespace opp::cuda {
 
 void compute_typed(Type type, const ArithmeticJob& job, Stream stream) {
   IntegerTypes::visit(type, [&]<class T>(T) {
+    constexpr int kBytes = (sizeof(T) <= 2 ? 2 : 1) * kChunkBytes;
     map(job.size, stream, Identity{}, PackedSink<T>{job.dst},
-        ComputedSource<T, T, 2, IntegerFamily<T>>{{job.inputs[0], job.inputs[1]}, {job.operation}});
+        ComputedSource<T, T, 2, IntegerFamily<T>, kBytes>{{job.inputs[0], job.inputs[1]}, {job.operation}});
   });
 }
 

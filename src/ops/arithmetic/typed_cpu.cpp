@@ -10,11 +10,41 @@
 HWY_BEFORE_NAMESPACE();
 namespace opp::cpu::HWY_NAMESPACE {
 
+namespace {
+
+/// Takes the bytes of a word where they are, which spares the shuffles that would widen and narrow them.
+void divide_bytes(const void* functor, s64 blocks, void* out, const void* const* in) {
+  using Word [[gnu::aligned(1), gnu::may_alias]] = u32;
+  const auto quotient = *static_cast<const ShortQuotient<u8>*>(functor);
+  const auto* dividends = static_cast<const Word*>(in[0]);
+  const auto* divisors = static_cast<const Word*>(in[1]);
+#pragma GCC ivdep
+  for (s64 i = 0; i < blocks * (kBlockUnits / 4); ++i) {
+    u32 word = 0;
+    OPP_UNROLL_ALL
+    for (int shift = 0; shift < 32; shift += 8) {
+      const auto byte_of = [&](u32 bytes) HWY_ATTR { return static_cast<s32>(bytes >> shift & 255); };
+      word |= static_cast<u32>(quotient.of_widened(byte_of(dividends[i]), byte_of(divisors[i]))) << shift;
+    }
+    static_cast<Word*>(out)[i] = word;
+  }
+}
+
+template <class T, class Functor>
+MapKernel typed_kernel(const Functor& functor) {
+  if constexpr (std::is_same_v<Functor, ShortQuotient<u8>>) {
+    return {divide_bytes, &functor, 1};
+  } else {
+    return uniform_kernel<T, T>(functor);
+  }
+}
+
+}  // namespace
+
 void compute_typed_rows(Type type, const ArithmeticJob& job) {
   IntegerTypes::visit(type, [&]<class T>(T) {
-    IntegerFamily<T>{job.operation}.visit([&](const auto& functor) {
-      map(job.size, uniform_kernel<T, T>(functor), job.dst, job.inputs.values, sizeof(T));
-    });
+    IntegerFamily<T>{job.operation}.visit(
+        [&](const auto& functor) { map(job.size, typed_kernel<T>(functor), job.dst, job.inputs.values, sizeof(T)); });
   });
 }
 

@@ -61,13 +61,15 @@ void move_elements(const Shuffle& shuffle, const Stretch& stretch, s64 first) {
 }
 
 #if HWY_TARGET != HWY_SCALAR
+constexpr int kLanes = hn::MaxLanes(hn::ScalableTag<u8>());
+
 /// Shuffles as many pixels at once as fit 16 bytes.
 class Permuter {
  public:
   explicit Permuter(const Shuffle& shuffle)
       : src_bytes_(shuffle.src_bytes()),
         dst_bytes_(shuffle.dst_bytes()),
-        pixels_(16 / larger(src_bytes_, dst_bytes_)),
+        pixels_(pixels_per_block(src_bytes_, dst_bytes_)),
         alpha_bytes_(shuffle.keeps_only_alpha() ? shuffle.element_bytes : 0) {
     const int size = shuffle.element_bytes;
     for (int i = 0; i < 16; ++i) {
@@ -77,6 +79,11 @@ class Permuter {
       order_[i] =
           static_cast<u8>(is_spare || source < 0 ? 0x80 : i / dst_bytes_ * src_bytes_ + source * size + i % size);
       fill_[i] = !is_spare && source < 0 ? shuffle.fill[i % dst_bytes_] : 0;
+    }
+    const int dst_words = divide_up(pixels_ * dst_bytes_, 4);
+    for (int i = 0; i < kLanes / 4; ++i) {
+      spread_[i] = i / 4 * (pixels_ * src_bytes_ / 4) + i % 4;
+      closed_[i] = smaller(i / dst_words * 4 + i % dst_words, kLanes / 4 - 1);
     }
   }
 
@@ -96,6 +103,13 @@ class Permuter {
   }
 
  private:
+  /// As many as fit, but where wide vectors can use that, only so many as are whole words on both sides.
+  static int pixels_per_block(int src_bytes, int dst_bytes) {
+    const int most = 16 / larger(src_bytes, dst_bytes);
+    const int in_words = most / 4 * 4 != 0 && ((src_bytes | dst_bytes) & 1) != 0 ? most / 4 * 4 : most;
+    return kLanes > 16 ? in_words : most;
+  }
+
   s64 permute(const u8* from, u8* to, s64 count) const {
     const s64 pixels = pixels_;
     const s64 src_stride = pixels * src_bytes_;
@@ -104,18 +118,23 @@ class Permuter {
       return hn::Or(hn::BitCast(d, hn::TableLookupBytesOr0(bytes, order)), fill);
     };
     s64 done = 0;
-    if (dst_stride == 16) {
+    if (kLanes > 16 && (src_stride | dst_stride) % 4 == 0) {
+      // Words are spread to the blocks that they belong to, and closed up again afterwards.
       const hn::ScalableTag<u8> d;
-      constexpr int kBlocks = hn::MaxLanes(d) / 16;
+      const hn::ScalableTag<s32> d32;
+      constexpr int kBlocks = kLanes / 16;
       const auto order = hn::LoadDup128(d, order_);
       const auto fill = hn::LoadDup128(d, fill_);
-      const s64 offsets[] = {0, src_stride, 2 * src_stride, 3 * src_stride};
-      for (; done + kBlocks * pixels <= count;
-           done += kBlocks * pixels, from += kBlocks * src_stride, to += s64{kBlocks} * 16) {
+      const auto spread = hn::SetTableIndices(d32, spread_);
+      const auto closed = hn::SetTableIndices(d32, closed_);
+      const auto moved = [&](auto bytes, auto places)
+                             HWY_ATTR { return hn::BitCast(d, hn::TableLookupLanes(hn::BitCast(d32, bytes), places)); };
+      const s64 reach = divide_up(kLanes, smaller(src_bytes_, dst_bytes_));
+      for (; done + reach <= count;
+           done += kBlocks * pixels, from += kBlocks * src_stride, to += kBlocks * dst_stride) {
         prefetch_ahead<1>(from);
         prefetch_ahead<1>(to);
-        hn::StoreU(permuted(d, src_stride == 16 ? hn::LoadU(d, from) : load_blocks(d, from, offsets), order, fill), d,
-                   to);
+        hn::StoreU(moved(permuted(d, moved(hn::LoadU(d, from), spread), order, fill), closed), d, to);
       }
     }
     const hn::Full128<u8> d;
@@ -141,6 +160,8 @@ class Permuter {
   int alpha_bytes_;
   alignas(16) u8 order_[16];
   alignas(16) u8 fill_[16];
+  s32 spread_[kLanes / 4];
+  s32 closed_[kLanes / 4];
 };
 
 /// Copies or fills under a mask. A vector of mask bytes serves as many vectors of dst as a pixel has bytes.
@@ -156,7 +177,7 @@ class Selector {
   }
 
   s64 operator()(const Stretch& stretch) const {
-    const Tag d;
+    const hn::ScalableTag<u8> d;
     const s64 bytes = bytes_;
     const bool fills = fills_;
     const auto [from, to, mask, count] = stretch;
@@ -181,9 +202,6 @@ class Selector {
   static constexpr int kMostBytes = 32;
 
  private:
-  using Tag = hn::ScalableTag<u8>;
-  static constexpr int kLanes = hn::MaxLanes(Tag());
-
   int bytes_;
   bool fills_;
   /// For each 16 bytes of dst, its first pixel.

@@ -18,6 +18,59 @@ struct TransposeTile {
   static OPP_HD constexpr u32 start_of(u32 row) {
     return (row * (kChunks + kChunks % 2) + row / run_length(kBytes)) * kChunkBytes;
   }
+
+  // In each round a thread has one chunk of one line.
+  static constexpr int kRounds = divide_up(kSide * kChunks, kTransposeThreads);
+  static OPP_DEVICE int line_of(int round) {
+    return static_cast<int>((round * kTransposeThreads + threadIdx.x) / kChunks);
+  }
+  static OPP_DEVICE int byte_of(int round) {
+    return static_cast<int>((round * kTransposeThreads + threadIdx.x) % kChunks * kChunkBytes);
+  }
+};
+
+/// A tile in shared memory, and the lines of dst that its columns become.
+template <int kBytes>
+struct TurnedTile {
+  using Tile = TransposeTile<kBytes>;
+
+  /// Chunks are aligned on the destination. With kWhole, lines start and end with one.
+  template <class Element, bool kWhole>
+  OPP_DEVICE void store() const {
+    constexpr int kElements = kChunkBytes / sizeof(Element);
+    const auto element_at = [&](int line, u32 place) {
+      return *reinterpret_cast<const Element*>(tile + Tile::start_of(place / kBytes) + line * kBytes + place % kBytes);
+    };
+    const auto head_of = [&](int line) {
+      return kWhole ? 0 : -misalignment(corner + line * step, kChunkBytes) & (kChunkBytes - 1);
+    };
+#pragma unroll 1
+    for (int round = 0; round < Tile::kRounds; ++round) {
+      const int line = Tile::line_of(round);
+      const u32 byte = Tile::byte_of(round) + head_of(line);
+      if (line >= lines || byte + kChunkBytes > line_bytes) continue;
+      Array<Element, kElements> elements;
+#pragma unroll
+      for (u32 i = 0; i < kElements; ++i) elements[i] = element_at(line, byte + i * sizeof(Element));
+      *reinterpret_cast<uint4*>(corner + line * step + byte) = bits_as<uint4>(elements);
+    }
+    // The two ends of a line together are a chunk's worth, or up to two if the line is cut short.
+    for (int i = static_cast<int>(threadIdx.x); !kWhole && i < lines * kElements; i += kTransposeThreads) {
+      const int line = i / kElements;
+      const int head = head_of(line);
+      const int chunk_bytes = larger(line_bytes - head, 0) & -kChunkBytes;
+      for (int end = i % kElements * int{sizeof(Element)}; end < line_bytes - chunk_bytes; end += kChunkBytes) {
+        const int place = end < head ? end : end + chunk_bytes;
+        *reinterpret_cast<Element*>(corner + line * step + place) = element_at(line, place);
+      }
+    }
+  }
+
+  const u8* tile;
+  u8* corner;
+  s64 step;
+  int lines;
+  int line_bytes;
 };
 
 template <int kBytes>
@@ -26,28 +79,22 @@ __global__ void __launch_bounds__(kTransposeThreads)
   using Tile = TransposeTile<kBytes>;
   using Element =
       std::conditional_t<Tile::kElementBytes == 1, u8, std::conditional_t<Tile::kElementBytes == 2, u16, u32>>;
-  constexpr int kRounds = divide_up(Tile::kSide * Tile::kChunks, kTransposeThreads);
+
   __shared__ uint4 chunks[Tile::start_of(Tile::kSide) / kChunkBytes];
-  const auto* tile = reinterpret_cast<const u8*>(chunks);
+
   const s64 left = s64{blockIdx.x % tiles_across} * Tile::kSide;
   const s64 top = s64{blockIdx.x / tiles_across} * Tile::kSide;
   const auto width = static_cast<int>(smaller<s64>(size.width - left, Tile::kSide));
   const auto height = static_cast<int>(smaller<s64>(size.height - top, Tile::kSide));
-  const auto line_of = [](int round) {
-    return static_cast<int>((round * kTransposeThreads + threadIdx.x) / Tile::kChunks);
-  };
-  const auto byte_of = [](int round) {
-    return static_cast<int>((round * kTransposeThreads + threadIdx.x) % Tile::kChunks * kChunkBytes);
-  };
   const u8* from = src.row(top) + left * kBytes;
   const bool whole_chunks =
       (misalignment(src.first, kChunkBytes) | (src.step & (kChunkBytes - 1)) | width * kBytes % kChunkBytes) == 0;
   await_earlier_work();
 
 #pragma unroll
-  for (int round = 0; round < kRounds; ++round) {
-    const int row = line_of(round);
-    const int byte = byte_of(round);
+  for (int round = 0; round < Tile::kRounds; ++round) {
+    const int row = Tile::line_of(round);
+    const int byte = Tile::byte_of(round);
     if (row >= height || byte >= width * kBytes) continue;
     uint4* to = chunks + (Tile::start_of(row) + byte) / kChunkBytes;
     if (whole_chunks) {
@@ -60,22 +107,11 @@ __global__ void __launch_bounds__(kTransposeThreads)
   finish_copies();
   __syncthreads();
 
-  SinkRows corner = dst;
-  corner.first = dst.row(left) + top * kBytes;
-#pragma unroll 1
-  for (int round = 0; round < kRounds; ++round) {
-    const int column = line_of(round);
-    const u32 byte = byte_of(round);
-    if (column >= width || byte >= height * kBytes) continue;
-    Array<Element, kChunkBytes / sizeof(Element)> elements;
-#pragma unroll
-    for (u32 i = 0; i < kChunkBytes / sizeof(Element); ++i) {
-      const u32 place = byte + i * sizeof(Element);
-      elements[i] =
-          *reinterpret_cast<const Element*>(tile + Tile::start_of(place / kBytes) + column * kBytes + place % kBytes);
-    }
-    store_words<1>(corner, byte, column, bits_as<Words<kChunkBytes>>(elements), height * kBytes - byte);
-  }
+  const TurnedTile<kBytes> turned{reinterpret_cast<const u8*>(chunks), dst.row(left) + top * kBytes, dst.step, width,
+                                  height * kBytes};
+  const int alignment_bits = misalignment(dst.first, kChunkBytes) | (dst.step & (kChunkBytes - 1));
+  if ((alignment_bits | turned.line_bytes % kChunkBytes) == 0) return turned.template store<Element, true>();
+  alignment_bits % sizeof(Element) == 0 ? turned.template store<Element, false>() : turned.template store<u8, false>();
 }
 
 }  // namespace

@@ -1,6 +1,17 @@
 #include "cuda/inputs.cuh"
 #include "ops/threshold/functors.hpp"
 
+namespace opp {
+
+OPP_DEVICE u32 on_words(const Limited<u8, 1>& functor, u32 values) {
+  const auto in_all = [&](int index) { return functor.same[index] * 0x01010101U; };
+  const u32 under = __vcmpltu4(values, in_all(0));
+  const u32 over = __vcmpgtu4(values, in_all(2));
+  return (in_all(1) & under) | (((in_all(3) & over) | (values & ~over)) & ~under);
+}
+
+}  // namespace opp
+
 namespace opp::cuda {
 namespace {
 
@@ -66,10 +77,11 @@ __global__ void __launch_bounds__(kMapWarps* kWarp)
 void threshold(Type type, const ThresholdJob& job, Stream stream) {
   RealTypes::visit(type, [&]<class T>(T) {
     const ThresholdFamily<T> family(job);
+    constexpr int kRuns = sizeof(T) <= 2 ? 3 : 1;
     // With the same constants for all channels, the kernel has no other inputs to carry.
     if (job.input_count == 1)
       return map(job.size, stream, Limited<T, 1>{family.same}, PackedSink<T>{job.dst},
-                 PackedSource<T>{job.inputs[0].rows});
+                 PackedSource<T, kRuns>{job.inputs[0].rows});
     map(job.size, stream, Identity{}, PackedSink<T>{job.dst},
         ComputedSource<T, T, kMaxInputs, ThresholdFamily<T>>{job.inputs, family});
   });
