@@ -33,6 +33,7 @@ void add_pointwise();
 void add_operands();
 void add_geometry();
 void add_frames();
+void add_colors();
 void add_warps();
 void add_textures();
 

@@ -57,12 +57,6 @@ void add_frames() {
                            rows.device());
     return ConstFrame(PixelFormat::nv12, rows.crop({0, 0, k4K.width, k4K.height}), chroma);
   };
-  for (const bool unaligned : {false, true}) {
-    add(
-        "nv12_to_rgb", nv12, {k4K, Type::u8, 3},
-        [=](auto src, auto dst, Stream stream) { convert_color(frame_of(src), {PixelFormat::rgb, dst}, {}, stream); },
-        unaligned);
-  }
   for (const bool antialias : {false, true}) {
     for (const Type type : {Type::f32, Type::f16}) {
       const PreprocessOptions options{.color = {ColorMatrix::bt709()},

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <optional>
+
 #include "opp/frame.hpp"
 
 namespace opp {
@@ -18,19 +21,101 @@ struct ColorMatrix {
 };
 
 enum class ColorRange {
-  limited,  ///< Y from 16 to 235, U and V from 16 to 240, as in nearly all video.
-  full,     ///< 0 to 255, as in JPEG.
+  limited,  ///< Y from 16 to 235, U and V from 16 to 240, as in nearly all video. More bits shift these left.
+  full,     ///< Every level, as in JPEG.
+};
+
+/// How U and V change their resolution.
+enum class ChromaFilter {
+  box,     ///< A sample serves all the pixels of its block, and is their mean.
+  point,   ///< A sample serves all the pixels of its block, and is the first one's.
+  linear,  ///< Samples are interpolated, and are made with a triangle as wide as two blocks.
+};
+
+/// Where in its block a sample of U and V lies.
+enum class ChromaSiting {
+  left,      ///< On the first column, between the rows: MPEG-2, H.264 and HEVC.
+  center,    ///< JPEG and MPEG-1.
+  top_left,  ///< BT.2020.
+};
+
+/// The curve from light to stored values.
+enum class Transfer { srgb, bt709, linear };
+
+enum class Demosaicing {
+  malvar,  ///< The 5 x 5 linear filters of Malvar, He and Cutler.
+  /// NPP's way: red and blue are bilinear, and green follows the axis along which the pixel's own colour bends less.
+  directional,
 };
 
 struct ColorOptions {
+  /// For YUV, and for gray, which is Y at full range.
   ColorMatrix matrix = ColorMatrix::bt601();
   ColorRange range = ColorRange::limited;
-  /// Rounds results down instead of to the nearest level.
+  /// Rounds results down instead of to the nearest level, and does so before U and V are averaged as well.
   bool truncate = false;
+  ChromaFilter chroma_filter = ChromaFilter::box;
+  /// Only ChromaFilter::linear depends on it.
+  ChromaSiting chroma_siting = ChromaSiting::left;
+  /// The curve of the other side of a conversion from or to xyz, lab or luv.
+  Transfer transfer = Transfer::srgb;
+  Demosaicing demosaicing = Demosaicing::malvar;
+  /// How many low bits of a u16 count, from 8 to 16; FFmpeg's yuv420p10 has 10. Other types, and p010, ignore them.
+  int src_bits = 16;
+  int dst_bits = 16;
+  /// Leaves the alpha of an interleaved dst as it is. Otherwise alpha is src's, or opaque.
+  bool keep_alpha = false;
 };
 
-/// Converts 8-bit nv12 of any size to rgb, bgr, rgba or bgra. Each U, V pair serves its 2 x 2 pixels, and alpha is 255.
+/// Converts between any two formats, other than to a mosaic. Frames are u8, u16, f16, bf16 or f32, and need not have
+/// one type; docs/color.md gives the range of each channel. They have one size, which may be odd: yuyv, uyvy and yvyu
+/// then have a spare column. A plane of dst may be the same plane of src if the formats are arranged alike.
 OPP_API void convert_color(const ConstFrame& src, const Frame& dst, const ColorOptions& options = {},
                            Stream stream = {});
+
+/// dst[i] = matrix[i][0] src[0] + ... + matrix[i][3] src[3] + offset[i], in the values that the images hold.
+struct ColorTwist {
+  std::array<std::array<double, 4>, 4> matrix = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {0, 0, 0, 1}}};
+  std::array<double, 4> offset = {};
+};
+
+struct TwistOptions {
+  /// Rounds results down instead of to the nearest integer.
+  bool truncate = false;
+  /// Leaves the last of four channels as it is in dst.
+  bool keep_alpha = false;
+};
+
+/// Mixes channels in float arithmetic. src and dst each have 1 to 4 channels, and are integers of up to 16 bits or
+/// floats of up to 32. A channel that src lacks counts as 0. It works in place.
+OPP_API void twist_color(const ConstImageView& src, const ImageView& dst, const ColorTwist& twist,
+                         const TwistOptions& options = {}, Stream stream = {});
+
+struct TransferOptions {
+  Transfer transfer = Transfer::srgb;
+  bool truncate = false;
+  bool keep_alpha = false;
+};
+
+// These two apply a curve to each of 1 to 4 channels but a fourth, which is alpha. The images have convert_color's
+// types, not necessarily the same. They work in place.
+
+OPP_API void to_linear(const ConstImageView& src, const ImageView& dst, const TransferOptions& options = {},
+                       Stream stream = {});
+OPP_API void from_linear(const ConstImageView& src, const ImageView& dst, const TransferOptions& options = {},
+                         Stream stream = {});
+
+struct DemosaicOptions {
+  Demosaicing method = Demosaicing::malvar;
+  /// The part of src that dst shows; by default all of it. The pixels around it are read.
+  std::optional<Rect> region = {};
+  /// The highest value that the sensor gives, and a fourth channel's value. By default, both are the type's highest.
+  std::optional<std::uint32_t> white = {};
+  std::optional<std::uint32_t> alpha = {};
+};
+
+/// Makes rgb, bgr, rgba or bgra in one plane from a mosaic of the same type: u8, u16 or u32. The mosaic is mirrored at
+/// its edges.
+OPP_API void demosaic(const ConstFrame& src, const Frame& dst, const DemosaicOptions& options = {}, Stream stream = {});
 
 }  // namespace opp

@@ -7,18 +7,48 @@
 
 namespace opp {
 
+/// A format of three or four channels in one plane may also be given as that many planes of one channel.
+/// A chroma plane's size is rounded up.
 enum class PixelFormat {
   gray,
   rgb,
   bgr,
   rgba,
   bgra,
-  /// A plane of luma, and a plane of U, V pairs that has half the width and half the height, rounded up.
-  nv12,
+  nv12,  ///< A plane of Y, and a plane of U, V pairs with half the width and half the height.
+  nv21,  ///< nv12 with V, U pairs.
+  p010,  ///< nv12 of u16, of which the high 10 bits count.
+  p016,  ///< nv12 of u16.
+  i420,  ///< Planes of Y, U and V, the last two with half the width and half the height.
+  yv12,  ///< i420 with V before U.
+  i422,  ///< U and V have half the width.
+  i411,  ///< U and V have a quarter of the width.
+  i444,
+  yuv,   ///< Y, U and V as the channels of one plane.
+  yuyv,  ///< Two channels and an even width: Y and U, then Y and V.
+  uyvy,
+  yvyu,
+  hsv,
+  hls,
+  xyz,
+  lab,
+  luv,
+  bayer_rggb,  ///< A sensor's mosaic, named by its first 2 x 2 pixels.
+  bayer_bggr,
+  bayer_grbg,
+  bayer_gbrg,
 };
 
 /// The enumerator's name, such as "nv12".
 OPP_API const char* name_of(PixelFormat format) noexcept;
+
+struct PlaneShape {
+  Size size;
+  int channels = 0;
+};
+
+/// One plane of a picture of this size. Past the format's last plane, it has no channels.
+OPP_API PlaneShape plane_shape(PixelFormat format, Size size, int plane);
 
 /// The planes of a picture, and what their channels mean. Use it as Frame or ConstFrame.
 template <class Void>

@@ -9,6 +9,7 @@
 #include "opp/frame.hpp"
 #include "opp/geometry.hpp"
 #include "opp/logic.hpp"
+#include "opp/lookup.hpp"
 #include "opp/math.hpp"
 #include "opp/memory.hpp"
 #include "opp/operand.hpp"

@@ -44,12 +44,12 @@ OPP_API Rect placement(Size src, Size dst, Fit fit = Fit::letterbox);
 
 struct PreprocessInput {
   ConstFrame frame;
-  /// The part of the frame to use; by default all of it. It may start at an odd position in nv12.
+  /// The part of the frame to use; by default all of it. It may start anywhere, whatever the format.
   std::optional<Rect> crop = {};
 };
 
 struct PreprocessOptions {
-  /// How YUV frames become RGB.
+  /// How frames of other formats become 8-bit RGB.
   ColorOptions color = {};
   /// The order of a three-channel tensor's planes: rgb or bgr.
   PixelFormat order = PixelFormat::rgb;
@@ -66,6 +66,8 @@ struct PreprocessOptions {
 /// Crops, converts, resizes, letterboxes and normalises 8-bit frames into an f32, f16 or bf16 tensor, with the same
 /// result as convert_color, resize, pad, convert, subtract, divide and split_channels give. The frames may differ in
 /// size and format. Alpha is dropped. The tensor has three channels, or one if every frame is gray.
+/// YUV and mosaics may also be u16. Formats other than gray, interleaved RGB and nv12 are first converted to a
+/// temporary.
 OPP_API void preprocess(std::span<const PreprocessInput> inputs, const TensorView& dst,
                         const PreprocessOptions& options = {}, Stream stream = {});
 

@@ -125,6 +125,14 @@ const Array& Call::array(nb::handle object, const char* name) {
   return array;
 }
 
+nb::object Call::dense(nb::handle object, const char* name) {
+  const Array& given = array(object, name);
+  bool is_dense = given.native;
+  for (Index i = given.dimensions - 1, stride = size_of(given.type); i >= 0; stride *= given.shape[i--])
+    is_dense = is_dense && (given.shape[i] == 1 || given.strides[i] == stride);
+  return is_dense || given.texels.is_opaque() ? nb::borrow(object) : frameworks().attr("contiguous")(object);
+}
+
 Images Call::input(nb::handle object, const char* name, std::optional<std::string_view> layout, Form form,
                    bool any_channels) {
   return input(object, name, Layout::of(array(object, name), name, layout, any_channels), form);

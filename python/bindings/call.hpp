@@ -88,6 +88,9 @@ class Call {
   /// An argument as it is. Asking again for the same object costs nothing.
   const Array& array(nb::handle object, const char* name);
 
+  /// An argument, or a copy of it if its elements do not simply follow one another.
+  nb::object dense(nb::handle object, const char* name);
+
   /// Runs `work` without the GIL, and returns the result.
   template <class Work>
   nb::object finish(Work&& work) {

@@ -4,96 +4,29 @@
 #include <nanobind/stl/vector.h>
 
 #include "functions.hpp"
+#include "planes.hpp"
 
 namespace opp::python {
 namespace {
 
-/// The frames in one argument, and the array that the result is to be like.
-struct Frames {
-  std::vector<ConstFrame> frames;
-  std::optional<Images> first;
-  bool is_batch = false;
-};
-
-/// Rows of U, V pairs, whether the array has them as pairs or as plain bytes.
-ConstImageView as_pairs(const ConstImageView& rows) {
-  if (rows.is_opaque() && rows.channels() == 1)
-    fail(ErrorCode::channels, "nv12 in CUDA arrays is a tuple (y, uv), of which the second has two channels");
-  return rows.channels() == 1 ? ConstImageView(rows.data(), {rows.width() / 2, rows.height()}, rows.step(), rows.type(),
-                                               2, rows.device())
-                              : rows;
-}
-
-/// A pair of planes, or one array with the rows of U, V pairs below those of Y.
-void add_nv12(Call& call, H source, const char* name, Frames& result) {
-  const bool separate = nb::isinstance<nb::tuple>(source);
-  if (separate && nb::len(source) != 2)
-    fail(ErrorCode::size, name, " is a tuple of ", nb::len(source), ", but nv12 has 2 planes; a batch is a list");
-  const nb::object luma_array = separate ? nb::object(source[0]) : nb::borrow(source);
-  const Array& shape = call.array(luma_array, name);
-  const bool stacked = shape.dimensions == 3 && shape.shape[2] != 1;
-  const Images luma =
-      call.input(luma_array, name, stacked ? std::optional<std::string_view>("NHW") : std::nullopt, Form::interleaved);
-  if (!result.first) result.first = luma;
-  result.is_batch |= luma.layout.has(kImages);
-  if (separate) {
-    const nb::object chroma_array = source[1];
-    const bool flat = stacked && call.array(chroma_array, name).dimensions == 3;
-    const Images chroma =
-        call.input(chroma_array, name, flat ? std::optional<std::string_view>("NHW") : std::nullopt, Form::interleaved);
-    if (chroma.extents[kImages] != luma.extents[kImages])
-      fail(ErrorCode::size, name, " has planes for ", luma.extents[kImages], " and for ", chroma.extents[kImages],
-           " frames");
-    for (Index i = 0; i < luma.extents[kImages]; ++i)
-      result.frames.emplace_back(PixelFormat::nv12, luma.image(i), as_pairs(chroma.image(i)));
-    return;
-  }
-  const auto [width, rows] = luma.size();
-  const Index height = 2 * rows / 3;
-  if (width % 2 != 0 || height + (height + 1) / 2 != rows || luma.channels() != 1) {
-    fail(ErrorCode::size, name, " has shape ", shape_text(shape.shape, shape.dimensions),
-         ", but nv12 in one array has height * 3 / 2 rows of even width; for an odd width, give the planes as a tuple "
-         "(y, uv)");
-  }
-  for (Index i = 0; i < luma.extents[kImages]; ++i) {
-    result.frames.emplace_back(PixelFormat::nv12, luma.image(i).crop({0, 0, width, height}),
-                               as_pairs(luma.image(i).crop({0, height, width, rows - height})));
-  }
-}
-
-/// With no format, the number of channels tells it.
-void add_frames(Call& call, H source, const char* name, std::optional<PixelFormat> format, H layout, Frames& result) {
-  if (format == PixelFormat::nv12) return add_nv12(call, source, name, result);
-  const Images images = call.input(source, name, get_layout(layout), Form::interleaved);
-  if (!result.first) result.first = images;
-  result.is_batch |= images.layout.has(kImages);
-  const PixelFormat usual = images.channels() == 1   ? PixelFormat::gray
-                            : images.channels() == 4 ? PixelFormat::rgba
-                                                     : PixelFormat::rgb;
-  for (Index i = 0; i < images.extents[kImages]; ++i)
-    result.frames.emplace_back(format.value_or(usual), images.image(i));
-}
-
-nb::object convert_frames(H src, H out, H src_format, H dst_format, H matrix, H range) {
-  const ColorOptions options = get_color_options(matrix, range);
+nb::object convert_frames(H src, H out, H layout, H src_format, H dst_format, H dtype, H color, H dst_bits) {
+  ColorOptions options = get_color_options(color);
+  options.dst_bits = get<int>(dst_bits, "dst_bits", "an integer");
   const PixelFormat format = get_format(dst_format, "dst_format");
+  const PixelFormat given = get_format(src_format, "src_format");
   Call call;
   Frames from;
-  add_frames(call, src, "src", get_format(src_format, "src_format"), nb::none(), from);
+  add_frames(call, src, "src", given, layout, Form::either, from);
   if (from.frames.empty()) fail(ErrorCode::size, "src is a batch of no frames");
-  const Size size = from.frames[0].size();
-  const Index channels = format == PixelFormat::rgb || format == PixelFormat::bgr     ? 3
-                         : format == PixelFormat::rgba || format == PixelFormat::bgra ? 4
-                                                                                      : 0;
-  if (channels == 0)
-    fail(ErrorCode::option, "dst_format is '", name_of(format), "', but must be 'rgb', 'bgr', 'rgba' or 'bgra'");
-  const Images to =
-      call.output(out, *from.first, Layout(from.is_batch ? "NHWC" : "HWC"),
-                  {std::ssize(from.frames), size.height, size.width, channels}, Type::u8, Form::interleaved);
-  return call.finish([&] {
-    for (Index i = 0; i < std::ssize(from.frames); ++i)
-      convert_color(from.frames[i], {format, to.image(i)}, options, call.stream());
+  const Type usual =
+      format == PixelFormat::p010 || format == PixelFormat::p016 ? Type::u16 : from.frames[0].plane(0).type();
+  const nb::object first_out =
+      nb::isinstance<nb::tuple>(out) && nb::len(out) > 0 ? nb::object(out[0]) : nb::borrow(out);
+  const std::vector<Frame> to = result_frames(call, out, from, format, get_type(call, dtype, first_out, usual));
+  const nb::object result = call.finish([&] {
+    for (std::size_t i = 0; i < to.size(); ++i) convert_color(from.frames[i], to[i], options, call.stream());
   });
+  return nb::isinstance<nb::list>(result) ? nb::tuple(result) : result;
 }
 
 /// One rectangle for all frames, or a sequence with a rectangle or None for each.
@@ -118,9 +51,9 @@ std::vector<PreprocessInput> with_crops(const std::vector<ConstFrame>& frames, H
 
 Fit get_fit(H fit) { return choose<Fit>(fit, "fit", {"letterbox", "letterbox_top_left", "stretch"}); }
 
-nb::object preprocess_frames(H src, H out, H layout, H width, H height, H format, H crop, H order, H matrix, H range,
-                             H filter, H antialias, H centers, H cubic, H pass_order, H fit, H fill, H scale, H mean,
-                             H stddev, H dtype) {
+nb::object preprocess_frames(H src, H out, H layout, H width, H height, H format, H crop, H order, H color, H filter,
+                             H antialias, H centers, H cubic, H pass_order, H fit, H fill, H scale, H mean, H stddev,
+                             H dtype) {
   const PixelFormat channel_order = get_format(order, "order");
   const int channels = channel_order == PixelFormat::gray ? 1 : 3;
   const auto scalar = [&](H value, const char* name) {
@@ -128,7 +61,7 @@ nb::object preprocess_frames(H src, H out, H layout, H width, H height, H format
     numbers.check_count(channels);
     return numbers.scalar();
   };
-  const PreprocessOptions options{get_color_options(matrix, range),
+  const PreprocessOptions options{get_color_options(color),
                                   channels == 1 ? PixelFormat::rgb : channel_order,
                                   get_resize_options(filter, antialias, centers, cubic, pass_order),
                                   get_fit(fit),
@@ -143,12 +76,12 @@ nb::object preprocess_frames(H src, H out, H layout, H width, H height, H format
 
   Call call;
   Frames from;
-  if (nb::isinstance<nb::list>(src) || (nb::isinstance<nb::tuple>(src) && given != PixelFormat::nv12)) {
+  if (nb::isinstance<nb::list>(src) || (nb::isinstance<nb::tuple>(src) && !(given && plane_count(*given) > 1))) {
     for (Index i = 0; const H item : src)
-      add_frames(call, item, ("src[" + std::to_string(i++) + "]").c_str(), given, layout, from);
+      add_frames(call, item, ("src[" + std::to_string(i++) + "]").c_str(), given, layout, Form::interleaved, from);
     from.is_batch = true;
   } else {
-    add_frames(call, src, "src", given, layout, from);
+    add_frames(call, src, "src", given, layout, Form::interleaved, from);
   }
   if (!from.first) fail(ErrorCode::size, "src is an empty list, but needs a frame to tell the kind of result");
   const std::vector<PreprocessInput> inputs = with_crops(from.frames, crop);

@@ -52,4 +52,5 @@ NB_MODULE(_core, module) {
   define_geometry(module);
   define_warps(module);
   define_frames(module);
+  define_colors(module);
 }

@@ -4,6 +4,8 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 namespace opp::python {
 
 nb::object plain(nb::handle value) { return nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value); }
@@ -82,12 +84,35 @@ Cubic get_cubic(nb::handle value) {
 
 Precision get_precision(nb::handle value) { return choose<Precision>(value, "precision", {"exact", "fast"}); }
 
-PixelFormat get_format(nb::handle value, const char* name) {
-  return choose<PixelFormat>(value, name, {"gray", "rgb", "bgr", "rgba", "bgra", "nv12"});
+int position_among(nb::handle value, const char* name, std::span<const std::string_view> choices) {
+  const auto text = get<std::string_view>(value, name, "a string");
+  if (const auto found = std::ranges::find(choices, text); found != choices.end())
+    return static_cast<int>(found - choices.begin());
+  std::string list;
+  for (const std::string_view choice : choices) list += (list.empty() ? "'" : ", '") + std::string(choice) + "'";
+  fail(ErrorCode::option, name, " is '", text, "', but must be one of ", list);
 }
 
-ColorOptions get_color_options(nb::handle matrix, nb::handle range) {
-  ColorOptions options{.range = choose<ColorRange>(range, "range", {"limited", "full"})};
+PixelFormat get_format(nb::handle value, const char* name) {
+  static const std::vector<std::string_view> names = [] {
+    std::vector<std::string_view> all(static_cast<int>(PixelFormat::bayer_gbrg) + 1);
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = name_of(static_cast<PixelFormat>(i));
+    return all;
+  }();
+  return static_cast<PixelFormat>(position_among(value, name, names));
+}
+
+Transfer get_transfer(nb::handle value) { return choose<Transfer>(value, "transfer", {"srgb", "bt709", "linear"}); }
+
+ColorOptions get_color_options(nb::handle values) {
+  const nb::object matrix = values[0];
+  ColorOptions options{
+      .range = choose<ColorRange>(values[1], "range", {"limited", "full"}),
+      .chroma_filter = choose<ChromaFilter>(values[2], "chroma_filter", {"box", "point", "linear"}),
+      .chroma_siting = choose<ChromaSiting>(values[3], "chroma_siting", {"left", "center", "top_left"}),
+      .transfer = get_transfer(values[4]),
+      .demosaicing = choose<Demosaicing>(values[5], "demosaicing", {"malvar", "directional"}),
+      .src_bits = get<int>(values[6], "src_bits", "an integer")};
   if (nb::isinstance<nb::str>(matrix)) {
     constexpr ColorMatrix kMatrices[] = {ColorMatrix::bt601(), ColorMatrix::bt709(), ColorMatrix::bt2020()};
     options.matrix = kMatrices[choose<int>(matrix, "matrix", {"bt601", "bt709", "bt2020"})];

@@ -6,6 +6,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include <initializer_list>
+#include <span>
 #include <vector>
 
 #include "call.hpp"
@@ -49,18 +50,12 @@ class Numbers {
   std::vector<std::complex<double>> values_;
 };
 
+int position_among(nb::handle value, const char* name, std::span<const std::string_view> choices);
+
 /// The enumerator whose position in `choices` the string has.
 template <class Enum>
 Enum choose(nb::handle value, const char* name, std::initializer_list<std::string_view> choices) {
-  const auto text = get<std::string_view>(value, name, "a string");
-  int position = 0;
-  for (const std::string_view choice : choices) {
-    if (choice == text) return static_cast<Enum>(position);
-    ++position;
-  }
-  std::string list;
-  for (const std::string_view choice : choices) list += (list.empty() ? "'" : ", '") + std::string(choice) + "'";
-  fail(ErrorCode::option, name, " is '", text, "', but must be one of ", list);
+  return static_cast<Enum>(position_among(value, name, {choices.begin(), choices.size()}));
 }
 
 Rounding get_rounding(nb::handle value);
@@ -69,7 +64,9 @@ Filter get_filter(nb::handle value);
 Cubic get_cubic(nb::handle value);
 Precision get_precision(nb::handle value);
 PixelFormat get_format(nb::handle value, const char* name);
-ColorOptions get_color_options(nb::handle matrix, nb::handle range);
+Transfer get_transfer(nb::handle value);
+/// From a tuple of the matrix, the range, the chroma filter and siting, the transfer, the demosaicing and src_bits.
+ColorOptions get_color_options(nb::handle values);
 ResizeOptions get_resize_options(nb::handle filter, nb::handle antialias, nb::handle centers, nb::handle cubic,
                                  nb::handle pass_order);
 

@@ -28,6 +28,7 @@ from ._arithmetic import (
     subtract,
     weighted_sum,
 )
+from ._colors import apply_curves, from_linear, lookup, lookup_3d, to_linear, twist_color
 from ._exchange import convert, copy, copy_where, fill, merge_channels, pad, shuffle_channels, split_channels, transpose
 from ._frames import convert_color, placement, preprocess
 from ._geometry import mirror, resize
@@ -43,6 +44,7 @@ __all__ = [
     "absolute_difference",
     "accumulate",
     "add",
+    "apply_curves",
     "arctan",
     "bitwise_and",
     "bitwise_not",
@@ -62,9 +64,12 @@ __all__ = [
     "exp",
     "fill",
     "fit_matrix",
+    "from_linear",
     "in_range",
     "info",
     "log",
+    "lookup",
+    "lookup_3d",
     "merge_channels",
     "mirror",
     "multiply",
@@ -90,7 +95,9 @@ __all__ = [
     "subtract",
     "threshold",
     "threshold_difference",
+    "to_linear",
     "transpose",
+    "twist_color",
     "unpremultiply",
     "warp",
     "weighted_sum",

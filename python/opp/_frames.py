@@ -1,35 +1,65 @@
 """Functions on pictures whose pixel format is named."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from . import _core
-from ._types import Array, Box, Centers, DType, Filter, Fit, Layout, Matrix, PassOrder, PixelFormat, Range, Values
+from ._types import (
+    Array,
+    Box,
+    Centers,
+    ChromaFilter,
+    ChromaSiting,
+    Demosaicing,
+    DType,
+    Filter,
+    Fit,
+    Layout,
+    Matrix,
+    PassOrder,
+    PixelFormat,
+    Range,
+    Transfer,
+    Values,
+)
 
 
 def convert_color(
-    src: Array | tuple[Array, Array],
+    src: Array | tuple[Array, ...],
     *,
     src_format: PixelFormat,
     dst_format: PixelFormat,
     matrix: Matrix = "bt601",
     range: Range = "limited",
-    out: Array | None = None,
-) -> Array:
-    """Converts uint8 "nv12" to "rgb", "bgr", "rgba" or "bgra", with channels last.
+    chroma_filter: ChromaFilter = "box",
+    chroma_siting: ChromaSiting = "left",
+    transfer: Transfer = "srgb",
+    demosaicing: Demosaicing = "malvar",
+    src_bits: int = 16,
+    dst_bits: int = 16,
+    dtype: DType = None,
+    layout: Layout | None = None,
+    out: Array | tuple[Array, ...] | None = None,
+) -> Any:
+    """Converts between any two pixel formats, other than to a Bayer mosaic.
 
-    An nv12 frame is one array of `height * 3 / 2` rows, or a tuple `(y, uv)` of any size. A leading axis makes a
-    batch. `matrix` is a standard's name, or its `(kr, kb)`.
+    A format of several planes is a tuple of them, of any size, and a result comes as one. As the source or as `out`, it
+    may also be one array with the planes one after another, as OpenCV has it. A leading axis makes a batch.
+    `matrix` is a standard's name, or its `(kr, kb)`. `transfer` is the curve of what is converted from or to "xyz",
+    "lab" or "luv". `src_bits` and `dst_bits` say how many low bits of a uint16 count. `dtype` defaults to the source's.
 
     >>> y, uv = np.array([[120]], np.uint8), np.array([[[90, 170]]], np.uint8)
     >>> opp.convert_color((y, uv), src_format="nv12", dst_format="rgb", matrix="bt709")
     array([[[196, 107,  41]]], dtype=uint8)
+    >>> [plane.shape for plane in opp.convert_color(np.zeros((3, 5, 3), np.uint8), src_format="bgr", dst_format="i420")]
+    [(3, 5), (2, 3), (2, 3)]
     """
-    return _core.convert_color(src, out, src_format, dst_format, matrix, range)
+    color = matrix, range, chroma_filter, chroma_siting, transfer, demosaicing, src_bits
+    return _core.convert_color(src, out, layout, src_format, dst_format, dtype, color, dst_bits)
 
 
 def preprocess(
-    src: Array | tuple[Array, ...] | list[Array] | list[tuple[Array, Array]],
+    src: Array | tuple[Array, ...] | list[Array] | list[tuple[Array, ...]],
     *,
     width: int,
     height: int,
@@ -38,6 +68,11 @@ def preprocess(
     order: Literal["rgb", "bgr", "gray"] = "rgb",
     matrix: Matrix = "bt601",
     range: Range = "limited",
+    chroma_filter: ChromaFilter = "box",
+    chroma_siting: ChromaSiting = "left",
+    transfer: Transfer = "srgb",
+    demosaicing: Demosaicing = "malvar",
+    src_bits: int = 16,
     filter: Filter = "linear",
     antialias: bool = False,
     centers: Centers = "half_pixel",
@@ -55,7 +90,8 @@ def preprocess(
     """Crops, converts, resizes, letterboxes and normalises uint8 frames into a network's input, in one pass.
 
     One frame gives CHW. A batch gives NCHW: an array with a leading axis, or a list of frames of any sizes.
-    `format` defaults to "gray", "rgb" or "rgba", by the number of channels; see convert_color for "nv12".
+    `format` defaults to "gray", "rgb" or "rgba", by the number of channels; see convert_color for the others,
+    of which YUV and mosaics may also be uint16.
     `crop` is `(x, y, width, height)`, or one for each frame. A level v becomes `(v * scale - mean) / std`, and so
     does `fill`, the letterbox's colour. `dtype` is float32, which is the default, float16 or bfloat16.
     `order="gray"` keeps gray frames as one channel.
@@ -64,25 +100,10 @@ def preprocess(
     >>> opp.preprocess(frame, format="nv12", matrix="bt709", width=640, height=640, fill=114).shape
     (3, 640, 640)
     """
+    color = matrix, range, chroma_filter, chroma_siting, transfer, demosaicing, src_bits
     resizing = filter, antialias, centers, cubic, pass_order
     return _core.preprocess(
-        src,
-        out,
-        layout,
-        width,
-        height,
-        format,
-        crop,
-        order,
-        matrix,
-        range,
-        *resizing,
-        fit,
-        fill,
-        scale,
-        mean,
-        std,
-        dtype,
+        src, out, layout, width, height, format, crop, order, color, *resizing, fit, fill, scale, mean, std, dtype
     )
 
 

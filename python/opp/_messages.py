@@ -14,6 +14,7 @@ _NAMES = {
     r"\binputs\[(\d+)\]\.frame": r"frame \1",
     r"\.plane\(0\)": "",
     r"\.plane\(1\)": "'s second plane",
+    r"\.plane\(2\)": "'s third plane",
     r"\boptions\.stddev": "std",
     r"\boptions\.": "",
     r"\bu(8|16|32|64)\b": r"uint\1",

@@ -1,65 +1,12 @@
 #pragma once
 
-// Batches whose images are listed in the memory of the device that does the work, as the drop-in gets them. The host
-// cannot read such a list without waiting, so the kernels do, and they skip an entry that makes no sense.
+// Listed images as the jobs of a warp.
 
+#include "core/adjugate.hpp"
+#include "core/listed.hpp"
 #include "core/warp_job.hpp"
 
 namespace opp {
-
-/// One field of an array of structures.
-template <class T>
-struct Column {
-  OPP_HD T& operator[](s64 i) const {
-    return *reinterpret_cast<T*>(const_cast<u8*>(static_cast<const u8*>(first)) + i * stride);
-  }
-  OPP_HD explicit operator bool() const { return first != nullptr; }
-
-  const void* first = nullptr;
-  s64 stride = 0;
-};
-
-struct ListedSize {
-  int width;
-  int height;
-};
-
-struct ListedRect {
-  /// The part that lies in an image.
-  OPP_HD ListedRect within(ListedSize size) const {
-    const auto end = [](s64 start, int length, int limit) {
-      return static_cast<int>(clamped<s64>(start + length, 0, larger(limit, 0)));
-    };
-    const int left = larger(x, 0);
-    const int top = larger(y, 0);
-    return {left, top, end(x, width, size.width) - left, end(y, height, size.height) - top};
-  }
-
-  int x;
-  int y;
-  int width;
-  int height;
-};
-
-/// The sources or the destinations of a batch. A size or a region with no column is the same for all.
-struct ListedImages {
-  OPP_HD ListedSize size_of(s64 i) const { return sizes ? sizes[i] : size; }
-  OPP_HD ListedRect region_of(s64 i) const { return regions ? regions[i] : region; }
-
-  /// Whether entry i is an image of this width.
-  OPP_HD bool is_sound(s64 i, s64 width, int pixel_bytes, int element_bytes) const {
-    const s64 step = steps[i];
-    return data[i] != nullptr && larger(step, -step) >= width * pixel_bytes &&
-           ((reinterpret_cast<std::uintptr_t>(data[i]) | step) & (element_bytes - 1)) == 0;
-  }
-
-  Column<u8* const> data;
-  Column<const int> steps;
-  Column<const ListedSize> sizes = {};
-  Column<const ListedRect> regions = {};
-  ListedSize size = {};
-  ListedRect region = {};
-};
 
 struct ImageList {
   ListedImages src;
@@ -124,17 +71,6 @@ OPP_HD WarpImage listed_image(const ImageList& list, s64 i, const WarpJob& job) 
   place(1, from.y, from.height, s64{written.y} - to.y, to.height);
   image.written = {-1, -1, size.width - 0.5, size.height - 0.5};
   return image;
-}
-
-/// The inverse of a matrix times its determinant, and the determinant.
-OPP_HD double adjugate(const Array<double, 9>& m, Array<double, 9>& result) {
-  for (int row = 0; row < 3; ++row) {
-    for (int column = 0; column < 3; ++column) {
-      const auto at = [&](int r, int c) { return m[(column + r) % 3 * 3 + (row + c) % 3]; };
-      result[3 * row + column] = at(1, 1) * at(2, 2) - at(1, 2) * at(2, 1);
-    }
-  }
-  return m[0] * result[0] + m[1] * result[3] + m[2] * result[6];
 }
 
 /// Matrices of 6 or 9 numbers to invert, each given by a pointer.

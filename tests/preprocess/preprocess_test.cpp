@@ -1,10 +1,10 @@
-#include "support/harness.hpp"
+#include "color/test_frame.hpp"
 
 namespace opp::test {
 namespace {
 
-struct TestFrame {
-  TestFrame(PixelFormat format, Size size, Device device, Random& random)
+struct TestInput {
+  TestInput(PixelFormat format, Size size, Device device, Random& random)
       : first(random.noise(size, Type::u8,
                            format == PixelFormat::gray || format == PixelFormat::nv12 ? 1
                            : format <= PixelFormat::bgr                               ? 3
@@ -24,7 +24,7 @@ struct TestFrame {
 };
 
 /// One channel of the tensor by the separate operations, on the CPU.
-Pixels by_steps(const TestFrame& frame, int channel, const TensorView& tensor, const PreprocessOptions& options,
+Pixels by_steps(const TestInput& frame, int channel, const TensorView& tensor, const PreprocessOptions& options,
                 Random& random) {
   const auto on_cpu = [&](const Pixels& pixels, Type type) { return TestImage(pixels, type, Device::cpu(), random); };
   PixelFormat format = frame.input.frame.format();
@@ -59,6 +59,26 @@ Pixels by_steps(const TestFrame& frame, int channel, const TensorView& tensor, c
 
 OPP_TEST_SUITE(Preprocess);
 
+TEST_P(Preprocess, TakesEveryFormatAsItsRgb) {
+  for (int round = 0; round < 4 * 27; ++round) {
+    const auto format = static_cast<PixelFormat>(round % 27);
+    const Size size{2 * random.between(1, 40), random.between(2, 60)};
+    const TestFrame frame(format, size, format >= PixelFormat::bayer_rggb && random.chance(2) ? Type::u16 : Type::u8,
+                          device, random);
+    const Index left = random.between(0, size.width - 1);
+    const Index top = random.between(0, size.height - 1);
+    const Rect crop{left, top, random.between(1, size.width - left), random.between(1, size.height - top)};
+    const PreprocessOptions options{.color = {.chroma_filter = static_cast<ChromaFilter>(random.count(0, 2))},
+                                    .resize = {.antialias = random.chance(2)}};
+    const TestImage rgb = noise(size, Type::u8, 3);
+    convert_color(frame.frame, {PixelFormat::rgb, rgb}, options.color);
+    const TestImage results[] = {noise({9, 21}, Type::f32, 1), noise({9, 21}, Type::f32, 1)};
+    preprocess(PreprocessInput{frame.frame, crop}, TensorView::stacked(results[0]), options);
+    preprocess(PreprocessInput{{PixelFormat::rgb, rgb}, crop}, TensorView::stacked(results[1]), options);
+    ASSERT_TRUE(matches(results[0].read(), results[1].read())) << name_of(format);
+  }
+}
+
 TEST_P(Preprocess, EqualsItsSteps) {
   for (int round = 0; round < 120; ++round) {
     const int batch = round % 40 == 39 ? 70 : random.count(1, 3);
@@ -74,7 +94,7 @@ TEST_P(Preprocess, EqualsItsSteps) {
       options.mean = {0.485, 0.456, 0.406};
       options.stddev = {0.229, 0.224, 0.225};
     }
-    std::vector<TestFrame> frames;
+    std::vector<TestInput> frames;
     std::vector<PreprocessInput> inputs;
     inputs.reserve(batch);
     for (int i = 0; i < batch; ++i) {

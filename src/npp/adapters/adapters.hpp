@@ -61,6 +61,11 @@ void composite_with_opacities(Call& call, const Pixels& src1, const Pixels& src2
 void premultiply_pixels(Call& call, const Pixels& src, const Pixels& dst, Extent roi);
 void premultiply_by(Call& call, const Pixels& src, const Pixels& dst, double alpha, Extent roi);
 
+void replace_key(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& dst, Extent roi,
+                 const Constants& key);
+void composite_key(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& dst, double alpha1, double alpha2,
+                   Extent roi, const Npp8u* key, int operation);
+
 // threshold.cpp
 void threshold_once(Call& call, const Pixels& src, const Pixels& dst, Extent roi, const Constants& level,
                     const Constants& value, int comparison);
@@ -94,12 +99,38 @@ void copy_with_border(Call& call, const Pixels& src, const Pixels& dst, Border b
                       NppiSize dst_size, int top, int left, const Constants& value);
 
 // color.cpp
-// NPP's names without a suffix, and those with HDTV, have the chroma gains of analogue television. All truncate.
-inline constexpr ColorOptions kYuv{{0.299, 0.114, 0.436, 0.615}, ColorRange::full, true};
-inline constexpr ColorOptions kYuv709Hdtv{{0.2126, 0.0722, 0.436, 0.615}, ColorRange::full, true};
-inline constexpr ColorOptions kYuv709Csc{ColorMatrix::bt709(), ColorRange::limited, true};
-void from_nv12(Call& call, const Pixels& src, const Pixels& dst, PixelFormat format, const ColorOptions& options,
-               NppiSize roi);
+/// `name` is the function's, without its prefix and its type: "BGRToYCbCr420_709CSC".
+void convert_colors(Call& call, const Pixels& src, const Pixels& dst, const char* name, NppiSize roi,
+                    const Constants& alpha);
+void twist_between(Call& call, const Pixels& src, const Pixels& dst, const char* name, NppiSize roi,
+                   const float (*twist)[4], const Constants& alpha);
+void convert_listed(Call& call, const char* name, bool planar, bool own_sizes, const void* src,
+                    NppiImageDescriptor* dst, int count, NppiSize roi);
+void demosaic_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize src_size, NppiRect roi, int grid,
+                     int interpolation, const Constants& alpha);
+
+// twist.cpp
+void twist_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float (*twist)[4]);
+void twist_four(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float (*twist)[4],
+                const float* offsets);
+void twist_listed(Call& call, Format format, bool mixes_four, bool in_place, float low, float high, NppiSize roi,
+                  NppiColorTwistBatchCXR* list, int count);
+void weigh_channels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float* weights);
+void weigh_as_luma(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi);
+void norm_of_channels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int norm);
+
+// lookup.cpp
+// With several channels, `values`, `levels` and `tables` are arrays of pointers.
+void apply_curve(Call& call, const Pixels& src, const Pixels& dst, CurveShape shape, NppiSize roi, const void* values,
+                 const void* levels, int count);
+void apply_channel_curves(Call& call, const Pixels& src, const Pixels& dst, CurveShape shape, NppiSize roi,
+                          const void* values, const void* levels, const int* counts);
+void apply_palette(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const void* tables, int bits);
+void apply_palette_reversed(Call& call, const Pixels& src, const Pixels& dst, int alpha, NppiSize roi,
+                            const void* tables, int bits);
+void apply_cube(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const void* values, Npp8u** levels,
+                const int* counts);
+void apply_gamma(Call& call, const Pixels& src, const Pixels& dst, bool forward, NppiSize roi);
 
 // resize.cpp
 void resize_to_rect(Call& call, const Pixels& src, const Pixels& dst, NppiSize src_size, NppiRect src_roi,

@@ -30,6 +30,29 @@ void composite_with_opacities(Call& call, const Pixels& src1, const Pixels& src2
   composite(call.source(src1, to), call.source(src2, to), to, options, call.stream());
 }
 
+void replace_key(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& dst, Extent roi,
+                 const Constants& key) {
+  const ImageView to = call.view(dst, roi);
+  const ConstImageView first = call.source(src1, to);
+  const ConstImageView second = call.apart(call.view(src2, roi), to);
+  const Image keyed = Image::temporary(to.size(), Type::u8, 1, to.device(), call.stream());
+  compare(first, Comparison::equal, key.scalar(), keyed, {}, call.stream());
+  copy(first, to, {}, call.stream());
+  copy_where(second, keyed, to, {}, call.stream());
+}
+
+void composite_key(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& dst, double alpha1, double alpha2,
+                   Extent roi, const Npp8u* key, int operation) {
+  require_pointer(key, "aColorKey");
+  const ImageView to = call.view(dst, roi);
+  const ConstImageView second = call.apart(call.view(src2, roi), to);
+  const Image keyed = Image::temporary(to.size(), Type::u8, 1, to.device(), call.stream());
+  compare(call.source(src1, to), Comparison::equal, Constants("aColorKey", key, Type::u8, 3).scalar(), keyed,
+          {.ignore_alpha = true}, call.stream());
+  composite_with_opacities(call, src1, src2, dst, alpha1, alpha2, roi, operation);
+  copy_where(second, keyed, to, {.keep_alpha = true}, call.stream());
+}
+
 void premultiply_pixels(Call& call, const Pixels& src, const Pixels& dst, Extent roi) {
   const ImageView to = call.view(dst, roi);
   premultiply(call.source(src, to), to, call.stream());

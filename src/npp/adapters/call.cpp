@@ -66,8 +66,15 @@ double full_scale(Type type) {
 }
 
 const void* Pixels::plane(int index) const {
+  if (pairs_) return index == 0 ? pointer_ : pairs_->first;
   if (planes() == 1 || pointer_ == nullptr) return pointer_;
   return static_cast<const void* const*>(pointer_)[index];
+}
+
+int Pixels::step(int index) const {
+  if (!steps_) return pairs_ && index == 1 ? pairs_->second : step_;
+  require_pointer(*steps_, "the array of steps");
+  return (*steps_)[index];
 }
 
 Scalar Constants::scalar() const {
@@ -107,7 +114,7 @@ ImageView Call::view(const Pixels& pixels, Size size, int plane, int channels) c
   if (pixels.array_ != nullptr) return *pixels.array_;
   require_pointer(pixels.plane(plane), pixels.name_);
   // NPP's sources are const and its destinations are not; Pixels holds either.
-  const std::int64_t step = pixels.is_signal_ ? size.width * size_of(pixels.type()) : pixels.step_;
+  const std::int64_t step = pixels.is_signal_ ? size.width * size_of(pixels.type()) : pixels.step(plane);
   const ImageView view(const_cast<void*>(pixels.plane(plane)), size, step, pixels.type(), channels, device_);
   const auto refuse = [&](NppStatus status, const std::string& reason) {
     throw Refusal(status, pixels.name_ + reason);
@@ -132,6 +139,13 @@ ImageView Call::view(const Pixels& pixels, Size size, int plane, int channels) c
            " is a cudaArray_t; copy it to linear memory first, or see opp_npp_arrays.h");
   }
   return view;
+}
+
+ConstSignalView Call::table(const char* name, const void* numbers, std::int64_t count, Type type) const {
+  require_pointer(numbers, name);
+  if (Device::of(numbers).is_cuda() != device_.is_cuda())
+    throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR, std::string(name) + " is not in the memory that the images are in");
+  return {numbers, count, type, device_};
 }
 
 ConstImageView Call::apart(const ConstImageView& src, const ConstImageView& dst) {

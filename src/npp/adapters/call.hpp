@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "opp/opp.hpp"
@@ -66,6 +67,12 @@ class Pixels : public Format {
       : Format(type, Layout::C1), name_(name), pointer_(signal), is_signal_(true) {}
   Pixels(const char* name, const void* pointer, int step, Type type, Layout layout)
       : Format(type, layout), name_(name), pointer_(pointer), step_(step) {}
+  /// Planes with a step each.
+  Pixels(const char* name, const void* planes, const int* steps, Type type, Layout layout)
+      : Format(type, layout), name_(name), pointer_(planes), steps_(steps) {}
+  /// 8-bit luma, and pairs of chroma.
+  Pixels(const char* name, const void* luma, int luma_step, const void* pairs, int pairs_step)
+      : Format(Type::u8, Layout::P2), name_(name), pointer_(luma), step_(luma_step), pairs_({pairs, pairs_step}) {}
   Pixels(const char* name, const TexelArray& array)
       : Format(array.type(), static_cast<Layout>(array.channels())), name_(name), array_(&array) {}
 
@@ -76,10 +83,13 @@ class Pixels : public Format {
 
   /// Null if the array of planes is.
   const void* plane(int index) const;
+  int step(int index) const;
 
   const char* name_ = nullptr;
   const void* pointer_ = nullptr;
   int step_ = 0;
+  std::optional<const int*> steps_;
+  std::optional<std::pair<const void*, int>> pairs_;
   bool is_signal_ = false;
   const TexelArray* array_ = nullptr;
 };
@@ -137,6 +147,9 @@ class Call {
 
   /// The same for a pointwise operation, which can work in place.
   ConstImageView apart_or_in_place(const ConstImageView& src, const ConstImageView& dst);
+
+  /// A row of numbers that must lie where the images do.
+  ConstSignalView table(const char* name, const void* numbers, std::int64_t count, Type type) const;
 
   /// Makes the call return a warning instead of success.
   void warn(NppStatus warning) { status_ = warning; }

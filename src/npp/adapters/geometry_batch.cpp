@@ -1,6 +1,7 @@
 #include <cstddef>
 
 #include "npp/adapters/geometry.hpp"
+#include "npp/adapters/lists.hpp"
 #include "ops/geometry/warp.hpp"
 
 namespace opp::npp {
@@ -8,12 +9,6 @@ namespace {
 
 /// The batch resizes sample this far from where a pixel starts, whether they shrink or enlarge.
 constexpr double kResizeOffset = -0.25;
-
-/// Only the field's address is taken, because the list may be on the GPU.
-template <class T, class Entry, class Field>
-Column<T> column_of(const Entry* list, Field Entry::* field) {
-  return {&(list->*field), sizeof(Entry)};
-}
 
 template <class Entry>
 ImageList images_of(const Entry* list, Index count) {
@@ -24,18 +19,6 @@ ImageList images_of(const Entry* list, Index count) {
 
 ListedRect listed(NppiRect rect) { return {rect.x, rect.y, rect.width, rect.height}; }
 ListedSize listed(NppiSize size) { return {size.width, size.height}; }
-
-/// Where a list is decides where the work runs.
-Device locate_list(const void* list, const char* name, Index count) {
-  require_pointer(list, name);
-  if (count < 1) throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nBatchSize must be at least 1");
-  const Device device = Device::of(list);
-  // Every kind of entry but a region starts with the address of pixels.
-  if (!device.is_cuda() && Device::of(*static_cast<const void* const*>(list)).is_cuda())
-    throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR,
-                  std::string(name) + " is in host memory, but lists images on a GPU");
-  return device;
-}
 
 detail::ListFormat list_format(const Format& format, Size most, Device device) {
   return {format.type(), format.channels_per_plane(), most, device};

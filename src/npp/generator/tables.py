@@ -29,7 +29,7 @@ class Side:
 
     @property
     def opp_layout(self) -> str:
-        return "Layout::" + ("C2" if self.layout == "AC1" else self.layout)
+        return "Layout::" + {"AC1": "C2", "AP4": "P4"}.get(self.layout, self.layout)
 
     @property
     def channels(self) -> int:
@@ -56,26 +56,33 @@ class Function:
         self.parameters.append(declaration)
         self.other_arguments.append(parameter_name(declaration))
 
-    def add_image(self, role: str, side: Side, const: str = "", array_const: str = "") -> None:
-        planar = side.layout.startswith("P")
+    def add_image(self, role: str, side: Side, const: str = "", array_const: str = "", manner: str = "") -> None:
+        planar = "P" in side.layout
+        kind = f"{side.opp_type}, {side.opp_layout}"
+        if planar and manner == "apart":
+            for plane in ("Y", "CbCr"):
+                self.parameters += [f"{const}{side.c_type}* p{role}{plane}", f"int n{role}{plane}Step"]
+            self.images.append(f'Pixels("p{role}", p{role}Y, n{role}YStep, p{role}CbCr, n{role}CbCrStep)')
+            return
         pointer = f"{array_const}p{role}[{side.channels}]" if planar else f"p{role}"
         self.parameters.append(f"{const}{side.c_type}* {pointer}")
         if self.is_for_signals:
             self.images.append(f'Pixels("p{role}", p{role}, {side.opp_type})')
             return
-        self.parameters.append(f"int n{role}Step")
-        self.images.append(f'Pixels("p{role}", p{role}, n{role}Step, {side.opp_type}, {side.opp_layout})')
+        step = f"int a{role}Step[{side.channels}]" if planar and manner == "steps" else f"int n{role}Step"
+        self.parameters.append(step)
+        self.images.append(f'Pixels("p{role}", p{role}, {parameter_name(step)}, {kind})')
 
-    def add_constants(self, shorthand: str, role: str, side: Side) -> None:
+    def add_constants(self, shorthand: str, role: str, side: Side, const: str) -> None:
         given = Side("32f", side.layout) if side.type == "16f" else side
         count = 1 if shorthand == "constant" else 3 if side.layout == "AC4" else side.channels
         on_device = "device" in shorthand
         if on_device:
             name = address = f"p{role}"
-            self.parameters.append(f"{'' if 'mutable' in shorthand else 'const '}{given.c_type}* {name}")
+            self.parameters.append(f"{const}{given.c_type}* {name}")
         else:
             name, address = (f"n{role}", f"&n{role}") if count == 1 else (f"a{role}", f"a{role}")
-            self.parameters.append(f"const {given.c_type} {name}" + ("" if count == 1 else f"[{count}]"))
+            self.parameters.append(f"{const}{given.c_type} {name}" + ("" if count == 1 else f"[{count}]"))
         self.other_arguments.append(
             f'Constants("{name}", {address}, {given.opp_type}, {count}, {str(on_device).lower()})'
         )
@@ -87,28 +94,31 @@ def parameter_name(declaration: str) -> str:
 
 def add_argument(function: Function, argument: str, src: Side, dst: Side) -> None:
     shorthand, *words = argument.split(":")
-    role = ""
+    role = manner = ""
+    # NPP's array of planes is const for a source, and where packed pixels are split.
+    array_const = "const " if shorthand != "dst" or src.layout != dst.layout else ""
     for word in words if shorthand.islower() and "=" not in shorthand else []:
         if re.fullmatch(TYPE, word):
             src, dst = Side(word, src.layout), Side(word, dst.layout)
         elif re.fullmatch(LAYOUT, word):
             src, dst = Side(src.type, word), Side(dst.type, word)
+        elif word in ("steps", "apart"):
+            manner = word
+        elif word in ("const", "mutable"):
+            array_const = "const " if word == "const" else ""
         else:
             role = word
     match shorthand:
         case "src" | "src1" | "src2":
-            function.add_image(shorthand.capitalize(), src, "const ", "const ")
-        case "src_mutable_array":
-            function.add_image("Src", src, "const ")
-        case "src_with_size" | "src_mutable_array_with_size":
-            function.add_image("Src", src, "const ", "" if "mutable" in argument else "const ")
+            function.add_image(shorthand.capitalize(), src, "const ", array_const, manner)
+        case "src_with_size":
+            function.add_image("Src", src, "const ", array_const)
             function.parameters.insert(-1, "NppiSize oSrcSize")
             function.other_arguments.append("oSrcSize")
         case "dst":
-            # NPP makes the array of planes const where packed pixels are split.
-            function.add_image(role or "Dst", dst, array_const="const " if src.layout != dst.layout else "")
+            function.add_image(role or "Dst", dst, "", array_const, manner)
         case "src_dst":
-            function.add_image("SrcDst", dst)
+            function.add_image("SrcDst", dst, "", array_const if "const" in words else "")
             function.images.append(function.images[-1])
         case "mask" if "M" in function.suffix:
             function.add_image("Mask", Side("8u", "C1"), "const ")
@@ -119,8 +129,8 @@ def add_argument(function: Function, argument: str, src: Side, dst: Side) -> Non
         case "maps":
             for role in ("XMap", "YMap"):
                 function.add_image(role, Side("64f" if src.type == "64f" else "32f", "C1"), "const ")
-        case "constant" | "constants" | "device_constants" | "mutable_device_constants":
-            function.add_constants(shorthand, role or "Constant", src)
+        case "constant" | "constants" | "device_constants":
+            function.add_constants(shorthand, role or "Constant", src, array_const)
         case "roi":
             function.add_parameter("size_t nLength" if function.is_for_signals else "NppiSize oSizeROI")
         case "scale" if "Sfs" in function.suffix:
@@ -148,8 +158,12 @@ def combinations(forms: dict[str, str]) -> Iterator[tuple[str, str, str]]:
 
 
 def expand(family: dict[str, Any], library: str, header: str) -> Iterator[Function]:
-    for key, value in family.get("each", {"": ""}).items():
-        for type_name, layout, suffix in combinations(family.get("forms", {"8u": "C1"})):
+    variants = [(key, value, family.get("forms", {"8u": "C1"})) for key, value in family.get("each", {"": ""}).items()]
+    if "layouts" in family:
+        types_of_all = family.get("types", "8u")
+        variants = [(key, key, {types_of_all: layouts}) for key, layouts in family["layouts"].items()]
+    for key, value, forms in variants:
+        for type_name, layout, suffix in combinations(forms):
             types = re.findall(TYPE, type_name)
             layouts = re.findall(LAYOUT, layout)
             src, dst = Side(types[0], layouts[0]), Side(types[-1], layouts[-1])

@@ -1,91 +1,143 @@
-#include "opp/color.hpp"
+#include "ops/color/color.hpp"
 
-#include "core/gpu.hpp"
-#include "ops/color/yuv.hpp"
+#include <list>
+
+#include "opp/geometry.hpp"
+#include "opp/memory.hpp"
+#include "ops/color/job.hpp"
 
 namespace opp {
+namespace {
 
-const char* name_of(PixelFormat format) noexcept {
-  constexpr const char* kNames[] = {"gray", "rgb", "bgr", "rgba", "bgra", "nv12"};
-  return format < PixelFormat::gray || format > PixelFormat::nv12 ? "unknown" : kNames[static_cast<int>(format)];
+constexpr Check kCheck("convert_color");
+
+ColorSide side_of(PixelFormat format, const Picture& picture, int bits) {
+  const Type type = picture.type();
+  const Depth depth = format == PixelFormat::p010 ? Depth(type, 10, 6)
+                      : type == Type::u16         ? Depth(type, bits, 0)
+                                                  : Depth(type);
+  return {facts_of(format).model, depth, picture.arrangement.components == 4};
 }
 
-YuvToRgb yuv_to_rgb(const Check& check, const ColorOptions& options, bool blue_first) {
-  check.enumerator("the colour range", options.range, ColorRange::full);
-  const auto [kr, kb, u_max, v_max] = options.matrix;
-  const double kg = 1 - kr - kb;
-  const bool limited = options.range == ColorRange::limited;
-  const double chroma_gain = limited ? 255.0 / 224 : 1;
-  const double blue = (1 - kb) / u_max * chroma_gain;
-  const double red = (1 - kr) / v_max * chroma_gain;
-  const double from_u[] = {0, -blue * kb / kg, blue};
-  const double from_v[] = {red, -red * kr / kg, 0};
-  const auto fixed = [&](double coefficient) {
-    const double scaled = std::nearbyint(coefficient * (1 << YuvToRgb::kBits));
-    if (!(kr > 0 && kb > 0 && kg > 0 && u_max > 0 && v_max > 0 && std::fabs(scaled) <= kHighest<s16>)) {
-      check.fail(ErrorCode::option, "the colour matrix has kr ", kr, ", kb ", kb, ", u_max ", u_max, " and v_max ",
-                 v_max, ", but they must be positive, with kr + kb under 1, and give gains under 4");
-    }
-    return static_cast<s32>(scaled);
-  };
+/// A conversion that may need pictures in between.
+class Conversion {
+ public:
+  Conversion(const ColorOptions& options, Stream stream) : options_(options), stream_(stream) {}
 
-  YuvToRgb matrix{};
-  matrix.luma = fixed(limited ? 255.0 / 219 : 1);
-  for (int c = 0; c < 3; ++c) {
-    matrix.from_u[c] = fixed(from_u[blue_first ? 2 - c : c]);
-    matrix.from_v[c] = fixed(from_v[blue_first ? 2 - c : c]);
-    matrix.bias[c] = (options.truncate ? 0 : 1 << (YuvToRgb::kBits - 1)) - (limited ? 16 * matrix.luma : 0) -
-                     128 * (matrix.from_u[c] + matrix.from_v[c]);
+  void run(PixelFormat src_format, Picture src, PixelFormat dst_format, const Picture& dst) {
+    ColorSide from = side_of(src_format, src, options_.src_bits);
+    const ColorSide to = side_of(dst_format, dst, options_.dst_bits);
+    if (from.model == ColorModel::mosaic) {
+      const bool direct = to.model == ColorModel::rgb && dst.arrangement.packing == Packing::interleaved &&
+                          src.type() == dst.type() && from.depth.bits == to.depth.bits && !options_.keep_alpha;
+      const Picture rgb = direct ? dst : temporary({}, src);
+      const auto white = static_cast<u32>(from.depth.top());
+      demosaic({src_format, src.planes[0]}, {direct ? dst_format : PixelFormat::rgb, writable(rgb.planes[0])},
+               {.method = options_.demosaicing, .white = white, .alpha = white}, stream_);
+      if (direct) return;
+      src = rgb;
+      from.model = ColorModel::rgb;
+    }
+    const Arrangement& wanted = dst.arrangement;
+    const bool filters = options_.chroma_filter == ChromaFilter::linear &&
+                         (src.arrangement.shift_x != wanted.shift_x || src.arrangement.shift_y != wanted.shift_y);
+    if (filters && src.arrangement.is_subsampled()) {
+      if (src.arrangement.packing == Packing::pairs)
+        src = mapped(src, from, temporary({Packing::planar, 3, {0, 1, 2}, 1}, src), from);
+      src = from.model == to.model ? resampled(src, wanted.shift_x, wanted.shift_y) : resampled(src, 0, 0);
+    } else if (filters) {
+      src = resampled(mapped(src, from, temporary({Packing::planar}, dst), to), wanted.shift_x, wanted.shift_y);
+      from = to;
+    }
+    mapped(src, from, dst, to);
   }
-  return matrix;
+
+ private:
+  ImageView plane(const PlaneShape& shape, const Picture& like) {
+    return temporaries_.emplace_back(Image::temporary(shape.size, like.type(), shape.channels, like.device(), stream_));
+  }
+
+  Picture temporary(const Arrangement& arrangement, const Picture& like) {
+    Picture picture{arrangement, like.size, {}};
+    for (int p = 0; p < arrangement.planes(); ++p) picture.planes[p] = plane(arrangement.shape(like.size, p), like);
+    return picture;
+  }
+
+  Picture mapped(const Picture& src, const ColorSide& from, const Picture& dst, const ColorSide& to) const {
+    run_color_job(
+        job_for(src, dst, conversion_program(from, to, options_), options_.chroma_filter != ChromaFilter::point,
+                options_.keep_alpha && dst.arrangement.components == 4),
+        nullptr, dst.device(), stream_);
+    return dst;
+  }
+
+  /// The same picture with another resolution of chroma, which has planes of its own.
+  Picture resampled(const Picture& src, int shift_x, int shift_y) {
+    const auto sampling = [](int from, int to, bool centered) {
+      const double step = std::ldexp(1.0, to - from);
+      return AxisSampling{centered ? (step - 1) / 2 : 0, step};
+    };
+    const ChromaSiting siting = options_.chroma_siting;
+    ResizeOptions resizing;
+    resizing.antialias = shift_x > src.arrangement.shift_x || shift_y > src.arrangement.shift_y;
+    resizing.sampling = {sampling(src.arrangement.shift_x, shift_x, siting == ChromaSiting::center),
+                         sampling(src.arrangement.shift_y, shift_y, siting != ChromaSiting::top_left)};
+    Picture result = src;
+    result.arrangement.shift_x = shift_x;
+    result.arrangement.shift_y = shift_y;
+    for (int p = 1; p < src.arrangement.planes(); ++p) {
+      result.planes[p] = plane(result.arrangement.shape(src.size, p), src);
+      resize(src.planes[p], writable(result.planes[p]), resizing, stream_);
+    }
+    return result;
+  }
+
+  const ColorOptions& options_;
+  Stream stream_;
+  std::list<Image> temporaries_;
+};
+
+void check_memory(const Picture& src, const Picture& dst, bool may_coincide) {
+  for (int d = 0; d < dst.arrangement.planes(); ++d) {
+    const Argument written{Name("dst").plane(d), dst.planes[d]};
+    kCheck.view(written);
+    for (int other = 0; other < d; ++other) kCheck.disjoint({Name("dst").plane(other), dst.planes[other]}, written);
+    for (int s = 0; s < src.arrangement.planes(); ++s) {
+      const Argument read{Name("src").plane(s), src.planes[s]};
+      if (d == 0) kCheck.view(read);
+      may_coincide&& s == d ? kCheck.disjoint_or_in_place(read, written) : kCheck.disjoint(read, written);
+    }
+  }
 }
 
-int check_frame(const Check& check, const Name& name, const ConstFrame& frame) {
-  check.enumerator(name, frame.format(), PixelFormat::nv12);
-  constexpr int kFirstPlaneChannels[] = {1, 3, 3, 4, 4, 1};
-  constexpr Type kTypes[] = {Type::u8};
-  const auto check_plane = [&](int index, int channels) {
-    const Argument plane{name.plane(index), frame.plane(index)};
-    check.view_or_array(plane);
-    check.type_among(plane, kTypes);
-    if (plane.view.channels() != channels) {
-      check.fail(ErrorCode::channels, plane.name, " has ", plane.view.channels(), " channels, but in ",
-                 name_of(frame.format()), " it has ", channels);
-    }
-  };
-  check_plane(0, kFirstPlaneChannels[static_cast<int>(frame.format())]);
-  if (frame.format() != PixelFormat::nv12) return 1;
+}  // namespace
 
-  const Size needed{divide_up(frame.size().width, 2), divide_up(frame.size().height, 2)};
-  const ConstImageView& chroma = frame.plane(1);
-  if (chroma.width() < needed.width || chroma.height() < needed.height) {
-    check.fail(ErrorCode::size, name.plane(1), " is ", chroma.size(), ", but nv12 of ", frame.size(), " needs ", needed,
-               " U, V pairs");
-  }
-  check_plane(1, 2);
-  check.same_device({name.plane(0), frame.plane(0)}, {name.plane(1), chroma});
-  return 2;
+void convert_picture(PixelFormat src_format, const Picture& src, PixelFormat dst_format, const Picture& dst,
+                     const ColorOptions& options, Stream stream) {
+  Conversion(options, stream).run(src_format, src, dst_format, dst);
 }
 
 void convert_color(const ConstFrame& src, const Frame& dst, const ColorOptions& options, Stream stream) {
-  constexpr Check check("convert_color");
-  const int planes = check_frame(check, "src", src);
-  check_frame(check, "dst", dst);
-  if (src.format() != PixelFormat::nv12 || dst.plane(0).channels() < 3) {
-    check.fail(ErrorCode::option, "src is ", name_of(src.format()), " and dst is ", name_of(dst.format()),
-               ", but the conversions are from nv12 to rgb, bgr, rgba or bgra");
+  Picture from = check_frame(kCheck, "src", src);
+  Picture to = check_frame(kCheck, "dst", dst);
+  kCheck.type_among({"src", from.planes[0]}, kColorTypes);
+  kCheck.type_among({"dst", to.planes[0]}, kColorTypes);
+  const bool from_mosaic = facts_of(src.format()).model == ColorModel::mosaic;
+  if (from_mosaic) kCheck.type_among({"src", from.planes[0]}, std::span(kColorTypes).first(2));
+  if (facts_of(dst.format()).model == ColorModel::mosaic)
+    kCheck.fail(ErrorCode::option, "dst is ", name_of(dst.format()), ", but a mosaic can only be the source");
+  check_color_options(kCheck, options);
+  kCheck.alpha({"dst", to.planes[0]}, options.keep_alpha);
+  kCheck.same_device({"src", from.planes[0]}, {"dst", to.planes[0]});
+  for (auto [paired, other] : {std::pair{&from, &to}, {&to, &from}}) {
+    if (paired->arrangement.packing == Packing::pairs && paired->size.width == other->size.width + 1)
+      --paired->size.width;
   }
-  const Argument destination{"dst", dst.plane(0)};
-  check.view(destination);
-  for (int i = 0; i < planes; ++i) check.view({Name("src").plane(i), src.plane(i)});
-  check.same_device({"src", src.plane(0)}, destination);
-  check.same_size({"src", src.plane(0)}, destination);
-  for (int i = 0; i < planes; ++i) check.disjoint({Name("src").plane(i), src.plane(i)}, destination);
-  const YuvToRgb matrix = yuv_to_rgb(check, options, is_blue_first(dst.format()));
-  if (dst.plane(0).empty()) return;
-  run_on(
-      dst.device(), [&] { cpu::nv12_to_rgb(matrix, src, dst.plane(0)); },
-      [&] { cuda::nv12_to_rgb(matrix, src, dst.plane(0), stream); });
+  if (from.size != to.size) kCheck.same_size({"src", from.planes[0]}, {"dst", to.planes[0]});
+  const Arrangement& a = from.arrangement;
+  const Arrangement& b = to.arrangement;
+  check_memory(from, to, !from_mosaic && a.packing == b.packing && a.shift_x == b.shift_x && a.shift_y == b.shift_y);
+  if (!to.planes[0].empty()) convert_picture(src.format(), from, dst.format(), to, options, stream);
 }
 
 }  // namespace opp

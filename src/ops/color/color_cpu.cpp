@@ -1,115 +1,248 @@
+#include <cstring>
+
 #include "cpu/parallel.hpp"
-#include "ops/color/yuv.hpp"
+#include "ops/color/fixed_point.hpp"
+#include "ops/color/rows_cpu.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "ops/color/color_cpu.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
-
-#include "cpu/channels-inl.hpp"
-
-HWY_BEFORE_NAMESPACE();
-namespace opp::cpu::HWY_NAMESPACE {
+namespace opp::cpu {
 namespace {
 
-template <int C>
-void convert_pixels(const YuvToRgb& matrix, const u8* luma, const u8* chroma, s64 begin, s64 end, u8* out) {
-  for (s64 x = begin; x < end; ++x, out += C) {
-    for (int c = 0; c < C; ++c)
-      out[c] = c == 3 ? 255 : saturate<u8>(matrix.level(c, luma[x], chroma[x & ~1], chroma[x | 1]));
-  }
+/// Some pixels of the one or two rows that are made together.
+struct Piece {
+  s64 x;
+  s64 y;
+  int count;
+  int rows;
+};
+
+int samples_of(const PictureRows& picture, int component, int pixels) {
+  return divide_up(pixels, 1 << picture.shift_of(component));
 }
 
-#if HWY_TARGET != HWY_SCALAR
-/// Converts an even number of pixels, at least a vector's worth, that start at a U, V pair.
-template <int C>
-void convert_vectors(const YuvToRgb& matrix, const u8* luma, const u8* chroma, s64 count, u8* out) {
-  const hn::ScalableTag<u8> d8;
-  const hn::Repartition<s16, decltype(d8)> d16;
-  const hn::Repartition<s32, decltype(d8)> d32;
-  using V32 = hn::Vec<decltype(d32)>;
-  const auto pair = [&](s32 first, s32 second) HWY_ATTR {
-    return hn::BitCast(d16,
-                       hn::Set(d32, bits_as<s32>(Array<s16, 2>{static_cast<s16>(first), static_cast<s16>(second)})));
-  };
-  const auto even_luma = pair(matrix.luma, 0);
-  const auto odd_luma = pair(0, matrix.luma);
-  hn::Vec<decltype(d16)> from_chroma[3];
-  V32 bias[3];
-  for (int c = 0; c < 3; ++c) {
-    from_chroma[c] = pair(matrix.from_u[c], matrix.from_v[c]);
-    bias[c] = hn::Set(d32, matrix.bias[c]);
-  }
-
-  const auto lanes = static_cast<s64>(hn::Lanes(d8));
-  for (s64 next = 0; next < count; next += lanes) {
-    const s64 x = smaller(next, count - lanes);
-    prefetch_ahead<1>(luma + x);
-    prefetch_ahead<1>(chroma + x);
-    const auto ys = hn::LoadU(d8, luma + x);
-    const auto uvs = hn::LoadU(d8, chroma + x);
-    // Each 32-bit lane holds two pixels' luma, or the U and V that they share.
-    hn::Vec<decltype(d16)> levels[3][2];
-    for (int half = 0; half < 2; ++half) {
-      const auto y = widen_half(d8, ys, half);
-      const auto uv = widen_half(d8, uvs, half);
-      const V32 even = add_pair_products(d32, hn::Zero(d32), y, even_luma);
-      const V32 odd = add_pair_products(d32, hn::Zero(d32), y, odd_luma);
-      for (int c = 0; c < 3; ++c) {
-        const V32 shared = add_pair_products(d32, bias[c], uv, from_chroma[c]);
-        // The shifts put the even pixel's level in the lane's low half, and the odd pixel's in its high half.
-        levels[c][half] = hn::OddEven(hn::BitCast(d16, hn::ShiftLeft<16 - YuvToRgb::kBits>(hn::Add(odd, shared))),
-                                      hn::BitCast(d16, hn::ShiftRight<YuvToRgb::kBits>(hn::Add(even, shared))));
-      }
+class Converter {
+ public:
+  Converter(const ColorJob& job, const ColorCube* cube)
+      : job_(job), src_(job.src), dst_(job.dst), program_(job.program), cube_(cube), in_place_(shares_a_plane(job)) {
+    const bool fixed = program_.is_fixed_point;
+    const bool has_plain_alpha = dst_.component_count < 4 || src_.component_count == 4 || is_integer(dst_.type);
+    const int first = dst_.components[0].offset;
+    if (cube == nullptr && only_moves() && has_plain_alpha) {
+      make_ = &Converter::move;
+    } else if (fixed && src_.shift_x == 1 && dst_.packing == Packing::interleaved && dst_.component_count >= 3 &&
+               first + dst_.components[2].offset == 2 && job.alpha_bytes == 0 && program_.out[3].offset == 255) {
+      make_ = &Converter::decode_bytes;
+    } else if (fixed && src_.shift_x == 0 &&
+               (dst_.shift_x == 0 || (dst_.shift_x == 1 && job.averages && !program_.quantizer.rounds_first))) {
+      make_ = &Converter::mix_in_bytes;
     }
-    hn::Vec<decltype(d8)> channels[C];
-    for (int c = 0; c < C; ++c) channels[c] = c == 3 ? hn::Set(d8, 255) : join_halves(d8, levels[c][0], levels[c][1]);
-    store_pixels(d8, channels, out + x * C);
   }
-}
-#endif
 
-template <int C>
-void convert_row(const YuvToRgb& matrix, const u8* luma, const u8* chroma, s64 begin, s64 end, u8* out) {
-#if HWY_TARGET != HWY_SCALAR
-  const s64 first = round_up(begin, 2);
-  const s64 last = end & ~1;
-  if (last - first >= static_cast<s64>(hn::Lanes(hn::ScalableTag<u8>()))) {
-    convert_pixels<C>(matrix, luma, chroma, begin, first, out);
-    convert_vectors<C>(matrix, luma + first, chroma + first, last - first, out + (first - begin) * C);
-    convert_pixels<C>(matrix, luma, chroma, last, end, out + (last - begin) * C);
-    return;
+  void run() const {
+    const bool floats = make_ == &Converter::compute;
+    const s64 most = floats ? kFloatPixels : kComponentBytes / size_of(src_.type);
+    const int band = 1 << job_.band_shift();
+    const s64 cost = (floats ? 8 + 8 * program_.count + (cube_ != nullptr ? 200 : 0) : 6) * s64{band};
+    for_each_stretch({job_.size.width, divide_up(job_.size.height, band)}, cost, [&](s64 x, s64 index, s64 length) {
+      const s64 y = index * band;
+      for (s64 done = 0; done < length; done += most)
+        (this->*make_)(
+            {x + done, y, static_cast<int>(smaller(most, length - done)), y + 1 < job_.size.height ? band : 1});
+    });
   }
-#endif
-  convert_pixels<C>(matrix, luma, chroma, begin, end, out);
-}
+
+ private:
+  static bool shares_a_plane(const ColorJob& job) {
+    for (int k = 0; k < job.src.plane_count * job.dst.plane_count; ++k) {
+      if (job.src.planes[k / job.dst.plane_count].first == job.dst.planes[k % job.dst.plane_count].first) return true;
+    }
+    return false;
+  }
+
+  bool only_moves() const {
+    const Quantizer& quantizer = program_.quantizer;
+    bool same = program_.count == 0 && src_.type == dst_.type && src_.shift_x == dst_.shift_x &&
+                src_.shift_y == dst_.shift_y &&
+                (!quantizer.bounds || quantizer.high + 1 == static_cast<float>(s64{1} << (8 * size_of(dst_.type)))) &&
+                src_.component_count >= smaller(dst_.component_count, 3);
+    for (int c = 0; c < smaller(src_.component_count, dst_.component_count); ++c) {
+      const auto [factor, offset] = program_.out[c];
+      same = same && program_.in[c].is_identity() && factor == 1 &&
+             (quantizer.bounds ? offset >= 0 && offset <= 0.5F : offset == 0);
+    }
+    return same;
+  }
+
+  SourceComponents read(const Piece& piece, int row, ComponentBuffers& buffers, bool chroma = true) const {
+    SourceComponents from = read_components(src_, piece.x, piece.y + row, piece.count, chroma, buffers);
+    for (int c = 0; in_place_ && c < src_.component_count; ++c) {
+      if (from[c] == buffers.rows[c]) continue;
+      std::memcpy(buffers.rows[c], from[c], s64{samples_of(src_, c, piece.count)} * size_of(src_.type));
+      from[c] = buffers.rows[c];
+    }
+    return from;
+  }
+
+  /// Where to make each component: in dst if it has a plane of its own there.
+  SinkComponents places(const Piece& piece, int row, ComponentBuffers& buffers) const {
+    SinkComponents to{};
+    for (int c = 0; c < dst_.component_count; ++c) {
+      const auto [plane, offset, stride] = dst_.components[c];
+      to[c] = stride == size_of(dst_.type) ? dst_.planes[plane].at(piece.x, piece.y + row) : buffers.rows[c];
+    }
+    return to;
+  }
+
+  void write(const Piece& piece, int row, const SourceComponents& from, bool chroma = true) const {
+    write_components(dst_, job_.alpha_bytes, piece.x, piece.y + row, piece.count, from, chroma);
+  }
+
+  /// src's alpha, or dst's constant one if that is an integer.
+  const u8* alpha_of(const SourceComponents& from, int count, ComponentBuffers& buffers) const {
+    if (src_.component_count == 4 || dst_.component_count < 4) return from[3];
+    const auto level = static_cast<u16>(program_.out[3].offset);
+    if (size_of(dst_.type) == 1) std::memset(buffers.rows[3], level, count);
+    if (size_of(dst_.type) == 2) std::fill_n(reinterpret_cast<u16*>(buffers.rows[3]), count, level);
+    return buffers.rows[3];
+  }
+
+  void move(const Piece& piece) const {
+    ComponentBuffers buffers;
+    for (int row = 0; row < piece.rows; ++row) {
+      SourceComponents from = read(piece, row, buffers, row == 0);
+      from[3] = alpha_of(from, piece.count, buffers);
+      write(piece, row, from, row == 0);
+    }
+  }
+
+  /// YUV whose chroma has half the width, to interleaved RGB.
+  void decode_bytes(const Piece& piece) const {
+    ComponentBuffers buffers;
+    const bool v_first = src_.packing == Packing::semi_planar && src_.components[1].offset != 0;
+    const YuvToRgb matrix(program_.mixings[0], dst_.components[0].offset != 0, v_first);
+    const u8* luma = src_.planes[0].at(piece.x, piece.y);
+    const u8* pairs = buffers.rows[3];
+    if (src_.packing == Packing::semi_planar) {
+      pairs = src_.planes[1].at(piece.x, piece.y);
+    } else {
+      const SourceComponents from = read(piece, 0, buffers);
+      luma = from[0];
+      merge_pairs(from[1], from[2], buffers.rows[3], divide_up(piece.count, 2));
+    }
+    for (int row = 0; row < piece.rows; ++row) {
+      nv12_row_to_rgb(matrix, luma + row * src_.planes[0].step, pairs, 0, piece.count, dst_.component_count,
+                      dst_.planes[0].at(piece.x, piece.y + row));
+    }
+  }
+
+  void mix_in_bytes(const Piece& piece) const {
+    ComponentBuffers read_buffers[2];
+    ComponentBuffers buffers;
+    SourceComponents from[2];
+    for (int row = 0; row < piece.rows; ++row) {
+      from[row] = read(piece, row, read_buffers[row]);
+      if (src_.component_count == 1) from[row][1] = from[row][2] = from[row][0];
+      const SinkComponents to = places(piece, row, buffers);
+      const bool last = row + 1 == piece.rows;
+      mix_bytes(program_.mixings[0], dst_.shift_x == 0 && dst_.component_count > 1 ? 3 : 1, from[row].values, to.values,
+                piece.count);
+      if (dst_.shift_x != 0 && last)
+        mix_blocks(program_.mixings[0], from[0].values, from[row].values, to.values, piece.count);
+      write(piece, row, {to[0], to[1], to[2], alpha_of(from[row], piece.count, buffers)}, last);
+    }
+  }
+
+  struct alignas(64) FloatRows {
+    float rows[4][kFloatPixels + 16];
+    float spare[kFloatPixels + 16];
+    float above[2][kFloatPixels + 16];
+  };
+  using Floats = Array<const float*, 4>;
+
+  Floats widened(const SourceComponents& from, int count, FloatRows& floats) const {
+    static constexpr float kZeros[kFloatPixels] = {};
+    Floats result{kZeros, kZeros, kZeros, kZeros};
+    for (int c = 0; c < src_.component_count; ++c) {
+      const int shift = src_.shift_of(c);
+      if (src_.type == Type::f32 && shift == 0 && count % 16 == 0 && program_.in[c].is_identity()) {
+        result[c] = reinterpret_cast<const float*>(from[c]);
+        continue;
+      }
+      float* turns[] = {floats.rows[c], floats.spare};
+      passes_.widen(src_.type, from[c], program_.in[c], samples_of(src_, c, count), turns[shift % 2]);
+      for (int left = shift; left > 0; --left)
+        passes_.repeat(turns[left % 2], divide_up(count, 1 << left), turns[(left - 1) % 2]);
+      result[c] = floats.rows[c];
+    }
+    return result;
+  }
+
+  /// Makes chroma component c of dst, if `row` completes it. The GPU's kernel takes the same steps.
+  void subsample(const Piece& piece, int row, int c, const float* values, FloatRows& floats, u8* to) const {
+    const Quantizer& quantizer = program_.quantizer;
+    const Scaling scaling = program_.out[c];
+    const bool completes = dst_.shift_y == 0 || (job_.averages ? row + 1 == piece.rows : row == 0);
+    float* turns[] = {floats.rows[c], floats.spare};
+    float* kept = floats.above[c - 1];
+    int count = piece.count;
+    if (!job_.averages) {
+      for (int i = 0; i < samples_of(dst_, c, count); ++i) floats.spare[i] = values[i << dst_.shift_x];
+      if (completes) passes_.narrow(dst_.type, floats.spare, scaling, quantizer, samples_of(dst_, c, count), to);
+      return;
+    }
+    float* scaled = dst_.shift_y != 0 && row == 0 ? kept : turns[0];
+    passes_.settle(values, scaling, quantizer, count, scaled);
+    if (!completes) return;
+    if (dst_.shift_y != 0) passes_.add(kept, scaled, count, turns[0]);
+    for (int round = 0; round < dst_.shift_x; ++round, count = divide_up(count, 2))
+      passes_.add_pairs(turns[round % 2], count, turns[(round + 1) % 2]);
+    passes_.narrow(dst_.type, turns[dst_.shift_x % 2], {power_of_two<float>(-dst_.shift_x - dst_.shift_y)}, quantizer,
+                   count, to);
+  }
+
+  void compute(const Piece& piece) const {
+    ComponentBuffers read_buffers;
+    ComponentBuffers buffers;
+    FloatRows floats;
+    float* const made[] = {floats.rows[0], floats.rows[1], floats.rows[2], floats.rows[3]};
+    for (int row = 0; row < piece.rows; ++row) {
+      Floats values = widened(read(piece, row, read_buffers), piece.count, floats);
+      for (int s = 0, mixings = 0; s < program_.count; ++s) {
+        const ColorStep step = program_.steps[s];
+        std::copy_n(made, passes_.step(step, program_, program_.mixings[mixings % 2], values.values, made, piece.count),
+                    values.values);
+        mixings += step <= ColorStep::mix_four ? 1 : 0;
+      }
+      if (cube_ != nullptr) {
+        passes_.look_up(*cube_, values.values, made, piece.count);
+        std::copy_n(made, 3, values.values);
+      }
+      const SinkComponents to = places(piece, row, buffers);
+      SourceComponents results{to[0], to[1], to[2], to[3]};
+      for (int c = 0; c < dst_.component_count; ++c) {
+        if (dst_.shift_of(c) != 0) {
+          subsample(piece, row, c, values[c], floats, to[c]);
+        } else if (dst_.type == Type::f32 && program_.out[c].is_identity() && !program_.quantizer.bounds) {
+          results[c] = reinterpret_cast<const u8*>(values[c]);
+        } else {
+          passes_.narrow(dst_.type, values[c], program_.out[c], program_.quantizer, piece.count, to[c]);
+        }
+      }
+      write(piece, row, results, row == (job_.averages ? piece.rows - 1 : 0) || dst_.shift_y == 0);
+    }
+  }
+
+  const ColorJob& job_;
+  const PictureRows& src_;
+  const PictureRows& dst_;
+  const ColorProgram& program_;
+  const ColorCube* cube_;
+  bool in_place_;
+  ColorPasses passes_ = color_passes();
+  void (Converter::*make_)(const Piece&) const = &Converter::compute;
+};
 
 }  // namespace
 
-void convert_nv12_row(const YuvToRgb& matrix, const u8* luma, const u8* chroma, s64 x, s64 count, int channels,
-                      u8* out) {
-  (channels == 3 ? convert_row<3> : convert_row<4>)(matrix, luma, chroma, x, x + count, out);
-}
-
-}  // namespace opp::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace opp::cpu {
-
-HWY_EXPORT(convert_nv12_row);
-
-void nv12_row_to_rgb(const YuvToRgb& matrix, const u8* luma, const u8* chroma, s64 x, s64 count, int channels,
-                     u8* out) {
-  HWY_DYNAMIC_DISPATCH(convert_nv12_row)(matrix, luma, chroma, x, count, channels, out);
-}
-
-void nv12_to_rgb(const YuvToRgb& matrix, const ConstFrame& src, const ImageView& dst) {
-  for_each_stretch(dst.size(), 2 * dst.pixel_bytes(), [&](s64 x, s64 y, s64 count) {
-    nv12_row_to_rgb(matrix, src.plane(0).row<u8>(y), src.plane(1).row<u8>(y / 2), x, count, dst.channels(),
-                    dst.row<u8>(y) + x * dst.channels());
-  });
-}
+void map_colors(const ColorJob& job, const ColorCube* cube) { Converter(job, cube).run(); }
 
 }  // namespace opp::cpu
-#endif

@@ -2,8 +2,9 @@
 
 #include <span>
 
+#include "core/rows.hpp"
 #include "core/texel_store.hpp"
-#include "ops/color/yuv.hpp"
+#include "ops/color/fixed_point.hpp"
 #include "ops/geometry/resize_plan.hpp"
 
 namespace opp {

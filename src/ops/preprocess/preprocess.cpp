@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/gpu.hpp"
+#include "ops/color/color.hpp"
 #include "ops/preprocess/job.hpp"
 #include "ops/texture/bridge.hpp"
 
@@ -94,11 +95,20 @@ TensorImage describe_tensor(const TensorView& dst, const PreprocessOptions& opti
   return tensor;
 }
 
-/// Returns the part of the frame to use.
-Rect check_input(const PreprocessInput& input, s64 index, const TensorView& dst) {
+/// A frame, and the part of it to use.
+struct Source {
+  PixelFormat format;
+  Picture picture;
+  Rect crop;
+};
+
+Source check_input(const PreprocessInput& input, s64 index, const TensorView& dst) {
   const Name name("inputs", index, ".frame");
   const ConstFrame& frame = input.frame;
-  const int planes = check_frame(kCheck, name, frame);
+  const Picture picture = check_frame(kCheck, name, frame);
+  const ColorModel model = facts_of(frame.format()).model;
+  const bool may_be_wide = model == ColorModel::yuv || model == ColorModel::mosaic;
+  kCheck.type_among({name.plane(0), picture.planes[0]}, std::span(kColorTypes).first(may_be_wide ? 2 : 1));
   check_resize_size(kCheck, name, frame.size());
   const Rect crop = input.crop.value_or(Rect{0, 0, frame.size().width, frame.size().height});
   const Name crop_name = input.crop ? Name("inputs", index, ".crop") : name;
@@ -110,48 +120,59 @@ Rect check_input(const PreprocessInput& input, s64 index, const TensorView& dst)
   for (int c = 0; c < dst.channels; ++c) {
     const Argument plane{"dst", plane_of(dst, index, c)};
     kCheck.same_device({name, frame.plane(0)}, plane);
-    for (int p = 0; p < planes; ++p) kCheck.disjoint({name, frame.plane(p)}, plane);
+    for (const ConstImageView& read : picture.used_planes()) kCheck.disjoint({name, read}, plane);
   }
-  return crop;
+  return {frame.format(), picture, crop};
 }
 
-FramePixels pixels_of(const ConstFrame& frame, Rect crop, PixelFormat order, const YuvToRgb& matrix,
-                      TexelBridge& bridge) {
-  const bool nv12 = frame.format() == PixelFormat::nv12;
-  const ConstImageView first = bridge.source(nv12 ? frame.plane(0) : frame.plane(0).crop(crop));
+/// Whether the kernels read such a frame themselves.
+bool is_read_directly(const Source& source, const ColorOptions& color) {
+  if (source.format == PixelFormat::nv12)
+    return source.picture.type() == Type::u8 && color.chroma_filter != ChromaFilter::linear;
+  return source.format < PixelFormat::nv12 && source.picture.arrangement.packing == Packing::interleaved;
+}
+
+/// The crop as 8-bit RGB in `storage`, with as much around it as makes its pixels those of the whole frame.
+Source as_rgb(const Source& source, ColorOptions color, Stream stream, TexelBridge& bridge, Image& storage) {
+  constexpr s64 kMargin = 8;
+  const auto [x, y, width, height] = source.crop;
+  const s64 left = larger<s64>(x - kMargin, 0) & -4;
+  const s64 top = larger<s64>(y - kMargin, 0) & -4;
+  const Size size = source.picture.size;
+  Picture part = source.picture.crop(
+      {left, top, smaller(x + width + kMargin, size.width) - left, smaller(y + height + kMargin, size.height) - top});
+  for (int p = 0; p < part.arrangement.planes(); ++p) part.planes[p] = bridge.in_memory(part.planes[p]);
+  storage = Image::temporary(part.size, Type::u8, 3, part.device(), stream);
+  color.keep_alpha = false;
+  convert_picture(source.format, part, PixelFormat::rgb, picture_of(storage), color, stream);
+  return {PixelFormat::rgb, picture_of(storage), {x - left, y - top, width, height}};
+}
+
+FramePixels pixels_of(const Source& source, PixelFormat order, const YuvToRgb& matrix, TexelBridge& bridge) {
+  const auto& [format, picture, crop] = source;
+  const bool nv12 = format == PixelFormat::nv12;
+  const ConstImageView first = bridge.source(nv12 ? picture.planes[0] : picture.planes[0].crop(crop));
   FramePixels pixels{SourceRows(first),      {}, 0, 0, nv12 ? 0 : first.channels(), false, matrix,
                      Texels::to_read(first), {}};
   if (nv12) {
-    const ConstImageView chroma = bridge.source(frame.plane(1));
+    const ConstImageView chroma = bridge.source(picture.planes[1]);
     pixels.chroma = SourceRows(chroma);
     pixels.chroma_texels = Texels::to_read(chroma);
     pixels.left = static_cast<int>(crop.x);
     pixels.top = static_cast<int>(crop.y);
   } else {
-    pixels.swapped = frame.format() != PixelFormat::gray && is_blue_first(frame.format()) != is_blue_first(order);
+    pixels.swapped = format != PixelFormat::gray && is_blue_first(format) != is_blue_first(order);
   }
   return pixels;
 }
 
-/// Does the vertical half of a resize that goes vertically first, into `storage`, and returns that as a frame.
-ConstFrame shorten(ConstFrame frame, Rect crop, const ResizePlan& plan, const ColorOptions& color, Stream stream,
-                   TexelBridge& bridge, Image& storage) {
-  Image converted;
-  if (frame.format() == PixelFormat::nv12) {
-    const Rect even{crop.x & ~1, crop.y & ~1, crop.width + crop.x % 2, crop.height + crop.y % 2};
-    const Rect pairs{even.x / 2, even.y / 2, divide_up(even.width, 2), divide_up(even.height, 2)};
-    converted = Image::temporary(even.size(), Type::u8, 3, frame.device(), stream);
-    convert_color(
-        {PixelFormat::nv12, bridge.in_memory(frame.plane(0).crop(even)), bridge.in_memory(frame.plane(1).crop(pairs))},
-        {PixelFormat::rgb, converted}, color, stream);
-    frame = {PixelFormat::rgb, converted};
-    crop = {crop.x % 2, crop.y % 2, crop.width, crop.height};
-  }
-  storage =
-      Image::temporary({crop.width, plan.y.dst_length}, Type::u8, frame.plane(0).channels(), frame.device(), stream);
-  const ResizeJob job{plan.height_only(), bridge.source(frame.plane(0).crop(crop)), storage};
+/// Does the vertical half of a resize that goes vertically first, into `storage`. The source is interleaved.
+Source shorten(const Source& source, const ResizePlan& plan, Stream stream, TexelBridge& bridge, Image& storage) {
+  const ConstImageView pixels = source.picture.planes[0].crop(source.crop);
+  storage = Image::temporary({pixels.width(), plan.y.dst_length}, Type::u8, pixels.channels(), pixels.device(), stream);
+  const ResizeJob job{plan.height_only(), bridge.source(pixels), storage};
   run_resizes({&job, 1}, false, stream);
-  return {frame.format(), storage};
+  return {source.format, picture_of(storage), {0, 0, storage.width(), storage.height()}};
 }
 
 }  // namespace
@@ -208,11 +229,14 @@ void preprocess(std::span<const PreprocessInput> inputs, const TensorView& tenso
     kCheck.fail(ErrorCode::option, "options.order is ", name_of(options.order), ", but must be rgb or bgr");
   kCheck.enumerator("options.fit", options.fit, Fit::stretch);
   check_resize_options(kCheck, options.resize);
-  const YuvToRgb matrix = yuv_to_rgb(kCheck, options.color, is_blue_first(options.order));
+  check_color_options(kCheck, options.color);
+  const YuvToRgb matrix(
+      conversion_program({ColorModel::yuv, Type::u8}, {ColorModel::rgb, Type::u8}, options.color).mixings[0],
+      is_blue_first(options.order));
   if (dst.size.width == 0 || dst.size.height == 0) return;
 
-  std::vector<Rect> crops(inputs.size());
-  for (s64 i = 0; i < dst.batch; ++i) crops[i] = check_input(inputs[i], i, dst);
+  std::vector<Source> sources(inputs.size());
+  for (s64 i = 0; i < dst.batch; ++i) sources[i] = check_input(inputs[i], i, dst);
   TexelBridge bridge(stream);
   if (dst.stack)
     dst = with_steps(kCheck, TensorView::stacked(bridge.destination(*dst.stack, false), dst.channels, dst.batch));
@@ -221,13 +245,15 @@ void preprocess(std::span<const PreprocessInput> inputs, const TensorView& tenso
   jobs.reserve(inputs.size());
   std::vector<Image> temporaries;
   for (s64 i = 0; i < dst.batch; ++i) {
-    Rect crop = crops[i];
-    ConstFrame frame = inputs[i].frame;
-    const Rect place = placement(crop.size(), dst.size, options.fit);
-    ResizePlan plan = plan_resize(kCheck, crop.size(), place.size(), Type::u8, options.resize);
+    Source& source = sources[i];
+    const Rect place = placement(source.crop.size(), dst.size, options.fit);
+    ResizePlan plan = plan_resize(kCheck, source.crop.size(), place.size(), Type::u8, options.resize);
+    Image converted;
+    if (!is_read_directly(source, options.color) || (plan.vertical_first && source.format == PixelFormat::nv12))
+      source =
+          as_rgb(source, options.color, stream, bridge, plan.vertical_first ? converted : temporaries.emplace_back());
     if (plan.vertical_first) {
-      frame = shorten(frame, crop, plan, options.color, stream, bridge, temporaries.emplace_back());
-      crop = {0, 0, crop.width, place.height};
+      source = shorten(source, plan, stream, bridge, temporaries.emplace_back());
       plan = plan.width_only();
     }
     TensorImage tensor = shared;
@@ -239,7 +265,7 @@ void preprocess(std::span<const PreprocessInput> inputs, const TensorView& tenso
     tensor.top = static_cast<int>(place.y);
     tensor.right = static_cast<int>(place.x + place.width);
     tensor.bottom = static_cast<int>(place.y + place.height);
-    jobs.push_back({pixels_of(frame, crop, options.order, matrix, bridge), tensor, plan.x, plan.y});
+    jobs.push_back({pixels_of(source, options.order, matrix, bridge), tensor, plan.x, plan.y});
   }
   run_on(dst.device, [&] { cpu::preprocess(jobs); }, [&] { cuda::preprocess(jobs, stream); });
   bridge.finish();

@@ -3,8 +3,8 @@
 
 #include "cuda/resample_tiles.cuh"
 #include "cuda/resample_wide.cuh"
-#include "ops/color/nv12.cuh"
 #include "ops/preprocess/job.hpp"
+#include "ops/preprocess/nv12.cuh"
 
 namespace opp::cuda {
 namespace {

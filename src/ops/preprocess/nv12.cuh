@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cuda/access.cuh"
-#include "ops/color/yuv.hpp"
+#include "ops/color/fixed_point.hpp"
 
 namespace opp::cuda {
 

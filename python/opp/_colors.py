@@ -1,0 +1,103 @@
+"""Matrices, curves and look-up tables."""
+
+import numpy as np
+
+from . import _core
+from ._types import Array, CurveShape, DType, Layout, Numbers, Transfer, Values
+
+
+def twist_color(
+    src: Array,
+    matrix: Numbers,
+    offset: Values = 0,
+    *,
+    dtype: DType = None,
+    layout: Layout | None = None,
+    out: Array | None = None,
+) -> Array:
+    """Gives each pixel as `matrix @ pixel + offset`. A 3 x 3 matrix on four channels leaves alpha as it is.
+
+    >>> opp.twist_color(np.uint8([[[10, 20, 30]]]), [[0, 0, 1], [0.5, 0.5, 0]], offset=(1, 0)).tolist()
+    [[[31, 15]]]
+    """
+    return _core.twist_color(src, matrix, offset, dtype, layout, out)
+
+
+def to_linear(
+    src: Array,
+    *,
+    transfer: Transfer = "srgb",
+    dtype: DType = None,
+    layout: Layout | None = None,
+    out: Array | None = None,
+) -> Array:
+    """Undoes a transfer curve, in all channels but a fourth. Integers span their range, and floats 0 to 1.
+
+    >>> opp.to_linear(np.uint8([[128]]), dtype="float32").round(4)
+    array([[0.2159]], dtype=float32)
+    """
+    return _core.to_linear(src, transfer, dtype, layout, out)
+
+
+def from_linear(
+    src: Array,
+    *,
+    transfer: Transfer = "srgb",
+    dtype: DType = None,
+    layout: Layout | None = None,
+    out: Array | None = None,
+) -> Array:
+    """The reverse of to_linear.
+
+    >>> opp.from_linear(np.float32([[0.18]]), dtype="uint8").tolist()
+    [[118]]
+    """
+    return _core.from_linear(src, transfer, dtype, layout, out)
+
+
+def lookup(src: Array, table: Numbers, *, layout: Layout | None = None, out: Array | None = None) -> Array:
+    """Gives `table[src]` for a uint8 or uint16 `src`; an index past the end gets the last entry.
+
+    `table` is an array, whose dtype the result has. With a second axis, it has a column for each of src's channels, or
+    is a palette for a src of one channel.
+
+    >>> opp.lookup(np.uint8([[0, 1]]), np.uint8([[1, 2, 3], [4, 5, 6]])).tolist()
+    [[[1, 2, 3], [4, 5, 6]]]
+    """
+    return _core.lookup(src, table, layout, out)
+
+
+def apply_curves(
+    src: Array,
+    levels: Numbers,
+    values: Numbers,
+    *,
+    shape: CurveShape = "linear",
+    layout: Layout | None = None,
+    out: Array | None = None,
+) -> Array:
+    """Applies the function that has `values` at the rising `levels`, and is flat beyond them.
+
+    Either may have a row for each channel. Both are read on the host.
+
+    >>> opp.apply_curves(np.uint8([[0, 75, 200]]), [50, 100], [0, 250]).tolist()
+    [[0, 125, 250]]
+    """
+    rows = [np.atleast_2d(np.float32(x.tolist() if hasattr(x, "tolist") else x)) for x in (levels, values)]
+    if rows[0].shape[-1] != rows[1].shape[-1] or not np.all(np.diff(rows[0]) > 0):
+        raise ValueError("apply_curves: levels must rise, and be as many as values")
+    return _core.apply_curves(src, np.stack(np.broadcast_arrays(*rows)), shape, layout, out)
+
+
+def lookup_3d(
+    src: Array, cube: Numbers, *, dtype: DType = None, layout: Layout | None = None, out: Array | None = None
+) -> Array:
+    """Interpolates RGB trilinearly in `cube[blue, green, red]`, which is the order of a .cube file.
+
+    The cube is an array with 2 to 256 points on each axis. Integers span their range, and floats 0 to 1.
+
+    >>> swapped = np.float32(np.moveaxis(np.indices((2, 2, 2)), 0, -1))
+    >>> opp.lookup_3d(np.uint8([[[10, 20, 30]]]), swapped).tolist()
+    [[[30, 20, 10]]]
+    """
+    return _core.lookup_3d(src, cube, dtype, layout, out)

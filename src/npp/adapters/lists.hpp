@@ -1,0 +1,28 @@
+#pragma once
+
+// What the batch functions share.
+
+#include "core/listed.hpp"
+#include "npp/adapters/call.hpp"
+
+namespace opp::npp {
+
+/// Only the field's address is taken, because the list may be on the GPU.
+template <class T, class Entry, class Field>
+Column<T> column_of(const Entry* list, Field Entry::* field) {
+  return {&(list->*field), sizeof(Entry)};
+}
+
+/// Where a list is decides where the work runs.
+inline Device locate_list(const void* list, const char* name, s64 count) {
+  require_pointer(list, name);
+  if (count < 1) throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nBatchSize must be at least 1");
+  const Device device = Device::of(list);
+  // Every kind of entry but a region starts with the address of pixels.
+  if (!device.is_cuda() && Device::of(*static_cast<const void* const*>(list)).is_cuda())
+    throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR,
+                  std::string(name) + " is in host memory, but lists images on a GPU");
+  return device;
+}
+
+}  // namespace opp::npp

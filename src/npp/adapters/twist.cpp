@@ -1,0 +1,93 @@
+#include "npp/adapters/color.hpp"
+#include "npp/adapters/lists.hpp"
+
+namespace opp::npp {
+namespace {
+
+void run_on_channels(Call& call, const Pixels& src, const Pixels& dst, Extent roi, const ColorProgram& program) {
+  const Picture source = picture_of(call, src, plain_arrangement(src), roi);
+  run_program(call, source, picture_of(call, dst, plain_arrangement(dst), roi), program, true, dst.keeps_alpha());
+}
+
+}  // namespace
+
+ColorTwist twist_of(const float (*rows)[4]) {
+  require_pointer(rows, "aTwist");
+  ColorTwist twist;
+  for (int c = 0; c < 3; ++c) {
+    std::copy_n(rows[c], 3, twist.matrix[c].begin());
+    twist.offset[c] = rows[c][3];
+  }
+  return twist;
+}
+
+void twist_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float (*twist)[4]) {
+  const bool truncates = dst.planes() == 1;
+  run_on_channels(call, src, dst, roi,
+                  twist_program(twist_of(twist), plain_arrangement(dst).components, dst.type(), truncates));
+}
+
+void twist_four(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float (*rows)[4],
+                const float* offsets) {
+  require_pointer(rows, "aTwist");
+  require_pointer(offsets, "aConstants");
+  ColorTwist twist;
+  for (int c = 0; c < 4; ++c) std::copy_n(rows[c], 4, twist.matrix[c].begin());
+  std::copy_n(offsets, 4, twist.offset.begin());
+  run_on_channels(call, src, dst, roi, twist_program(twist, 4, dst.type(), true));
+}
+
+void twist_listed(Call& call, Format format, bool mixes_four, bool in_place, float low, float high, NppiSize roi,
+                  NppiColorTwistBatchCXR* entries, int count) {
+  using Entry = NppiColorTwistBatchCXR;
+  const Device device = locate_list(entries, "pBatchList", count);
+  const ListedImages sources{column_of<u8* const>(entries, &Entry::pSrc),
+                             column_of<const int>(entries, &Entry::nSrcStep)};
+  const ListedImages results{column_of<u8* const>(entries, &Entry::pDst),
+                             column_of<const int>(entries, &Entry::nDstStep)};
+  ColorList list{{sources},
+                 in_place ? sources : results,
+                 column_of<const float* const>(entries, &Entry::pTwist),
+                 count,
+                 size_of(format.type())};
+  list.dst.size = {roi.width, roi.height};
+  ColorProgram program = twist_program({}, format.channels_per_plane(), format.type(), true);
+  if (mixes_four) program.steps[0] = ColorStep::mix_four;
+  Quantizer& quantizer = program.quantizer;
+  quantizer =
+      quantizer.bounds ? Quantizer{quantizer.bounded(low), quantizer.bounded(high), true} : Quantizer{low, high, true};
+  if (!(quantizer.low <= quantizer.high)) throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nMin is not at most nMax");
+  const Picture shared = listed_picture(plain_arrangement(format), roi, format.type(), device);
+  detail::map_listed_colors(list, shared, shared, program, format.channels_per_plane() == 4 && !mixes_four,
+                            call.stream());
+}
+
+void weigh_channels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float* weights) {
+  require_pointer(weights, "aCoeffs");
+  ColorTwist twist;
+  std::copy_n(weights, src.keeps_alpha() ? 3 : src.channels_per_plane(), twist.matrix[0].begin());
+  run_on_channels(call, src, dst, roi, twist_program(twist, 1, dst.type(), false));
+}
+
+void weigh_as_luma(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi) {
+  constexpr float kBt601[] = {0.299F, 0.587F, 0.114F};
+  weigh_channels(call, src, dst, roi, kBt601);
+}
+
+void norm_of_channels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int norm) {
+  if (norm < nppiNormInf || norm > nppiNormL2)
+    throw Refusal(NPP_BAD_ARGUMENT_ERROR, "eNorm is " + std::to_string(norm));
+  // An integer result is divided so that it fits: a mean, and not a sum. The sixth keeps a whole third from falling
+  // short.
+  const bool whole = is_integer(dst.type());
+  const double share = whole ? 1.0 / 3 : 1;
+  if (norm == nppiNormL1)
+    return run_on_channels(call, src, dst, roi,
+                           twist_program({{{{share, share, share}}}, {whole ? 1.0 / 6 : 0}}, 1, dst.type(), true));
+  ColorProgram program = rounding_program(dst.type(), true);
+  program.steps[program.count++] = norm == nppiNormInf ? ColorStep::largest : ColorStep::length;
+  if (norm == nppiNormL2) program.out[0].factor = static_cast<float>(std::sqrt(share) * (whole ? 1 + 0x1p-22 : 1));
+  run_on_channels(call, src, dst, roi, program);
+}
+
+}  // namespace opp::npp

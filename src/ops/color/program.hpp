@@ -1,0 +1,46 @@
+#pragma once
+
+// Puts the steps of a conversion together.
+
+#include "opp/color.hpp"
+#include "ops/color/formats.hpp"
+#include "ops/color/steps.hpp"
+
+namespace opp {
+
+/// How an image holds numbers.
+struct Depth {
+  Depth(Type type) : type(type) {}
+  Depth(Type type, int bits, int shift) : type(type), bits(bits), shift(shift) {}
+
+  /// The value of white, before the shift.
+  double top() const { return is_integer(type) ? static_cast<double>((s64{1} << bits) - 1) : 1; }
+
+  Type type;
+  /// The bits of an integer that count, and how far left they are shifted.
+  int bits = 8 * size_of(type);
+  int shift = 0;
+};
+
+struct ColorSide {
+  ColorModel model;
+  Depth depth;
+  bool has_alpha = false;
+};
+
+void check_color_options(const Check& check, const ColorOptions& options);
+
+TransferCurve curve_of(Transfer transfer);
+
+/// A program with no steps, whose result is in dst's levels: it only rounds.
+OPP_API ColorProgram rounding_program(Depth dst, bool truncate);
+
+/// The same for a result from 0 to 1, made from a source of that range.
+OPP_API ColorProgram unit_program(Depth src, bool has_alpha, Depth dst, bool truncate);
+
+/// The options have been checked, and neither side is a mosaic.
+OPP_API ColorProgram conversion_program(const ColorSide& src, const ColorSide& dst, const ColorOptions& options);
+
+OPP_API ColorProgram twist_program(const ColorTwist& twist, int dst_components, Type dst, bool truncate);
+
+}  // namespace opp

@@ -1,0 +1,50 @@
+#pragma once
+
+// The passes of a conversion on the CPU. Each works on a short row of each component, which stays in the cache.
+
+#include "ops/color/job.hpp"
+
+namespace opp::cpu {
+
+/// The most bytes of one component that pass at once.
+inline constexpr int kComponentBytes = 2048;
+inline constexpr int kFloatPixels = kComponentBytes / sizeof(float);
+
+/// The spare part is for the pixel that completes a pair, and keeps the rows in different sets of the cache.
+struct alignas(64) ComponentBuffers {
+  u8 rows[4][kComponentBytes + 64];
+};
+
+using SourceComponents = Array<const u8*, 4>;
+using SinkComponents = Array<u8*, 4>;
+
+/// Each component's samples for `count` pixels from (x, y) on, in the picture itself or else in `buffers`.
+/// Without `chroma`, only a plane of luma.
+SourceComponents read_components(const PictureRows& picture, s64 x, s64 y, int count, bool chroma,
+                                 ComponentBuffers& buffers);
+
+/// Copies components to the picture, but for those that are there already.
+void write_components(const PictureRows& picture, int alpha_bytes, s64 x, s64 y, int count,
+                      const SourceComponents& from, bool chroma);
+
+void merge_pairs(const u8* first, const u8* second, u8* pairs, int count);
+
+/// The passes on floats, for one instruction set. They work on whole vectors, so their rows have room past `count`.
+struct ColorPasses {
+  void (*widen)(Type type, const u8* in, Scaling scaling, int count, float* out);
+  void (*narrow)(Type type, const float* in, Scaling scaling, const Quantizer& quantizer, int count, u8* out);
+  /// Scales chroma that is to be averaged, and rounds it if the quantizer does that first. `out` may be an input.
+  void (*settle)(const float* in, Scaling scaling, const Quantizer& quantizer, int count, float* out);
+  void (*add)(const float* first, const float* second, int count, float* out);
+  /// These double the samples of a row, or add its pairs. A last one with no partner is added to itself.
+  void (*repeat)(const float* in, int count, float* out);
+  void (*add_pairs)(float* in, int count, float* out);
+  /// For these, `out` may be `in`. A step returns how many components it has written.
+  int (*step)(ColorStep step, const ColorProgram& program, const Mixing& mixing, const float* const* in,
+              float* const* out, int count);
+  void (*look_up)(const ColorCube& cube, const float* const* in, float* const* out, int count);
+};
+
+ColorPasses color_passes();
+
+}  // namespace opp::cpu

@@ -1,0 +1,135 @@
+#include <vector>
+
+#include "cpu/parallel.hpp"
+#include "cpu/prefetch.hpp"
+#include "ops/lookup/job.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/lookup/lookup_cpu.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace opp::cpu::HWY_NAMESPACE {
+
+/// Returns how many bytes it has looked up: whole vectors, or none where a byte at a time is quicker.
+s64 look_up_vectors([[maybe_unused]] const u8* table, [[maybe_unused]] const u8* from, [[maybe_unused]] u8* to,
+                    [[maybe_unused]] s64 count) {
+  s64 done = 0;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  // Two permutations of words reach the whole table, as pairs of entries. Highway 1.0.3 has no operation for them.
+  const hn::ScalableTag<u16> d;
+  const auto* pairs = reinterpret_cast<const u16*>(table);
+  const hn::Vec<decltype(d)> parts[] = {hn::Load(d, pairs), hn::Load(d, pairs + 32), hn::Load(d, pairs + 64),
+                                        hn::Load(d, pairs + 96)};
+  const auto pair_at = [&](__m512i index, __mmask32 upper) HWY_ATTR {
+    return _mm512_mask_blend_epi16(upper, _mm512_permutex2var_epi16(parts[0].raw, index, parts[1].raw),
+                                   _mm512_permutex2var_epi16(parts[2].raw, index, parts[3].raw));
+  };
+  for (; done + 64 <= count; done += 64) {
+    prefetch_ahead<1>(from + done);
+    prefetch_ahead<1>(to + done);
+    const __m512i bytes = _mm512_loadu_si512(from + done);
+    const auto with_bit = [&](s16 bit) HWY_ATTR { return _mm512_test_epi16_mask(bytes, _mm512_set1_epi16(bit)); };
+    const __m512i even = pair_at(_mm512_srli_epi16(bytes, 1), with_bit(0x80));
+    const __m512i odd = pair_at(_mm512_srli_epi16(bytes, 9), _mm512_movepi16_mask(bytes));
+    _mm512_storeu_si512(to + done,
+                        _mm512_mask_blend_epi8(0xaaaaaaaaaaaaaaaa, _mm512_mask_srli_epi16(even, with_bit(1), even, 8),
+                                               _mm512_mask_slli_epi16(odd, ~with_bit(0x100), odd, 8)));
+  }
+#endif
+  return done;
+}
+
+}  // namespace opp::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opp::cpu {
+
+HWY_EXPORT(look_up_vectors);
+
+namespace {
+
+/// Calls function(channel, element) for each of dst's elements that is written, from the one that `skip` returns on.
+template <class In, class Out, class Function, class Skip>
+void each_element(const LookupJob& job, s64 cost, const Function& shared, const Skip& skip) {
+  const bool keeps = job.dst.alpha_bytes != 0;
+  visit_int<1, 2, 3, 4>(keeps ? 4 : job.channels, [&]<int C>(std::integral_constant<int, C>) {
+    for_each_stretch(job.size, cost, [&](s64 x, s64 y, s64 count) {
+      // A copy, which the stores cannot be taken to change.
+      const Function function = shared;
+      const bool palette = job.is_palette;
+      const int last = job.channels - 1;
+      const int written = keeps ? 3 : C;
+      const In* from = reinterpret_cast<const In*>(job.src.row(y)) + (palette ? x / C : x);
+      Out* to = reinterpret_cast<Out*>(job.dst.row(y)) + x;
+#pragma GCC unroll 4
+      for (s64 i = C == 1 ? skip(from, to, count) : 0; i < count / C; ++i) {
+        for (int c = 0; c < C; ++c) {
+          if (C < 4 || c < written)
+            to[i * C + c] = function(C < 4 ? c : smaller(c, last), from[palette ? i : i * C + c]);
+        }
+      }
+    });
+  });
+}
+
+constexpr auto kSkipNothing = [](const void* /*from*/, void* /*to*/, s64 /*count*/) { return s64{0}; };
+
+/// Looks up in a table that has an entry for each value of In, for each channel.
+template <class In, class Out>
+void look_up_whole(const LookupJob& job, const Out* table) {
+  const auto entry = [table](int channel, In index) { return table[(s64{channel} << (8 * sizeof(In))) + index]; };
+  if constexpr (sizeof(In) == 1 && sizeof(Out) == 1) {
+    each_element<u8, u8>(job, 4, entry, [&](const u8* from, u8* to, s64 count) {
+      return HWY_DYNAMIC_DISPATCH(look_up_vectors)(table, from, to, count);
+    });
+  } else {
+    each_element<In, Out>(job, 8, entry, kSkipNothing);
+  }
+}
+
+template <class Out, class Function>
+void look_up_bytes(const LookupJob& job, const Function& function) {
+  alignas(64) Out table[4 * 256];
+  for (int i = 0; i < job.channels * 256; ++i) table[i] = function(i / 256, static_cast<u8>(i));
+  look_up_whole<u8>(job, table);
+}
+
+}  // namespace
+
+void look_up(const LookupJob& job, const Tables& tables) {
+  visit_bits(job.dst_type, [&]<class Out>(Out) {
+    const auto entry = [tables](int channel, u32 index) { return tables.entry<Out>(channel, index); };
+    job.src_type == Type::u8 ? look_up_bytes<Out>(job, entry) : each_element<u16, Out>(job, 8, entry, kSkipNothing);
+  });
+}
+
+void look_up(const LookupJob& job, const Curves& curves) {
+  constexpr s64 kCurveCost = 100;
+  if (job.is_of_bytes()) return look_up_bytes<u8>(job, curves);
+  TypeSet<u16, s16, float>::visit(job.src_type, [&]<class T>(T) {
+    if constexpr (sizeof(T) == 2) {
+      const s64 entries = s64{job.channels} << 16;
+      if (job.size.width * job.size.height > 2 * entries) {
+        std::vector<u16> table(entries);
+        parallel_for(entries, entries * kCurveCost, [&](s64 begin, s64 end) {
+          for (s64 i = begin; i < end; ++i)
+            table[i] = static_cast<u16>(curves(static_cast<int>(i >> 16), static_cast<T>(i)));
+        });
+        return look_up_whole<u16>(job, table.data());
+      }
+    }
+    each_element<T, T>(
+        job, kCurveCost, [&](int channel, T pixel) __attribute__((noinline)) { return curves(channel, pixel); },
+        kSkipNothing);
+  });
+}
+
+void look_up(const LookupJob& job, const TransferOfBytes& transfer) { look_up_bytes<u8>(job, transfer); }
+
+}  // namespace opp::cpu
+#endif
