@@ -40,7 +40,7 @@ def color_cases(rgb: Any) -> Iterator[Case]:
     # The nearest of OpenCV's methods is not the same.
     yield conversion(gray, "bayer_rggb", "rgb", "BayerRGGB2RGB_EA", 255, demosaicing="directional")
     yield conversion(gray.astype(np.uint16) * 257, "bayer_rggb", "rgb", "BayerRGGB2RGB_EA", 65535)
-    twist = np.float32([[0.4, 0.7, 0.2, 3], [0.3, 0.6, 0.1, -2], [0.2, 0.5, 0.1, 1]])
+    twist = np.array([[0.4, 0.7, 0.2, 3], [0.3, 0.6, 0.1, -2], [0.2, 0.5, 0.1, 1]], np.float32)
     ours = partial(opp.twist_color, matrix=twist[:, :3].tolist(), offset=twist[:, 3].tolist())
     yield case("colour twist u8x3", ours, partial(cv2.transform, m=twist), [rgb], tolerance=1)
     yield case("colour twist f32x3", ours, partial(cv2.transform, m=twist), [floats], tolerance=1e-5)

@@ -16,7 +16,7 @@ class Case:
     """One job, with a function for each contender. "OPP" is the first. A function returns its output."""
 
     name: str
-    runs: dict[str, Run]
+    runs: Mapping[str, Run]
     #: The bytes that the job reads and writes, of which a copy moves as many.
     moved: int
     #: How far an output may be from OPP's.

@@ -31,7 +31,7 @@ TEST_P(DropInColor, AYuvBatchEqualsItsImages) {
   std::vector<TestImage> images;
   std::vector<NppiImageDescriptor> entries[4];
   for (int i = 0; i < 5 * 4; ++i) {
-    const Size whole{3 + 150 * (i / 4), 7 - i / 4};
+    const Size whole{3 + 150 * (i / 4), 10 - i / 4 * 2};
     const Size half{(whole.width + 1) / 2, (whole.height + 1) / 2};
     const TestImage& plane =
         images.emplace_back(noise(i % 4 == 1 || i % 4 == 2 ? half : whole, Type::u8, i % 4 == 3 ? 3 : 1));
@@ -43,7 +43,7 @@ TEST_P(DropInColor, AYuvBatchEqualsItsImages) {
                           listed(entries[3], device)};
   using Entry = NppiImageDescriptor;
   const Entry* planes[] = {pointer<Entry>(lists[0]), pointer<Entry>(lists[1]), pointer<Entry>(lists[2])};
-  ASSERT_EQ(nppiYCbCr420ToBGRBatch_8u_P3C3R_Advanced_Ctx(planes, pointer<Entry>(lists[3]), 6, {700, 7}, kContext),
+  ASSERT_EQ(nppiYCbCr420ToBGRBatch_8u_P3C3R_Advanced_Ctx(planes, pointer<Entry>(lists[3]), 6, {700, 10}, kContext),
             NPP_SUCCESS);
   for (std::size_t i = 0; i < images.size(); i += 4) {
     const TestImage single = noise(images[i].size(), Type::u8, 3);

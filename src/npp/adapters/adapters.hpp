@@ -99,22 +99,22 @@ void copy_with_border(Call& call, const Pixels& src, const Pixels& dst, Border b
                       NppiSize dst_size, int top, int left, const Constants& value);
 
 // color.cpp
-/// `name` is the function's, without its prefix and its type: "BGRToYCbCr420_709CSC".
-void convert_colors(Call& call, const Pixels& src, const Pixels& dst, const char* name, NppiSize roi,
+/// `text` is the function's name, without its prefix and its type: "BGRToYCbCr420_709CSC".
+void convert_colors(Call& call, const Pixels& src, const Pixels& dst, const char* text, NppiSize roi,
                     const Constants& alpha);
-void twist_between(Call& call, const Pixels& src, const Pixels& dst, const char* name, NppiSize roi,
-                   const float (*twist)[4], const Constants& alpha);
-void convert_listed(Call& call, const char* name, bool planar, bool own_sizes, const void* src,
+void twist_between(Call& call, const Pixels& src, const Pixels& dst, const char* text, NppiSize roi,
+                   const float (*rows)[4], const Constants& alpha);
+void convert_listed(Call& call, const char* text, bool planar, bool own_sizes, const void* src,
                     NppiImageDescriptor* dst, int count, NppiSize roi);
 void demosaic_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize src_size, NppiRect roi, int grid,
                      int interpolation, const Constants& alpha);
 
 // twist.cpp
 void twist_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float (*twist)[4]);
-void twist_four(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float (*twist)[4],
+void twist_four(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float (*rows)[4],
                 const float* offsets);
 void twist_listed(Call& call, Format format, bool mixes_four, bool in_place, float low, float high, NppiSize roi,
-                  NppiColorTwistBatchCXR* list, int count);
+                  NppiColorTwistBatchCXR* entries, int count);
 void weigh_channels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float* weights);
 void weigh_as_luma(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi);
 void norm_of_channels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int norm);

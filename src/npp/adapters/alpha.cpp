@@ -47,10 +47,10 @@ void composite_key(Call& call, const Pixels& src1, const Pixels& src2, const Pix
   const ImageView to = call.view(dst, roi);
   const ConstImageView second = call.apart(call.view(src2, roi), to);
   const Image keyed = Image::temporary(to.size(), Type::u8, 1, to.device(), call.stream());
-  compare(call.source(src1, to), Comparison::equal, Constants("aColorKey", key, Type::u8, 3).scalar(), keyed,
-          {.ignore_alpha = true}, call.stream());
+  compare(call.source(src1, to), Comparison::equal, Constants("aColorKey", key, Type::u8, 4).scalar(), keyed, {},
+          call.stream());
   composite_with_opacities(call, src1, src2, dst, alpha1, alpha2, roi, operation);
-  copy_where(second, keyed, to, {.keep_alpha = true}, call.stream());
+  copy_where(second, keyed, to, {}, call.stream());
 }
 
 void premultiply_pixels(Call& call, const Pixels& src, const Pixels& dst, Extent roi) {

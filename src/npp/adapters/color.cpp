@@ -108,12 +108,14 @@ ColorProgram program_for(const ConversionName& name, bool has_alpha) {
   return program;
 }
 
-/// A row of pairs has an even width, and the pixel that would complete it lies outside the ROI.
+/// Callers size their chroma planes for NPP, which leaves out, with a warning, the blocks that it would write in part
+/// and a last row that it would read. It refuses odd NV12 sources, so those are converted whole.
 Size usable_size(Call& call, NppiSize roi, const Arrangement& from, const Arrangement& to) {
-  const bool halved =
-      roi.width > 0 && roi.width % 2 != 0 && (from.packing == Packing::pairs || to.packing == Packing::pairs);
-  if (halved) call.warn(NPP_DOUBLE_SIZE_WARNING);
-  return {roi.width - (halved ? 1 : 0), roi.height};
+  const int columns = to.packing == Packing::pairs ? 1 : 1 << to.shift_x;
+  const int rows = 1 << larger(to.shift_y, from.packing == Packing::planar ? from.shift_y : 0);
+  if (roi.width < 0 || roi.height < 0) return Extent(roi);
+  if (roi.width % columns != 0 || roi.height % rows != 0) call.warn(NPP_DOUBLE_SIZE_WARNING);
+  return {roi.width - roi.width % columns, roi.height - roi.height % rows};
 }
 
 /// Between 4:2:0 and 4:1:1, NPP moves chroma without changing it: two neighbours of one become two rows of the other.
@@ -150,7 +152,7 @@ Picture picture_of(const Call& call, const Pixels& pixels, const Arrangement& ar
   Picture picture{arrangement, size, {}};
   for (int p = 0; p < arrangement.planes(); ++p) {
     const PlaneShape shape = arrangement.shape(size, p);
-    picture.planes[p] = call.view(pixels, p == 0 ? size : shape.size, p, shape.channels);
+    picture.planes[p] = call.view(pixels, size.width < 0 ? size : shape.size, p, shape.channels);
   }
   return picture;
 }
@@ -163,7 +165,13 @@ void run_program(Call& call, Picture src, const Picture& dst, const ColorProgram
     for (const ConstImageView& written : dst.used_planes())
       src.planes[p] = alike ? call.apart_or_in_place(src.planes[p], written) : call.apart(src.planes[p], written);
   }
-  detail::map_colors(src, dst, program, averages, keep_alpha, call.stream());
+  if (dst.arrangement.packing != Packing::pairs || dst.size.width % 2 == 0)
+    return detail::map_colors(src, dst, program, averages, keep_alpha, call.stream());
+  // The pixel that completes the last pair lies outside the ROI.
+  const Image whole = Image::temporary(dst.planes[0].size(), dst.type(), 2, dst.device(), call.stream());
+  detail::map_colors(src, {dst.arrangement, dst.size, {whole}}, program, averages, keep_alpha, call.stream());
+  const Rect inside{0, 0, dst.size.width, dst.size.height};
+  copy(whole.crop(inside), writable(dst.planes[0]).crop(inside), {}, call.stream());
 }
 
 void convert_colors(Call& call, const Pixels& src, const Pixels& dst, const char* text, NppiSize roi,
@@ -191,7 +199,7 @@ void convert_colors(Call& call, const Pixels& src, const Pixels& dst, const char
     program.out[3] = {0, alpha.is_given()    ? static_cast<float>(alpha.scalar()[0].real())
                          : dst.keeps_alpha() ? 0.0F
                                              : 255.0F};
-  const bool picks_chroma = from.is_subsampled() || (has(name.whole, "JPEG") && from.packing == Packing::planar);
+  const bool picks_chroma = from.is_subsampled() || (has(name.whole, "411_JPEG") && from.packing == Packing::planar);
   run_program(call, source, result, program, !picks_chroma, src.keeps_alpha() && dst.keeps_alpha());
 }
 

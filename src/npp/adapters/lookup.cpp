@@ -77,7 +77,7 @@ void apply_cube(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, 
   const ImageView to = call.view(dst, roi);
   require_pointer(static_cast<const void*>(levels), "pLevels");
   require_pointer(counts, "aLevels");
-  Lookup3dOptions options{.truncate = true, .keep_alpha = dst.keeps_alpha()};
+  Lookup3dOptions options{.keep_alpha = dst.keeps_alpha()};
   for (int axis = 0; axis < 3; ++axis) {
     require_pointer(levels[axis], "pLevels");
     check_level_count(counts[axis], 256);

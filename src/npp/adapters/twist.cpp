@@ -22,9 +22,8 @@ ColorTwist twist_of(const float (*rows)[4]) {
 }
 
 void twist_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float (*twist)[4]) {
-  const bool truncates = dst.planes() == 1;
   run_on_channels(call, src, dst, roi,
-                  twist_program(twist_of(twist), plain_arrangement(dst).components, dst.type(), truncates));
+                  twist_program(twist_of(twist), plain_arrangement(dst).components, dst.type(), true));
 }
 
 void twist_four(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float (*rows)[4],

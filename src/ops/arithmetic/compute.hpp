@@ -12,7 +12,7 @@ struct NamedOperand {
 };
 
 /// Checks the arguments of an arithmetic operation, chooses its kernel and runs it.
-void compute(const Check& check, Operator op, std::initializer_list<NamedOperand> operands, const ImageView& dst,
+void compute(const Check& check, Operator op, std::initializer_list<NamedOperand> given, const ImageView& to,
              const ArithmeticOptions& options, Stream stream, Array<double, 2> parameters = {});
 
 /// Runs an operation whose inputs and result have the integer `type`. dst may have another, and is then taken as bytes.

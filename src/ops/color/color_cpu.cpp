@@ -34,14 +34,21 @@ class Converter {
     } else if (fixed && src_.shift_x == 0 &&
                (dst_.shift_x == 0 || (dst_.shift_x == 1 && job.averages && !program_.quantizer.rounds_first))) {
       make_ = &Converter::mix_in_bytes;
+    } else if (cube == nullptr && src_.shift_x == 0 && dst_.shift_x == 0 && src_.component_count >= 3) {
+      if (src_.type == Type::u8 && dst_.type == Type::u8 && keeps_alpha_level()) of_bytes_ = passes_.of_bytes(program_);
+      if (of_bytes_ != nullptr) make_ = &Converter::step_in_bytes;
+      if (program_.is_one_mixing() && program_.steps[0] != ColorStep::mix_four && !program_.quantizer.bounds &&
+          src_.component_count == 3 && is_plain_floats(src_) && is_plain_floats(dst_))
+        make_ = &Converter::mix_floats;
     }
   }
 
   void run() const {
-    const bool floats = make_ == &Converter::compute;
+    const bool floats = make_ == &Converter::compute || make_ == &Converter::mix_floats;
     const s64 most = floats ? kFloatPixels : kComponentBytes / size_of(src_.type);
     const int band = 1 << job_.band_shift();
-    const s64 cost = (floats ? 8 + 8 * program_.count + (cube_ != nullptr ? 200 : 0) : 6) * s64{band};
+    const s64 cost =
+        (floats || of_bytes_ != nullptr ? 8 + 8 * program_.count + (cube_ != nullptr ? 200 : 0) : 6) * s64{band};
     for_each_stretch({job_.size.width, divide_up(job_.size.height, band)}, cost, [&](s64 x, s64 index, s64 length) {
       const s64 y = index * band;
       for (s64 done = 0; done < length; done += most)
@@ -56,6 +63,21 @@ class Converter {
       if (job.src.planes[k / job.dst.plane_count].first == job.dst.planes[k % job.dst.plane_count].first) return true;
     }
     return false;
+  }
+
+  /// One channel, or three in their own order.
+  static bool is_plain_floats(const PictureRows& picture) {
+    return picture.type == Type::f32 && picture.packing == Packing::interleaved && picture.component_count % 2 == 1 &&
+           picture.components[0].offset == 0;
+  }
+
+  /// Whether dst's alpha of bytes is src's, or a constant.
+  bool keeps_alpha_level() const {
+    const Scaling in = program_.in[3];
+    const Scaling out = program_.out[3];
+    if (dst_.component_count < 4) return true;
+    return src_.component_count == 4 ? in.is_identity() && out.factor == 1 && out.offset >= 0 && out.offset <= 0.5F
+                                     : out.offset >= 0 && out.offset < 256;
   }
 
   bool only_moves() const {
@@ -151,6 +173,24 @@ class Converter {
     }
   }
 
+  void step_in_bytes(const Piece& piece) const {
+    ComponentBuffers buffers;
+    const SourceComponents from = read(piece, 0, buffers);
+    for (int c = 0; c < 3; ++c) {
+      if (from[c] != buffers.rows[c]) std::memcpy(buffers.rows[c], from[c], piece.count);
+    }
+    u8* const rows[] = {buffers.rows[0], buffers.rows[1], buffers.rows[2]};
+    of_bytes_(program_, rows, rows, piece.count);
+    write(piece, 0, {rows[0], rows[1], rows[2], alpha_of(from, piece.count, buffers)});
+  }
+
+  void mix_floats(const Piece& piece) const {
+    const int done = passes_.mix_interleaved(
+        program_.mixings[0], reinterpret_cast<const float*>(src_.planes[0].at(piece.x, piece.y)),
+        reinterpret_cast<float*>(dst_.planes[0].at(piece.x, piece.y)), dst_.component_count, piece.count);
+    if (done < piece.count) compute({piece.x + done, piece.y, piece.count - done, 1});
+  }
+
   struct alignas(64) FloatRows {
     float rows[4][kFloatPixels + 16];
     float spare[kFloatPixels + 16];
@@ -238,6 +278,7 @@ class Converter {
   const ColorCube* cube_;
   bool in_place_;
   ColorPasses passes_ = color_passes();
+  ColorPasses::OfBytes of_bytes_ = nullptr;
   void (Converter::*make_)(const Piece&) const = &Converter::compute;
 };
 

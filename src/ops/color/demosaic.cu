@@ -18,16 +18,8 @@ struct MosaicSource {
     }
 
     Words<kChunkBytes> run;
-    Array<T, 4> sides;
+    Array<Lanes, 4> sides;
   };
-
-  /// For a run that the mosaic ends in.
-  __device__ __noinline__ uint4 load_mirrored(const T* row, s64 x) const {
-    Array<T, kRun> samples;
-#pragma unroll
-    for (int i = 0; i < kRun; ++i) samples[i] = row[job.left + x + i < job.src_size.width + 2 ? job.column(x + i) : 0];
-    return bits_as<uint4>(samples);
-  }
 
   template <bool kStartsWithGreen>
   OPP_DEVICE Array<Unit, kRun> pixels(const Array<Row, 5>& rows, bool own_first) const {
@@ -46,34 +38,68 @@ struct MosaicSource {
     return result;
   }
 
+  /// The rows of a run near a side of the mosaic, or its top or bottom.
+  __device__ __noinline__ Row load_edge_row(s64 x, s64 y) const {
+    const auto* row = reinterpret_cast<const T*>(job.row(y));
+    const s64 room = job.src_size.width - job.left - x;
+    const auto at = [&](int i) { return row[i < room + 2 ? job.column(x + i) : 0]; };
+    Array<T, kRun> samples;
+#pragma unroll
+    for (int i = 0; i < kRun; ++i) samples[i] = at(i);
+    return {bits_as<Words<kChunkBytes>>(samples), {at(-2), at(-1), at(kRun), at(kRun + 1)}};
+  }
+
   template <int N>
   OPP_DEVICE Array<Unit, N> load(s64 x, s64 y, int /*count*/) const {
     const s64 start = job.left + x;
     const s64 room = job.src_size.width - start;
-    Array<int, 4> sides{-2, -1, N, N + 1};
-    if (start < 2 || room < N + 2) {
-#pragma unroll
-      for (int& side : sides.values) side = side < room + 2 ? static_cast<int>(job.column(x + side) - start) : 0;
-    }
-    const bool inside = job.top + y >= 2 && job.top + y + 2 < job.src_size.height;
+    const s64 step = job.src.step;
     Array<Row, 5> rows;
+    if (job.top + y >= 2 && job.top + y + 2 < job.src_size.height && start != 1 && (room == N || room >= N + 2)) {
+      const u8* first = job.src.row(job.top + y - 2) + start * sizeof(T);
+      const bool aligned = (misalignment(first, kChunkBytes) | (step & (kChunkBytes - 1))) == 0;
 #pragma unroll
-    for (int r = 0; r < 5; ++r) {
-      const auto* row = reinterpret_cast<const T*>(inside ? job.src.row(job.top + y - 2) + r * job.src.step
-                                                          : mirrored_row(y + r - 2));
-      if (room >= N) {
-        rows[r].run = load_run<kChunkBytes>(reinterpret_cast<const u8*>(row + start), kChunkBytes, job.src.end);
-      } else {
-        set_chunk(rows[r].run, 0, load_mirrored(row, x));
+      for (int r = 0; r < 5; ++r) {
+        const auto* run = reinterpret_cast<const T*>(first + r * step);
+        if (start != 0) {
+          rows[r].sides[0] = run[-2];
+          rows[r].sides[1] = run[-1];
+        }
+        if (room != N) {
+          rows[r].sides[2] = run[N];
+          rows[r].sides[3] = run[N + 1];
+        }
       }
+      if (aligned) {
 #pragma unroll
-      for (int i = 0; i < 4; ++i) rows[r].sides[i] = row[start + sides[i]];
+        for (int r = 0; r < 5; ++r) set_chunk(rows[r].run, 0, *reinterpret_cast<const uint4*>(first + r * step));
+      } else {
+#pragma unroll
+        for (int r = 0; r < 5; ++r) rows[r].run = load_run<kChunkBytes>(first + r * step, kChunkBytes, job.src.end);
+      }
+      // A run that starts or ends a row has its own mirror image.
+#pragma unroll
+      for (Row& row : rows.values) {
+        if (start == 0) {
+          row.sides[0] = row[2];
+          row.sides[1] = row[1];
+        }
+        if (room == N) {
+          row.sides[2] = row[N - 2];
+          row.sides[3] = row[N - 3];
+        }
+      }
+    } else {
+#pragma unroll
+      for (int r = 0; r < 5; ++r) rows[r] = load_edge_row(x, y + r - 2);
     }
+    // For bytes, choosing between red and blue at each pixel would cost a tenth of the time.
+    if (sizeof(T) == 1 && job.first_channel_x == 0)
+      return job.starts_with_green(y) ? pixels<true>(rows, false) : pixels<false>(rows, true);
+    if (sizeof(T) == 1) return job.starts_with_green(y) ? pixels<true>(rows, true) : pixels<false>(rows, false);
     return job.starts_with_green(y) ? pixels<true>(rows, job.first_channel_x != 0)
                                     : pixels<false>(rows, job.first_channel_x == 0);
   }
-
-  __device__ __noinline__ const u8* mirrored_row(s64 y) const { return job.row(y); }
 
   DemosaicJob job;
 };

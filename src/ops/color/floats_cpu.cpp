@@ -6,6 +6,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "cpu/channels-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace opp::cpu::HWY_NAMESPACE {
 
@@ -99,6 +101,78 @@ int step_row(ColorStep step, const ColorProgram& program, const Mixing& mixing, 
   return written;
 }
 
+/// A lane holds four pixels' bytes, which spares the shuffles that would widen and narrow them.
+template <ColorStep kStep>
+void step_bytes(const ColorProgram& shared, const u8* const* in, u8* const* out, int count) {
+  using Word [[gnu::aligned(1), gnu::may_alias]] = u32;
+  constexpr bool kScales = kStep > ColorStep::mix_four;
+  constexpr int kWritten = kStep == ColorStep::mix_first ? 1 : 3;
+  const ColorProgram program = shared;
+  const Array<const u8*, 3> from{in[0], in[1], in[2]};
+  const Array<u8*, 3> to{out[0], out[1], out[2]};
+  const int words = divide_up(count, 4 * kVector) * kVector;
+#pragma GCC ivdep
+  for (int i = 0; i < words; ++i) {
+    Array<u32, 3> results{};
+    OPP_UNROLL_ALL
+    for (int shift = 0; shift < 32; shift += 8) {
+      Color color{};
+      OPP_UNROLL_ALL
+      for (int c = 0; c < 3; ++c) {
+        color[c] = static_cast<float>(static_cast<s32>(reinterpret_cast<const Word*>(from[c])[i] >> shift & 255));
+        if (kScales) color[c] = program.in[c](color[c]);
+      }
+      color = stepped<kStep>(program.constants, program.mixings[0], color);
+      OPP_UNROLL_ALL
+      for (int c = 0; c < kWritten; ++c) {
+        // The other steps keep to the range by themselves.
+        const s32 level = kScales ? static_cast<s32>(program.out[c](color[c]))
+                                  : static_cast<s32>(Quantizer{0, 255}.bounded(color[c]));
+        results[c] |= static_cast<u32>(level) << shift;
+      }
+    }
+    OPP_UNROLL_ALL
+    for (int c = 0; c < kWritten; ++c) reinterpret_cast<Word*>(to[c])[i] = results[c];
+  }
+}
+
+ColorPasses::OfBytes pass_of_bytes(const ColorProgram& program) {
+  using enum ColorStep;
+  if (program.count != 1 || program.quantizer.low != 0 || program.quantizer.high != 255) return nullptr;
+  const ColorStep step = program.steps[0];
+  return step == mix         ? step_bytes<mix>
+         : step == mix_first ? step_bytes<mix_first>
+         : step == to_hsv    ? step_bytes<to_hsv>
+         : step == from_hsv  ? step_bytes<from_hsv>
+         : step == to_hls    ? step_bytes<to_hls>
+         : step == from_hls  ? step_bytes<from_hls>
+                             : nullptr;
+}
+
+template <int C>
+int mix_pixels(const Mixing mixing, const float* in, float* out, int count) {
+  const hn::ScalableTag<float> d;
+  const auto lanes = static_cast<s64>(hn::Lanes(d));
+  s64 done = 0;
+#if HWY_TARGET != HWY_SCALAR
+  for (; done + lanes <= count; done += lanes) {
+    hn::Vec<decltype(d)> color[3];
+    hn::Vec<decltype(d)> results[C];
+    load_pixels(d, in + 3 * done, color);
+    for (int c = 0; c < C; ++c) {
+      results[c] = hn::Set(d, mixing[c][4]);
+      for (int k = 0; k < 3; ++k) results[c] = fused_multiply_add(d, hn::Set(d, mixing[c][k]), color[k], results[c]);
+    }
+    store_pixels(d, results, out + C * done);
+  }
+#endif
+  return static_cast<int>(done);
+}
+
+int mix_interleaved(const Mixing& mixing, const float* in, float* out, int channels, int count) {
+  return (channels == 1 ? mix_pixels<1> : mix_pixels<3>)(mixing, in, out, count);
+}
+
 template <class T>
 void look_up_pixels(const ColorCube& cube, const float* const* in, float* const* out, int count) {
   for (int i = 0; i < count; ++i) {
@@ -114,7 +188,8 @@ void look_up_row(const ColorCube& cube, const float* const* in, float* const* ou
 }  // namespace
 
 ColorPasses own_color_passes() {
-  return {widen_row, narrow_row, settle_row, add_rows, repeat_row, add_row_pairs, step_row, look_up_row};
+  return {widen_row,     narrow_row, settle_row,  add_rows,      repeat_row,
+          add_row_pairs, step_row,   look_up_row, pass_of_bytes, mix_interleaved};
 }
 
 }  // namespace opp::cpu::HWY_NAMESPACE

@@ -61,19 +61,9 @@ OPP_DEVICE void flush_row(const u8* stage, u8* to, int bytes, int alpha_bytes) {
 /// Adding this to a small number leaves its whole part in the low bits, quicker than a conversion does.
 inline constexpr float kWholeBits = 0x1.8p23F;
 
-template <class... T, class Visitor>
-OPP_DEVICE void visit_sample(TypeSet<T...> types, Type type, const Visitor& visitor) {
-  if constexpr (sizeof...(T) == 1) {
-    visitor(T{}...);
-  } else {
-    visit_anywhere(types, type, visitor);
-  }
-}
-
 /// A lane's samples of component c lie `stride` bytes apart.
-template <class Types>
 OPP_DEVICE void load_samples(Type type, const u8* from, int stride, int c, Colors& colors) {
-  visit_sample(Types{}, type, [&]<class T>(T) {
+  visit_anywhere(FloatSizedTypes{}, type, [&]<class T>(T) {
 #pragma unroll
     for (int i = 0; i < kLanePixels; ++i) {
       const T sample = *reinterpret_cast<const T*>(from + i * stride);
@@ -86,9 +76,8 @@ OPP_DEVICE void load_samples(Type type, const u8* from, int stride, int c, Color
   });
 }
 
-template <class Types>
 OPP_DEVICE void store_samples(Type type, const Quantizer& quantizer, u8* to, int stride, int c, const Colors& colors) {
-  visit_sample(Types{}, type, [&]<class T>(T) {
+  visit_anywhere(FloatSizedTypes{}, type, [&]<class T>(T) {
 #pragma unroll
     for (int i = 0; i < kLanePixels; ++i) {
       const float bounded = fminf(fmaxf(colors[i][c], quantizer.low), quantizer.high);
@@ -133,8 +122,8 @@ OPP_DEVICE bool average_chroma(const ColorJob& job, int row, int rows, int last,
 }
 
 /// `compute` takes the program, its first mixing, and the colours that it changes.
-template <class Types, class Images, class Compute>
-__global__ void __launch_bounds__(kColorWarps* kWarp)
+template <class Images, class Compute>
+__global__ void __launch_bounds__(kColorWarps* kWarp, 5)
     color_kernel(const __grid_constant__ ColorJob job, const __grid_constant__ Staging staging,
                  const __grid_constant__ Images images, const __grid_constant__ Compute compute) {
   extern __shared__ uint4 color_stages[];
@@ -183,8 +172,8 @@ __global__ void __launch_bounds__(kColorWarps* kWarp)
         const auto [plane, offset, stride] = job.src.components[c];
         const int shift = job.src.shift_of(c);
         if (c < job.src.component_count) {
-          load_samples<Types>(job.src.type, stage + starts[plane][row] + offset + ((first + lane) >> shift) * stride,
-                              (kWarp >> shift) * stride, c, colors);
+          load_samples(job.src.type, stage + starts[plane][row] + offset + ((first + lane) >> shift) * stride,
+                       (kWarp >> shift) * stride, c, colors);
         }
       }
       compute(job.program, mixing, colors);
@@ -196,9 +185,9 @@ __global__ void __launch_bounds__(kColorWarps* kWarp)
         const auto [plane, offset, stride] = job.dst.components[c];
         const int shift = job.dst.shift_of(c);
         if (c < job.dst.component_count && (c == 0 || has_chroma) && (lane & ((1 << shift) - 1)) == 0) {
-          store_samples<Types>(job.dst.type, job.program.quantizer,
-                               stage + staging.dst_rows[plane][row] + offset + ((first + lane) >> shift) * stride,
-                               (kWarp >> shift) * stride, c, colors);
+          store_samples(job.dst.type, job.program.quantizer,
+                        stage + staging.dst_rows[plane][row] + offset + ((first + lane) >> shift) * stride,
+                        (kWarp >> shift) * stride, c, colors);
         }
       }
     }
@@ -243,7 +232,7 @@ inline Staging staging_for(const ColorJob& job, s64 images, int groups) {
   return staging;
 }
 
-template <class Types, class Images, class Compute>
+template <class Images, class Compute>
 void launch_colors(const ColorJob& job, const Images& images, const Compute& compute, Stream stream) {
   // Long stretches spread the cost of staging, as long as shared memory and the image leave enough warps.
   constexpr int kWarpBytes = 6400;
@@ -256,16 +245,9 @@ void launch_colors(const ColorJob& job, const Images& images, const Compute& com
   const Staging staging =
       staging_for(job, images.count(), static_cast<int>(divide_up(least.stretches_per_band, across)));
   const unsigned warps = smaller(kColorWarps, kBlockBytes / staging.warp_bytes);
-  launch(color_kernel<Types, Images, Compute>,
+  launch(color_kernel<Images, Compute>,
          {divide_up(staging.stretches, warps), warps * kWarp, static_cast<int>(warps) * staging.warp_bytes}, stream,
          job, staging, images, compute);
-}
-
-/// Bytes have a kernel of their own.
-template <class Images, class Compute>
-void launch_colors_of_any_type(const ColorJob& job, const Images& images, const Compute& compute, Stream stream) {
-  job.src.type == Type::u8&& job.dst.type == Type::u8 ? launch_colors<TypeSet<u8>>(job, images, compute, stream)
-                                                      : launch_colors<FloatSizedTypes>(job, images, compute, stream);
 }
 
 }  // namespace opp::cuda

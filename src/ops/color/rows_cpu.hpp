@@ -43,6 +43,11 @@ struct ColorPasses {
   int (*step)(ColorStep step, const ColorProgram& program, const Mixing& mixing, const float* const* in,
               float* const* out, int count);
   void (*look_up)(const ColorCube& cube, const float* const* in, float* const* out, int count);
+  /// A whole program in one pass, or null if there is none for it. It takes rows of bytes with room for whole vectors.
+  using OfBytes = void (*)(const ColorProgram& program, const u8* const* in, u8* const* out, int count);
+  OfBytes (*of_bytes)(const ColorProgram& program);
+  /// A mixing of three interleaved floats to one or to three. It returns how many pixels it has made.
+  int (*mix_interleaved)(const Mixing& mixing, const float* in, float* out, int channels, int count);
 };
 
 ColorPasses color_passes();

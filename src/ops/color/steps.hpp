@@ -114,10 +114,27 @@ OPP_HD float mixed(const Array<float, 5>& row, const Color& color) {
   return std::fma(row[2], color[2], std::fma(row[1], color[1], std::fma(row[0], color[0], row[4])));
 }
 
-OPP_HD float within_unit(float value) { return smaller(larger(value, 0.0F), 1.0F); }
+/// NaN becomes 0.
+OPP_HD float within_unit(float value) {
+#ifdef __CUDA_ARCH__
+  return __saturatef(value);
+#else
+  return smaller(value > 0 ? value : 0.0F, 1.0F);
+#endif
+}
 
 /// 1 / value, or anything finite for 0.
-OPP_HD float reciprocal(float value) { return 1 / (std::fabs(value) > 0x1p-100F ? value : 1.0F); }
+OPP_HD float reciprocal(float value) {
+  const float divisor = std::fabs(value) > 0x1p-100F ? value : 1.0F;
+#ifdef __CUDA_ARCH__
+  // This is how a GPU divides, less the detour for numbers near the ends of the range.
+  float estimate;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(divisor));
+  return std::fma(estimate, -std::fma(divisor, estimate, -1.0F), estimate);
+#else
+  return 1 / divisor;
+#endif
+}
 
 /// In turns, from 0 up to 1.
 OPP_HD float hue_of(const Color& rgb, float most, float spread) {
@@ -151,12 +168,13 @@ OPP_HD float expanded(float root, float toe_root) {
   return root > toe_root ? root * root * root : (root - 4.0F / 29) * (108.0F / 841);
 }
 
-template <ColorStep kStep>
+/// With kFinite, a GPU may use its own maximum and minimum, which differ from a CPU's only for NaN.
+template <ColorStep kStep, bool kFinite = false>
 OPP_HD Color stepped(const StepConstants& constants, const Mixing& mixing, const Color& color) {
   using enum ColorStep;
   const auto [a, b, c, alpha] = color.values;
-  const float most = larger(larger(a, b), c);
-  const float least = smaller(smaller(a, b), c);
+  const float most = kFinite ? std::fmax(std::fmax(a, b), c) : larger(larger(a, b), c);
+  const float least = kFinite ? std::fmin(std::fmin(a, b), c) : smaller(smaller(a, b), c);
   const float spread = most - least;
   const TransferCurve& curve = constants.curve;
   if constexpr (kStep == mix) {

@@ -47,7 +47,7 @@ void transpose(const ConstImageView& src, const ImageView& dst);
 }  // namespace cpu
 
 namespace cuda {
-void shuffle(const Shuffle& shuffle, Stream stream);
+void shuffle(const Shuffle& given, Stream stream);
 void transpose(const ConstImageView& src, const ImageView& dst, Stream stream);
 }  // namespace cuda
 

@@ -107,7 +107,7 @@ struct LookupJob {
         is_palette(from.channels() != to.channels()),
         channels(is_uniform && !is_palette ? 1 : to.channels()) {}
 
-  bool is_of_bytes() const { return src_type == Type::u8 && size_of(dst_type) == 1 && !is_palette; }
+  bool is_of_bytes() const { return src_type == Type::u8 && size_of(dst_type) == 1; }
 
   SourceRows src;
   SinkRows dst;

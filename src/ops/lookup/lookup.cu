@@ -10,6 +10,23 @@ constexpr int kLevels = 256;
 constexpr int kRunBytes = 48;
 constexpr int kWarpBytes = kWarp * kRunBytes;
 
+template <int C>
+OPP_DEVICE Words<kRunBytes> load_repeated(const LookupJob& job, s64 x, s64 y, int count) {
+  const auto pixels = load_run<round_up(kRunBytes / C, kChunkBytes)>(job.src.row(y) + x / C, count / C, job.src.end);
+  Array<u8, kRunBytes> indices;
+#pragma unroll
+  for (int i = 0; i < kRunBytes; ++i) indices[i] = element_of<u8>(pixels, i / C);
+  return bits_as<Words<kRunBytes>>(indices);
+}
+
+/// An index for each of dst's bytes.
+OPP_DEVICE Words<kRunBytes> load_indices(const LookupJob& job, s64 x, s64 y, int count) {
+  if (!job.is_palette) return load_run<kRunBytes>(job.src.row(y) + x, count, job.src.end);
+  return job.channels == 3   ? load_repeated<3>(job, x, y, count)
+         : job.channels == 4 ? load_repeated<4>(job, x, y, count)
+                             : load_repeated<2>(job, x, y, count);
+}
+
 /// A block makes its tables, a level for each thread, while its pixels are on their way.
 template <class Function>
 __global__ void __launch_bounds__(kLevels)
@@ -24,8 +41,7 @@ __global__ void __launch_bounds__(kLevels)
   await_earlier_work();
 
   Words<kRunBytes> words{};
-  if (offset < count)
-    words = load_run<kRunBytes>(job.src.row(y) + x + offset, smaller(count - offset, kRunBytes), job.src.end);
+  if (offset < count) words = load_indices(job, x + offset, y, smaller(count - offset, kRunBytes));
 #pragma unroll 1
   for (int c = 0; c < job.channels; ++c) tables[c * kLevels + threadIdx.x] = function(c, static_cast<u8>(threadIdx.x));
   __syncthreads();
