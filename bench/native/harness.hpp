@@ -34,6 +34,7 @@ void add_operands();
 void add_geometry();
 void add_frames();
 void add_colors();
+void add_filters();
 void add_warps();
 void add_textures();
 

@@ -12,6 +12,7 @@ import PIL
 from PIL import Image
 
 from .cpu_color import color_cases
+from .cpu_filters import filter_cases
 from .cpu_pointwise import operand_cases
 from .cpu_warps import warp_cases
 from .measure import Case, Row, alternate, check_agreement, outputs, time_on_cpu
@@ -147,7 +148,15 @@ def rows(sizes: dict[str, tuple[int, int]], wanted: Any, rounds: int) -> Iterato
         with ThreadPoolExecutor(threads) as pool:
             for label, (width, height) in sizes.items():
                 rgb = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
-                for family in (resize_cases, warp_cases, pointwise_cases, operand_cases, color_cases, frame_cases):
+                for family in (
+                    resize_cases,
+                    warp_cases,
+                    pointwise_cases,
+                    operand_cases,
+                    color_cases,
+                    filter_cases,
+                    frame_cases,
+                ):
                     for case in filter(wanted, family(rgb)):
                         check_agreement(case)
                         runs = {**case.runs, "copy": copy_of(case.moved, threads, pool)}

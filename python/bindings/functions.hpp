@@ -34,5 +34,6 @@ void define_geometry(nb::module_& module);
 void define_warps(nb::module_& module);
 void define_frames(nb::module_& module);
 void define_colors(nb::module_& module);
+void define_filters(nb::module_& module);
 
 }  // namespace opp::python

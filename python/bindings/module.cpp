@@ -53,4 +53,5 @@ NB_MODULE(_core, module) {
   define_warps(module);
   define_frames(module);
   define_colors(module);
+  define_filters(module);
 }

@@ -61,6 +61,11 @@ void upload(const void* from, s64 bytes, void* to, Stream stream) {
 }
 
 void launch_untyped(const void* kernel, const LaunchShape& shape, Stream stream, void** arguments) {
+  constexpr int kUsualSharedBytes = 48 << 10;
+  // Always the same limit, so that threads cannot take it from one another.
+  if (shape.shared_bytes > kUsualSharedBytes)
+    gpu::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kMostSharedBytes),
+               "preparing a kernel");
   cudaLaunchAttribute start_early{};
   start_early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   start_early.val.programmaticStreamSerializationAllowed = 1;

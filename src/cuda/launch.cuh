@@ -4,12 +4,15 @@
 
 #include "core/gpu.hpp"
 #include "core/portable.hpp"
+#include "cuda/upload.hpp"
 
 #define OPP_DEVICE __device__ __forceinline__
 
 namespace opp::cuda {
 
 inline constexpr int kWarp = 32;
+/// The shared memory that a block can have on every supported GPU.
+inline constexpr int kMostSharedBytes = 64 << 10;
 /// The limit on the second and the third dimension of a grid.
 inline constexpr s64 kMostGridDepth = 65535;
 
@@ -33,10 +36,6 @@ struct LaunchShape {
 unsigned grid_size(s64 blocks);
 
 void launch_untyped(const void* kernel, const LaunchShape& shape, Stream stream, void** arguments);
-
-/// Copies bytes to the GPU as the parameters of kernels. Unlike a memcpy, that neither waits nor reads the host's
-/// memory later, so it can be captured in a graph. `to` is aligned to 16 bytes, and has room up to the next multiple.
-void upload(const void* from, s64 bytes, void* to, Stream stream);
 
 template <class... Parameters>
 void launch(void (*kernel)(Parameters...), const LaunchShape& shape, Stream stream,

@@ -77,6 +77,7 @@ class Pixels : public Format {
       : Format(array.type(), static_cast<Layout>(array.channels())), name_(name), array_(&array) {}
 
   bool is_signal() const { return is_signal_; }
+  bool is_null() const { return pointer_ == nullptr && array_ == nullptr; }
 
  private:
   friend class Call;

@@ -76,9 +76,10 @@ def outputs(functions: list[Function], libraries: list[str]) -> dict[str, str]:
         for name in names:
             files[f"include/{name}.h"] = header(name, declarations([f for f in functions if f.header == name]))
     for library in libraries:
+        adapters = "filters" if library in ("nppif", "nppim") else "adapters"
         bodies = "".join(definitions(f) for f in functions if f.library == library)
         files[f"{library}.cpp"] = (
-            f'{NOTICE}#include "npp/adapters/adapters.hpp"\n\nusing namespace opp::npp;\n\n{bodies}'
+            f'{NOTICE}#include "npp/adapters/{adapters}.hpp"\n\nusing namespace opp::npp;\n\n{bodies}'
         )
         files[f"{library}.map"] = f"lib{library}.so.13 {{ global: npp*; oppi*; local: *; }};\n"
     return files

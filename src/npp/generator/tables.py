@@ -115,6 +115,14 @@ def add_argument(function: Function, argument: str, src: Side, dst: Side) -> Non
             function.add_image("Src", src, "const ", array_const)
             function.parameters.insert(-1, "NppiSize oSrcSize")
             function.other_arguments.append("oSrcSize")
+        case "src_in_image":
+            function.add_image("Src", src, "const ")
+            function.parameters += ["NppiSize oSrcSize", "NppiPoint oSrcOffset"] * ("Border" in function.name)
+        case "edges" if "Border" in function.name:
+            function.parameters.append("NppiBorderType eBorderType")
+            function.other_arguments.append("Edges{oSrcSize, oSrcOffset, eBorderType}")
+        case "edges":
+            function.other_arguments.append("Edges()")
         case "dst":
             function.add_image(role or "Dst", dst, "", array_const, manner)
         case "src_dst":
@@ -188,5 +196,6 @@ def read_tables(folder: Path) -> list[Function]:
     for path in sorted(folder.glob("*.toml")):
         table = tomllib.loads(path.read_text(encoding="utf-8"))
         for family in table["family"]:
-            functions += expand(family, table["library"], path.stem)
+            for name in dict.fromkeys(family["name"].replace("{border}", word) for word in ("", "Border")):
+                functions += expand({**family, "name": name}, table["library"], path.stem)
     return functions

@@ -1,0 +1,55 @@
+"""The keywords that all operations on windows share."""
+
+from collections.abc import Sequence
+from typing import Any, TypedDict
+
+import numpy as np
+
+from ._types import Border, Box, DType, Layout, Numbers, Values
+
+#: One length for both sides, or `(width, height)`.
+Window = int | Sequence[int]
+
+
+class WindowOptions(TypedDict, total=False):
+    """`border` and `fill` say what lies outside the source; by default its edge is replicated.
+
+    `anchor` is the `(x, y)` of the pixel in its window, by default the middle. `region` is the `(x, y, width, height)`
+    of the result to make, for which the pixels around it are read.
+    """
+
+    border: Border
+    fill: Values
+    anchor: tuple[int, int] | None
+    region: Box | None
+    dtype: DType
+    layout: Layout | None
+    out: Any
+
+
+def in_order(function: str, options: WindowOptions) -> tuple[object, ...]:
+    for unknown in options.keys() - WindowOptions.__optional_keys__:
+        raise TypeError(f"{function}() got an unexpected keyword argument {unknown!r}")
+    get = options.get
+    return (
+        get("border", "replicate"),
+        get("fill", 0),
+        get("anchor"),
+        get("region"),
+        get("dtype"),
+        get("layout"),
+        get("out"),
+    )
+
+
+def on_host(numbers: Numbers) -> Any:
+    """Nested sequences, or an array of any library, as NumPy's."""
+    return numbers if isinstance(numbers, np.ndarray) else np.array(getattr(numbers, "tolist", lambda: numbers)())
+
+
+def as_taps(numbers: Numbers) -> Any:
+    """Integers keep their sums exact."""
+    taps = on_host(numbers)
+    return np.ascontiguousarray(
+        taps, np.int32 if taps.dtype.kind in "biu" and np.all(np.abs(taps) < 2**31) else np.float64
+    )

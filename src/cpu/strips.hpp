@@ -1,0 +1,72 @@
+#pragma once
+
+// The stencil skeleton of the CPU. The image is cut into strips so narrow that a window's rows stay in the cache, and a
+// thread walks down a strip. It owns borders, tails and alpha; a kernel is a loop over whole vectors of rows.
+
+#include <functional>
+#include <memory>
+
+#include "core/window_job.hpp"
+
+namespace opp::cpu {
+
+/// Kernels work in whole blocks of up to this many elements, and rows have room for that.
+inline constexpr int kRowBlock = 128;
+
+/// Rows of elements, aligned for any vector.
+template <class T>
+class Rows {
+ public:
+  Rows(int count, s64 length)
+      // An odd number of cache lines keeps the rows in different sets.
+      : pitch_((divide_up((length + kRowBlock) * s64{sizeof(T)}, 64) | 1) * 64),
+        lines_(new Line[count * pitch_ / 64]) {}
+
+  T* operator[](s64 index) const { return reinterpret_cast<T*>(lines_[index * pitch_ / 64].bytes); }
+
+ private:
+  struct alignas(64) Line {
+    // Floats that were never set could be denormal, and so slow.
+    u8 bytes[64] = {};
+  };
+
+  s64 pitch_;
+  std::unique_ptr<Line[]> lines_;
+};
+
+/// A rectangle of dst.
+class Strip {
+ public:
+  Strip(const WindowJob& job, s64 x, s64 top, int width, s64 height)
+      : job(job),
+        height(height),
+        results(width * job.channels),
+        samples((width + job.width - 1) * job.channels),
+        x_(x),
+        top_(top),
+        width_(width) {}
+
+  /// The `samples` elements that the windows cover in their row y, of which the strip's first is 0. They lie in the
+  /// source if it has them and a block more; otherwise they are put in `buffer`.
+  const u8* source_row(s64 y, void* buffer) const;
+
+  /// Where to make row y: in dst if whole blocks fit there, or else in `buffer`, which finish_row() then copies.
+  u8* result_row(s64 y, void* buffer) const;
+  void finish_row(s64 y, const void* made) const;
+
+  const WindowJob& job;
+  const s64 height;
+  /// The elements in a row of dst, and of the source.
+  const int results;
+  const int samples;
+
+ private:
+  s64 x_;
+  s64 top_;
+  int width_;
+};
+
+/// `kept_bytes` is what a strip keeps for each element of its width, and `cost` is that of an element, in bytes copied.
+void for_each_strip(const WindowJob& job, s64 kept_bytes, s64 cost, const std::function<void(const Strip&)>& work);
+
+}  // namespace opp::cpu

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/portable.hpp"
+#include "opp/device.hpp"
+
+namespace opp::cuda {
+
+/// Copies bytes to the GPU as the parameters of kernels. Unlike a memcpy, that neither waits nor reads the host's
+/// memory later, so it can be captured in a graph. `to` is aligned to 16 bytes, and has room up to the next multiple.
+void upload(const void* from, s64 bytes, void* to, Stream stream);
+
+}  // namespace opp::cuda

@@ -1,0 +1,173 @@
+#include <cmath>
+
+#include "npp/adapters/filters.hpp"
+#include "ops/filter/each_pixel.hpp"
+#include "ops/filter/linear.hpp"
+
+namespace opp::npp {
+namespace {
+
+NppiSize size_of_mask(int mask_size) {
+  constexpr std::pair<int, NppiSize> kSizes[] = {
+      {NPP_MASK_SIZE_1_X_3, {1, 3}},     {NPP_MASK_SIZE_1_X_5, {1, 5}},    {NPP_MASK_SIZE_3_X_1, {3, 1}},
+      {NPP_MASK_SIZE_5_X_1, {5, 1}},     {NPP_MASK_SIZE_3_X_3, {3, 3}},    {NPP_MASK_SIZE_5_X_5, {5, 5}},
+      {NPP_MASK_SIZE_7_X_7, {7, 7}},     {NPP_MASK_SIZE_9_X_9, {9, 9}},    {NPP_MASK_SIZE_11_X_11, {11, 11}},
+      {NPP_MASK_SIZE_13_X_13, {13, 13}}, {NPP_MASK_SIZE_15_X_15, {15, 15}}};
+  for (const auto& [name, size] : kSizes) {
+    if (name == mask_size) return size;
+  }
+  return {};
+}
+
+/// 3 x 3 or 5 x 5, or else a size that Windowed refuses.
+NppiSize small_square(int mask_size, bool allows_five = true) {
+  return mask_size == NPP_MASK_SIZE_3_X_3 || (allows_five && mask_size == NPP_MASK_SIZE_5_X_5) ? size_of_mask(mask_size)
+                                                                                               : NppiSize{};
+}
+
+template <class Pair>
+Pair along(Axis axis, int value, int other) {
+  return axis == Axis::row ? Pair{value, other} : Pair{other, value};
+}
+
+void check_rate(float rate) {
+  if (!(rate > 1 && rate <= 10)) throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nRate must be over 1, and at most 10");
+}
+
+int whole_length(double length) {
+  if (!(length >= 0 && length <= kHighest<int>))
+    throw Refusal(NPP_SIZE_ERROR, "the size is not positive, or does not fit an int");
+  return static_cast<int>(length);
+}
+
+}  // namespace
+
+void convolve_pixels(Call& call, const Pixels& src, const Pixels& dst, Type taps_type, NppiSize roi, const void* taps,
+                     NppiSize size, NppiPoint anchor, int divisor, const Edges& edges) {
+  const Offset lead{s64{size.width} - 1 - anchor.x, s64{size.height} - 1 - anchor.y};
+  Windowed window(call, src, call.view(dst, roi), edges, Extent(size), lead, dst.keeps_alpha());
+  if (divisor == 0) throw Refusal(NPP_DIVISOR_ERROR, "nDivisor is 0");
+  window.options.anchor = Offset{size.width - 1 - window.options.anchor->x, size.height - 1 - window.options.anchor->y};
+  convolve(window.from, {window_numbers(call, "pKernel", taps, window.size, taps_type), static_cast<double>(divisor)},
+           window.to, window.options, call.stream());
+}
+
+void convolve_line(Call& call, const Pixels& src, const Pixels& dst, Axis axis, Type taps_type, NppiSize roi,
+                   const void* taps, int length, int anchor, int divisor, const Edges& edges) {
+  convolve_pixels(call, src, dst, taps_type, roi, taps, along<NppiSize>(axis, length, 1),
+                  along<NppiPoint>(axis, anchor, 0), divisor, edges);
+}
+
+void sum_line(Call& call, const Pixels& src, const Pixels& dst, Axis axis, NppiSize roi, int length, int anchor,
+              const Edges& edges) {
+  const auto [from, to, size, options] =
+      Windowed(call, src, dst, roi, edges, along<NppiSize>(axis, length, 1), along<NppiPoint>(axis, anchor, 0));
+  window_sum(from, size, to, options, call.stream());
+}
+
+void average_box(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, NppiSize size, NppiPoint anchor,
+                 const Edges& edges, void* /*scratch*/) {
+  const Windowed window(call, src, dst, roi, edges, size, anchor);
+  box_filter(window.from, window.size, window.to, window.options, call.stream());
+}
+
+void blur_by_size(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int mask_size, const Edges& edges) {
+  const auto [from, to, size, options] = Windowed(call, src, dst, roi, edges, size_of_mask(mask_size));
+  gaussian_blur(from, {.sigma = 0.4 + 0.2 * static_cast<double>(std::max(size.width, size.height)), .window = size}, to,
+                options, call.stream());
+}
+
+void blur_by_taps(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int count, const float* taps,
+                  const Edges& edges) {
+  const auto [from, to, size, options] = Windowed(call, src, dst, roi, edges, {count, count});
+  const Kernel kernel{call.table("pKernel", taps, count, Type::f32)};
+  separable_filter(from, kernel, kernel, to, options, call.stream());
+}
+
+void pass_low(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int mask_size, const Edges& edges) {
+  auto [from, to, size, options] = Windowed(call, src, dst, roi, edges, size_of_mask(mask_size));
+  // NPP adds a half and truncates, which is the nearest value for positive means, and within a level of this for
+  // negative ones.
+  options.truncate = dst.type() == Type::s16;
+  box_filter(from, size, to, options, call.stream());
+}
+
+void apply_fixed(Call& call, const Pixels& src, const Pixels& dst, FixedKernel small, FixedKernel large, NppiSize roi,
+                 int mask_size, const Edges& edges) {
+  const auto [from, to, size, options] = Windowed(call, src, dst, roi, edges, small_square(mask_size));
+  correlate(from, fixed_kernel(size.width == 3 ? small : large), to, options, call.stream());
+}
+
+void derive(Call& call, const Pixels& src, const Pixels& dst, Derivative derivative, NppiSize roi, int mask_size,
+            const Edges& edges) {
+  const auto [from, to, size, options] = Windowed(call, src, dst, roi, edges, small_square(mask_size));
+  derivative.size = static_cast<int>(size.width);
+  // NPP's cross derivative takes y upward.
+  detail::differentiate("differentiate", from, derivative, derivative.x * derivative.y != 0 ? -1 : 1, to, options,
+                        call.stream());
+}
+
+void gradient_vectors(Call& call, const Pixels& src, const Pixels& x, const Pixels& y, const Pixels& magnitude,
+                      const Pixels& angle, Smoothing smoothing, NppiSize roi, int mask_size, int norm,
+                      const Edges& edges) {
+  const auto wanted = [&](const Pixels& pixels) {
+    return pixels.is_null() ? std::nullopt : std::optional(call.view(pixels, roi));
+  };
+  const Gradient results{wanted(x), wanted(y), wanted(magnitude), wanted(angle)};
+  const ImageView any = results.x           ? *results.x
+                        : results.y         ? *results.y
+                        : results.magnitude ? *results.magnitude
+                                            : call.view(angle, roi);
+  const NppiSize size = small_square(mask_size, smoothing == Smoothing::sobel);
+  const Windowed window(call, src, any, edges, Extent(size), {size.width / 2, size.height / 2}, false);
+  if (norm < nppiNormInf || norm > nppiNormL2)
+    throw Refusal(NPP_BAD_ARGUMENT_ERROR, "eNorm is " + std::to_string(norm));
+  const Norm length = norm == nppiNormL2 ? Norm::l2 : norm == nppiNormL1 ? Norm::l1 : Norm::infinity;
+  gradient(window.from, {smoothing, size.width, length, smoothing != Smoothing::scharr}, results, window.options,
+           call.stream());
+}
+
+void descend_pyramid(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, float rate, int count,
+                     const float* taps, const Edges& edges) {
+  const ImageView to = call.view(dst, roi);
+  call.view(src, edges.image);
+  check_rate(rate);
+  if (to.empty()) return;
+  const auto covered = [&](s64 length) {
+    return static_cast<s64>(std::ceil(static_cast<double>(length - 1) * rate)) + 1;
+  };
+  const Image smooth = Image::temporary({covered(to.width()), covered(to.height())}, Type::f32, to.channels(),
+                                        to.device(), call.stream());
+  const Image picked = Image::temporary(to.size(), Type::f32, to.channels(), to.device(), call.stream());
+  const Windowed window(call, src, smooth, edges, {count, count}, {count / 2, count / 2}, false);
+  const Kernel kernel{call.table("pKernel", taps, count, Type::f32)};
+  separable_filter(window.from, kernel, kernel, smooth, window.options, call.stream());
+  resize(smooth, picked, {.sampling = Sampling{{0, rate}, {0, rate}}}, call.stream());
+  convert(picked, to, {.rounding = Rounding::toward_zero}, call.stream());
+}
+
+void ascend_pyramid(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, float rate, int count,
+                    const float* taps, const Edges& edges) {
+  const auto [from, to, size, options] = Windowed(call, src, dst, roi, edges, {count, count});
+  check_rate(rate);
+  if (edges.type == NPP_BORDER_NONE) throw Refusal(NPP_NOT_SUPPORTED_MODE_ERROR, "eBorderType must name a border");
+  detail::enlarge_as_npp(from, rate, call.table("pKernel", taps, count, Type::f32), to,
+                         {.border = options.border, .origin = options.origin, .truncate = true}, call.stream());
+}
+
+void descended_size(int width, int height, NppiSize* size, float rate) {
+  require_pointer(size, "pDstSizeROI");
+  check_rate(rate);
+  *size = {whole_length(std::floor((width - 1.0) / rate) + 1), whole_length(std::floor((height - 1.0) / rate) + 1)};
+}
+
+void ascended_sizes(int width, int height, NppiSize* least, NppiSize* most, float rate) {
+  require_pointer(least, "pDstSizeROIMin");
+  require_pointer(most, "pDstSizeROIMax");
+  check_rate(rate);
+  const NppiSize largest{whole_length(width * double{rate}), whole_length(height * double{rate})};
+  *least = {whole_length((width - 1.0) * rate), whole_length((height - 1.0) * rate)};
+  *most = largest;
+}
+
+}  // namespace opp::npp

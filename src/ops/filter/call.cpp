@@ -1,0 +1,141 @@
+#include "ops/filter/call.hpp"
+
+#include <vector>
+
+#include "cuda/upload.hpp"
+#include "ops/exchange/backends.hpp"
+
+namespace opp {
+
+WindowCall::WindowCall(const char* operation, const ConstImageView& src, const ImageView& dst,
+                       const WindowOptions& options, Stream stream)
+    : check_(operation), src_(src), dst_(dst), options_(options), stream_(stream), bridge_(stream) {
+  const Argument source{"src", src};
+  const Argument destination{"dst", dst};
+  check_.view_or_array(source);
+  check_.view(destination);
+  check_.type_among(source, RealTypes::kTypes);
+  check_.type_among(destination, RealTypes::kTypes);
+  check_.channels_within(source, 1, 4);
+  check_.same_channels(source, destination);
+  check_.same_device(source, destination);
+  check_.disjoint(source, destination);
+  check_.alpha(destination, options.keep_alpha);
+  check_.enumerator("options.border", options.border, Border::symmetric);
+  check_.scalar("options.fill", options.fill, source, options.keep_alpha);
+  const auto [x, y] = options.origin;
+  if (larger(x, y) > kMaxBytes || smaller(x, y) < -kMaxBytes)
+    check_.fail(ErrorCode::option, "options.origin is ", x, ", ", y, ", but the limit is 2^48");
+  if (src.empty() && !dst.empty())
+    check_.fail(ErrorCode::size, "src is ", src.size(), ", which leaves nothing to filter");
+}
+
+Offset WindowCall::anchor_in(const Name& name, Size window) const {
+  if (smaller(window.width, window.height) < 1 || larger(window.width, window.height) > kMaxWindowLength)
+    check_.fail(ErrorCode::size, name, " is ", window, ", but each side must be from 1 to ", kMaxWindowLength);
+  const Offset anchor = options_.anchor.value_or(Offset{window.width / 2, window.height / 2});
+  if (smaller(anchor.x, anchor.y) < 0 || anchor.x >= window.width || anchor.y >= window.height)
+    check_.fail(ErrorCode::option, "options.anchor is ", anchor.x, ", ", anchor.y, ", which is not in a window of ",
+                window);
+  return anchor;
+}
+
+void WindowCall::check_floats() const {
+  check_.type_among({"src", src_}, FloatSizedTypes::kTypes);
+  check_.type_among({"dst", dst_}, FloatSizedTypes::kTypes);
+}
+
+Taps WindowCall::taps(const Argument& numbers, std::span<const Type> types, bool as_floats) {
+  check_.view(numbers);
+  check_.type_among(numbers, types);
+  check_.channels_within(numbers, 1, 1);
+  const ConstImageView& view = numbers.view;
+  Taps taps{view.row<u8>(0), 0, view.step(), size_of(view.type()), view.type(), {}};
+  if (view.device().is_cuda()) check_.same_device(numbers, {"dst", dst_});
+  if (view.device() == dst_.device()) {
+    check_.disjoint(numbers, {"dst", dst_});
+    return taps;
+  }
+  const Taps given = taps;
+  if (as_floats && taps.type == Type::f64) taps.type = Type::f32;
+  taps.first = nullptr;
+  taps.x_step = size_of(taps.type);
+  taps.y_step = taps.x_step * view.width();
+  const s64 bytes = taps.y_step * view.height();
+  std::vector<u8> many(bytes > Taps::kMostCarriedBytes ? bytes : 0);
+  u8* to = many.empty() ? taps.carried.values : many.data();
+  TypeSet<u8, s32, float, double>::visit(taps.type, [&]<class T>(T) {
+    for (int i = 0; i < view.width() * view.height(); ++i)
+      reinterpret_cast<T*>(to)[i] = given.at<T>(static_cast<int>(i % view.width()), static_cast<int>(i / view.width()));
+  });
+  if (many.empty()) return taps;
+  void* stored = buffers_.emplace_front(Buffer::temporary(round_up(bytes, 16), dst_.device(), stream_)).data();
+  on_gpu(dst_.device(), [&] { cuda::upload(many.data(), bytes, stored, stream_); });
+  taps.first = static_cast<const u8*>(stored);
+  return taps;
+}
+
+const ConstImageView& WindowCall::source() {
+  if (src_.is_opaque()) src_ = bridge_.in_memory(src_);
+  return src_;
+}
+
+WindowJob WindowCall::job_for(Size window, Offset anchor) {
+  WindowJob job{SourceRows(source()),
+                src_.size(),
+                options_.origin.x - anchor.x,
+                options_.origin.y - anchor.y,
+                options_.border,
+                {},
+                SinkRows(dst_, options_.keep_alpha),
+                dst_.size(),
+                src_.type(),
+                dst_.type(),
+                dst_.channels(),
+                static_cast<int>(window.width),
+                static_cast<int>(window.height)};
+  if (options_.border != Border::constant) return job;
+  RealTypes::visit(src_.type(), [&]<class T>(T) {
+    for (int c = 0; c < job.channels; ++c)
+      reinterpret_cast<T*>(job.fill.values)[c] = saturate<T>(options_.fill[c].real());
+  });
+  return job;
+}
+
+namespace {
+
+void read_all_of(WindowJob& job, const ConstImageView& image) {
+  job.src = SourceRows(image);
+  job.src_size = image.size();
+  job.src_type = image.type();
+  job.left = job.top = 0;
+  job.border = Border::replicate;
+}
+
+}  // namespace
+
+Image pad_source(WindowJob& job, Stream stream) {
+  const Device device = Device::best();
+  Image padded = Image::temporary({job.size.width + job.width - 1, job.size.height + job.height - 1}, job.src_type,
+                                  job.channels, device, stream);
+  Padding padding{job.src, job.src_size, -job.left, -job.top, static_cast<int>(padded.pixel_bytes()), job.border, {}};
+  for (std::size_t i = 0; i < sizeof(padding.pattern); ++i)
+    padding.pattern.values[i] = job.fill.values[i % padding.pixel_bytes];
+  on_gpu(device, [&] { cuda::pad(padding, padded, false, stream); });
+  read_all_of(job, padded);
+  return padded;
+}
+
+Image split_window(const WindowJob& job, Type between, WindowJob& down, WindowJob& across, Stream stream) {
+  Image columns = Image::temporary({job.size.width + job.width - 1, job.size.height}, between, job.channels,
+                                   Device::best(), stream);
+  down = across = job;
+  down.dst = SinkRows(columns);
+  down.size = columns.size();
+  down.dst_type = between;
+  down.width = across.height = 1;
+  read_all_of(across, columns);
+  return columns;
+}
+
+}  // namespace opp

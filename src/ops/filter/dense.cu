@@ -1,0 +1,207 @@
+#include "ops/filter/padded.cuh"
+#include "ops/filter/reals.cuh"
+
+namespace opp::cuda {
+namespace {
+
+/// A thread slides down kSlide rows of four columns, which lie a quarter of the tile apart, once for each column of
+/// taps.
+template <class T>
+struct Dense : OnReals<T> {
+  using Sample = typename Dense::Sample;
+  static constexpr int kLeastBlocks = 3;
+
+  Dense(const WindowJob& job, const DenseJob& dense) : OnReals<T>(job, dense.finish), dense(dense) {}
+
+  int shared_bytes(const WindowJob& job) const { return job.area() * 4; }
+
+  OPP_DEVICE void prepare(const WindowJob& job, const Tile& tile) const {
+    for (int i = static_cast<int>(threadIdx.x); i < job.area(); i += kTileThreads)
+      tile.shared<float>()[i] = dense.taps.template at<float>(i / job.height, i % job.height);
+  }
+
+  /// Each warp finds this for itself. The sum is exact as long as it matters.
+  OPP_DEVICE bool needs_doubles(const WindowJob& job, const Tile& tile) const {
+    if (!std::is_integral_v<T> || !dense.is_of_integers(job.src_type)) return false;
+    float total = 0;
+    for (int i = static_cast<int>(threadIdx.x % kWarp); i < job.area(); i += kWarp)
+      total += std::fabs(tile.shared<float>()[i]);
+    for (int distance = 1; distance < kWarp; distance *= 2) total += __shfl_xor_sync(~0U, total, distance);
+    return total * magnitude_of(job.src_type) >= kExactInFloat;
+  }
+
+  __device__ __noinline__ float exact_result(const WindowJob& job, const Sample* corner, int pitch) const {
+    double sum = -0.0;
+    for (int i = 0; i < job.width; ++i) {
+      for (int j = 0; j < job.height; ++j)
+        sum = std::fma(dense.taps.template at<double>(i, j), double{this->real(corner[j * pitch + i])}, sum);
+    }
+    return rounded_quotient(sum, this->finish, job.dst_type <= Type::s16);
+  }
+
+  OPP_DEVICE void compute(const WindowJob& job, const Tile& tile) const {
+    const bool in_doubles = needs_doubles(job, tile);
+    const int apart = tile.tiling.width / 4;
+    const int pitch = tile.tiling.pitch / sizeof(Sample);
+    tile.for_each(apart, divide_up(tile.height, kSlide), [&](int plane, int x, int j) {
+      const Sample* corner = tile.row<Sample>(plane, kSlide * j) + x;
+      Array<float, 4 * kSlide> sums;
+      if (in_doubles) {
+#pragma unroll
+        for (int k = 0; k < 4 * kSlide; ++k) sums[k] = exact_result(job, corner + k / 4 * pitch + k % 4 * apart, pitch);
+      } else {
+        visit_joining(dense.joining, [&](auto joining) {
+          for (float& sum : sums.values) sum = kNothingJoined<joining.value, float>;
+#pragma unroll 1
+          for (int i = 0; i < job.width; ++i) {
+            const float* taps = tile.shared<float>() + i * job.height;
+            const auto load = [&](int y) {
+              const Sample* row = corner + y * pitch + i;
+              return Array<float, 4>{this->real(row[0]), this->real(row[apart]), this->real(row[2 * apart]),
+                                     this->real(row[3 * apart])};
+            };
+            slide(
+                job.height, load, [&](int k) { return taps[k]; },
+                [&](float tap, int y, const Array<float, 4>& values) {
+#pragma unroll
+                  for (int v = 0; v < 4; ++v) sums[4 * y + v] = joined<joining.value>(sums[4 * y + v], tap, values[v]);
+                });
+          }
+        });
+        this->divide(sums);
+      }
+      this->put_columns(job, tile, plane, x, apart, kSlide * j, sums);
+    });
+  }
+
+  DenseJob dense;
+};
+
+template <class Real>
+struct DenseElement {
+  OPP_DEVICE void operator()(s64 x, s64 y) const {
+    visit_joining(dense.joining, [&](auto joining) {
+      Real sum = kNothingJoined<joining.value, Real>;
+      for (int i = 0; i < padded.job.width; ++i) {
+        for (int j = 0; j < padded.job.height; ++j)
+          sum = joined<joining.value>(sum, dense.taps.at<Real>(i, j), padded.at<Real>(x, y, i, j));
+      }
+      if (sizeof(Real) == 8 && computes_in_floats(padded.job))
+        return padded.put(x, y, rounded_quotient(sum, dense.finish, padded.job.dst_type <= Type::s16), false);
+      padded.put(x, y, dense.finish.divided(sum), dense.finish.truncates);
+    });
+  }
+
+  Padded padded;
+  DenseJob dense;
+};
+
+/// Bytes take the weights of their differences from a table, which has a copy for each lane so that no two collide.
+template <class T>
+struct Bilateral : OnReals<T> {
+  using Sample = typename Bilateral::Sample;
+  static constexpr int kTableFloats = sizeof(T) == 1 ? 256 * kWarp : 0;
+
+  Bilateral(const WindowJob& job, const BilateralJob& bilateral)
+      : OnReals<T>(job, bilateral.finish), bilateral(bilateral) {}
+
+  int shared_bytes(const WindowJob& job) const { return (kTableFloats + job.area()) * 4; }
+
+  OPP_DEVICE void prepare(const WindowJob& job, const Tile& tile) const {
+    const int thread = static_cast<int>(threadIdx.x);
+    const float weight = bilateral.value_weight(static_cast<float>(thread));
+    for (int i = 0; i < kTableFloats / 256; i += 4)
+      *reinterpret_cast<float4*>(tile.shared<float>() + thread * kWarp + (i + 4 * thread) % kWarp) = {weight, weight,
+                                                                                                      weight, weight};
+    for (int i = thread; i < job.area(); i += kTileThreads)
+      tile.shared<float>()[kTableFloats + i] = bilateral.space_weight(i / job.height, i % job.height);
+  }
+
+  struct Pixel {
+    float value;
+    /// For bytes, how far into the table the value would lie.
+    u32 place;
+  };
+
+  OPP_DEVICE void compute(const WindowJob& job, const Tile& tile) const {
+    const int pitch = tile.tiling.pitch / sizeof(Sample);
+    const u32 table = tile.tiling.shared_start + threadIdx.x % kWarp * 4;
+    tile.for_each(tile.tiling.width, divide_up(tile.height, kSlide), [&](int plane, int x, int j) {
+      const Sample* corner = tile.row<Sample>(plane, kSlide * j) + x;
+      const auto pixel_at = [&](int i, int y) {
+        return Pixel{this->real(corner[y * pitch + i]), corner[y * pitch + i] * (4U * kWarp)};
+      };
+      Pixel centres[kSlide];
+#pragma unroll
+      for (int y = 0; y < kSlide; ++y) centres[y] = pixel_at(bilateral.radius, bilateral.radius + y);
+      Array<float, kSlide> sums{};
+      Array<float, kSlide> weights{};
+#pragma unroll 1
+      for (int i = 0; i < job.width; ++i) {
+        const float* spatial = tile.shared<float>() + kTableFloats + i * job.height;
+        slide(
+            job.height, [&](int y) { return pixel_at(i, y); }, [&](int k) { return spatial[k]; },
+            [&](float near, int y, const Pixel& pixel) {
+              if (!std::is_integral_v<T> && near == 0) return;
+              const float alike =
+                  sizeof(T) == 1
+                      ? *reinterpret_cast<const float*>(tile.memory + __usad(pixel.place, centres[y].place, table))
+                      : bilateral.value_weight(pixel.value - centres[y].value);
+              const float weight = near * alike;
+              sums[y] = std::fma(weight, pixel.value, sums[y]);
+              weights[y] += weight;
+            });
+      }
+#pragma unroll
+      for (int y = 0; y < kSlide; ++y) sums[y] = bilateral.result(sums[y], weights[y]);
+      this->put_columns(job, tile, plane, x, 0, kSlide * j, sums);
+    });
+  }
+
+  BilateralJob bilateral;
+};
+
+struct BilateralElement {
+  OPP_DEVICE void operator()(s64 x, s64 y) const {
+    const auto centre = padded.at<float>(x, y, bilateral.radius, bilateral.radius);
+    float sum = 0;
+    float weights = 0;
+    for (int k = 0; k < padded.job.area(); ++k) {
+      const int i = k / padded.job.height;
+      const int j = k % padded.job.height;
+      const float near = bilateral.space_weight(i, j);
+      if (near == 0) continue;
+      const auto value = padded.at<float>(x, y, i, j);
+      const float weight = near * bilateral.value_weight(value - centre);
+      sum = std::fma(weight, value, sum);
+      weights += weight;
+    }
+    padded.put(x, y, bilateral.result(sum, weights), bilateral.finish.truncates);
+  }
+
+  Padded padded;
+  BilateralJob bilateral;
+};
+
+}  // namespace
+
+void filter(const WindowJob& job, const DenseJob& dense, Stream stream) {
+  const bool in_floats = computes_in_floats(job);
+  if (in_floats && visit_reals(job.src_type, [&]<class T>(T) { return run_tiles(job, Dense<T>(job, dense), stream); }))
+    return;
+  WindowJob rest = job;
+  const Image padded = pad_source(rest, stream);
+  const Size elements{job.size.width * job.channels, job.size.height};
+  in_floats && !dense.is_of_integers(job.src_type) ? for_each(elements, stream, DenseElement<float>{{rest}, dense})
+                                                   : for_each(elements, stream, DenseElement<double>{{rest}, dense});
+}
+
+void filter(const WindowJob& job, const BilateralJob& bilateral, Stream stream) {
+  if (visit_reals(job.src_type, [&]<class T>(T) { return run_tiles(job, Bilateral<T>(job, bilateral), stream); }))
+    return;
+  WindowJob rest = job;
+  const Image padded = pad_source(rest, stream);
+  for_each({job.size.width * job.channels, job.size.height}, stream, BilateralElement{{rest}, bilateral});
+}
+
+}  // namespace opp::cuda

@@ -1,0 +1,249 @@
+#include "ops/filter/linear.hpp"
+
+#include <numbers>
+#include <numeric>
+#include <vector>
+
+#include "ops/filter/call.hpp"
+
+namespace opp {
+namespace {
+
+constexpr Type kTapTypes[] = {Type::s32, Type::f32, Type::f64};
+
+/// A call of a filter that computes in floats or in doubles.
+class LinearCall : public WindowCall {
+ public:
+  LinearCall(const char* operation, const ConstImageView& src, const ImageView& dst, const WindowOptions& options,
+             Stream stream)
+      : WindowCall(operation, src, dst, options, stream),
+        in_floats_(fits_float(src.type()) && fits_float(dst.type())),
+        of_integers_(is_integer(src.type())),
+        truncates_(options.truncate && is_integer(dst.type())),
+        stream_(stream) {}
+
+  Taps taps(const Name& name, const ConstImageView& numbers, std::span<const Type> types = kTapTypes) {
+    return WindowCall::taps({name, numbers}, types, in_floats_);
+  }
+
+  Taps taps(const std::vector<double>& numbers) {
+    return taps("the taps", ConstSignalView(numbers.data(), std::ssize(numbers), Type::f64));
+  }
+
+  Finish finish(double divisor, Offset anchor = {}, Finish::Kind kind = Finish::Kind::plain,
+                Array<double, 3> numbers = {}) const {
+    if (!std::isnormal(static_cast<float>(divisor)))
+      check().fail(ErrorCode::option, "the divisor is ", divisor, ", but must be a finite number that is not 0");
+    const auto number = [&](int i) { return static_cast<float>(numbers[i]); };
+    return {divisor,
+            truncates_,
+            of_integers_,
+            kind,
+            {number(0), number(1), number(2)},
+            static_cast<int>(anchor.x),
+            static_cast<int>(anchor.y)};
+  }
+
+  template <class Operation>
+  void filter(Size window, Offset anchor, const Operation& operation) {
+    run(
+        window, anchor, [&](const WindowJob& job) { cpu::filter(job, operation); },
+        [&](const WindowJob& job) { cuda::filter(job, operation, stream_); });
+  }
+
+  void box(Size window, Offset anchor, const Finish& finish) {
+    // Small squares are quicker as taps, and a float holds their sums.
+    const bool small =
+        window.width == window.height && (window.width == 3 || window.width == 5) && finish.kind == Finish::Kind::plain;
+    if (!in_floats_ || !of_integers_) return filter(window, anchor, SeparableJob{Taps::ones(), Taps::ones(), finish});
+    run(
+        window, anchor, [&](const WindowJob& job) { cpu::sum_box(job, finish); },
+        [&](const WindowJob& job) {
+          small ? cuda::filter(job, SeparableJob{Taps::ones(), Taps::ones(), finish}, stream_)
+                : cuda::sum_box(job, finish, stream_);
+        });
+  }
+
+  void blur(const Gaussian& gaussian, Finish::Kind kind = Finish::Kind::plain, Array<double, 3> numbers = {}) {
+    const double sigmas[] = {gaussian.sigma, gaussian.sigma_y.value_or(gaussian.sigma)};
+    const auto reach = [&](double sigma) {
+      constexpr double kMostSigma = kMaxWindowLength / 8.0;
+      if (!(sigma >= 0 && (gaussian.window ? std::isfinite(sigma) : sigma < kMostSigma)))
+        check().fail(ErrorCode::option, "sigma is ", sigma, ", but must be from 0 to under ", kMostSigma,
+                     " unless a window is given");
+      return 2 * static_cast<s64>(4 * smaller(sigma, kMostSigma) + 0.5) + 1;
+    };
+    const Size window = gaussian.window.value_or(Size{reach(sigmas[0]), reach(sigmas[1])});
+    const Offset anchor = anchor_in("the window", window);
+    if (window.width % 2 == 0 || window.height % 2 == 0)
+      check().fail(ErrorCode::size, "the window is ", window, ", but must be odd");
+    // A flat area must not lose a level when it is truncated.
+    const double total = truncates_ && kind == Finish::Kind::plain ? 1 + (in_floats_ ? 0x1p-21 : 0x1p-48) : 1;
+    const std::vector<double> across = bell(sigmas[0], window.width, total);
+    const std::vector<double> down = bell(sigmas[1], window.height, 1);
+    filter(window, anchor, SeparableJob{taps(across), taps(down), finish(1, anchor, kind, numbers)});
+  }
+
+ private:
+  static std::vector<double> bell(double sigma, s64 length, double total) {
+    std::vector<double> weights(length);
+    const s64 middle = length / 2;
+    for (s64 i = 0; i <= middle; ++i) {
+      const double distance = i == 0 ? 0 : static_cast<double>(i) / sigma;
+      weights[middle - i] = weights[middle + i] = exponential(-distance * distance / 2);
+    }
+    const double scale = total / std::accumulate(weights.begin(), weights.end(), 0.0);
+    for (double& weight : weights) weight *= scale;
+    return weights;
+  }
+
+  bool in_floats_;
+  bool of_integers_;
+  bool truncates_;
+  Stream stream_;
+};
+
+void apply_kernel(const char* operation, bool turns, const ConstImageView& src, const Kernel& kernel,
+                  const ImageView& dst, const WindowOptions& options, Stream stream) {
+  LinearCall call(operation, src, dst, options, stream);
+  const Size window = kernel.taps.size();
+  Offset anchor = call.anchor_in("kernel", window);
+  const Finish finish = call.finish(kernel.divisor);
+  Taps taps = call.taps("kernel", kernel.taps);
+  if (turns) {
+    taps = taps.turned(static_cast<int>(window.width), static_cast<int>(window.height));
+    anchor = {window.width - 1 - anchor.x, window.height - 1 - anchor.y};
+  }
+  // A row of taps gives the same sums either way, and a GPU shares more loads as a separable filter.
+  if (window.height == 1 && taps.type != Type::s32)
+    return call.filter(window, anchor, SeparableJob{taps, Taps::ones(), finish});
+  call.filter(window, anchor, DenseJob{taps, Joining::sum_of_products, finish});
+}
+
+/// A binomial filter with `order` of its factors 1 + z replaced by z - 1.
+std::vector<double> derivative_taps(int order, const Derivative& derivative) {
+  if (order == 0 && derivative.smoothing == Smoothing::scharr) return {3, 10, 3};
+  if (order == 0 && derivative.smoothing == Smoothing::prewitt) return {1, 1, 1};
+  std::vector<double> taps(derivative.size);
+  taps[0] = 1;
+  for (int factor = 1; factor < derivative.size; ++factor) {
+    for (int i = factor; i >= 0; --i) taps[i] = (i > 0 ? taps[i - 1] : 0) + (factor <= order ? -taps[i] : taps[i]);
+  }
+  return taps;
+}
+
+}  // namespace
+
+void correlate(const ConstImageView& src, const Kernel& kernel, const ImageView& dst, const WindowOptions& options,
+               Stream stream) {
+  apply_kernel("correlate", false, src, kernel, dst, options, stream);
+}
+
+void convolve(const ConstImageView& src, const Kernel& kernel, const ImageView& dst, const WindowOptions& options,
+              Stream stream) {
+  apply_kernel("convolve", true, src, kernel, dst, options, stream);
+}
+
+void separable_filter(const ConstImageView& src, const Kernel& across, const Kernel& down, const ImageView& dst,
+                      const WindowOptions& options, Stream stream) {
+  LinearCall call("separable_filter", src, dst, options, stream);
+  const Size window{across.taps.width(), down.taps.width()};
+  const Offset anchor = call.anchor_in("the window of across and down", window);
+  if (across.taps.height() != 1 || down.taps.height() != 1)
+    call.check().fail(ErrorCode::size, "across is ", across.taps.size(), " and down is ", down.taps.size(),
+                      ", but each must be one row");
+  const auto reals = std::span(kTapTypes).subspan(1);
+  call.filter(window, anchor,
+              SeparableJob{call.taps("across", across.taps, reals), call.taps("down", down.taps, reals),
+                           call.finish(across.divisor * down.divisor)});
+}
+
+void box_filter(const ConstImageView& src, Size window, const ImageView& dst, const WindowOptions& options,
+                Stream stream) {
+  LinearCall call("box_filter", src, dst, options, stream);
+  const Offset anchor = call.anchor_in("window", window);
+  call.box(window, anchor, call.finish(static_cast<double>(window.width * window.height)));
+}
+
+void window_sum(const ConstImageView& src, Size window, const ImageView& dst, const WindowOptions& options,
+                Stream stream) {
+  LinearCall call("window_sum", src, dst, options, stream);
+  call.box(window, call.anchor_in("window", window), call.finish(1));
+}
+
+void gaussian_blur(const ConstImageView& src, const Gaussian& gaussian, const ImageView& dst,
+                   const WindowOptions& options, Stream stream) {
+  LinearCall("gaussian_blur", src, dst, options, stream).blur(gaussian);
+}
+
+void unsharp_mask(const ConstImageView& src, const Unsharp& unsharp, const ImageView& dst, const WindowOptions& options,
+                  Stream stream) {
+  LinearCall call("unsharp_mask", src, dst, options, stream);
+  call.check_floats();
+  call.blur(unsharp.blur, Finish::Kind::unsharp, {unsharp.amount, unsharp.threshold});
+}
+
+void adaptive_threshold(const ConstImageView& src, const AdaptiveThreshold& threshold, const ImageView& dst,
+                        const WindowOptions& options, Stream stream) {
+  LinearCall call("adaptive_threshold", src, dst, options, stream);
+  call.check_floats();
+  const auto& [window, delta, above, otherwise] = threshold;
+  const Offset anchor = call.anchor_in("window", window);
+  call.box(window, anchor,
+           call.finish(static_cast<double>(window.width * window.height), anchor, Finish::Kind::threshold,
+                       {delta, above, otherwise}));
+}
+
+void differentiate(const ConstImageView& src, const Derivative& derivative, const ImageView& dst,
+                   const WindowOptions& options, Stream stream) {
+  detail::differentiate("differentiate", src, derivative, 1, dst, options, stream);
+}
+
+void detail::differentiate(const char* operation, const ConstImageView& src, const Derivative& derivative, double sign,
+                           const ImageView& dst, const WindowOptions& options, Stream stream) {
+  LinearCall call(operation, src, dst, options, stream);
+  const auto [x, y, smoothing, size] = derivative;
+  call.check().enumerator("the smoothing", smoothing, Smoothing::prewitt);
+  if (smaller(x, y) < 0 || larger(x, y) > 2)
+    call.check().fail(ErrorCode::option, "the orders x and y are ", x, " and ", y, ", but must be from 0 to 2");
+  if (size != 3 && (smoothing != Smoothing::sobel || (size != 5 && size != 7)))
+    call.check().fail(ErrorCode::option, "size is ", size, ", but must be 3, or for Sobel's smoothing 5 or 7");
+  std::vector<double> across = derivative_taps(x, derivative);
+  for (double& tap : across) tap *= sign;
+  const std::vector<double> down = derivative_taps(y, derivative);
+  const Offset anchor = call.anchor_in("the window", {size, size});
+  call.filter({size, size}, anchor, SeparableJob{call.taps(across), call.taps(down), call.finish(1)});
+}
+
+Kernel fixed_kernel(FixedKernel name) {
+  Check("fixed_kernel").enumerator("name", name, FixedKernel::roberts_up);
+  static constexpr float kTaps[][25] = {
+      {0, 1, 0, 1, -4, 1, 0, 1, 0},
+      {-1, -1, -1, -1, 8, -1, -1, -1, -1},
+      {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, 24, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1},
+      {-1, -3, -4, -3, -1, -3, 0, 6, 0, -3, -4, 6, 20, 6, -4, -3, 0, 6, 0, -3, -1, -3, -4, -3, -1},
+      {-0.125, -0.125, -0.125, -0.125, 2, -0.125, -0.125, -0.125, -0.125},
+      {-1, 0, 0, 0, 1},
+      {0, 0, -1, 0, 1}};
+  const s64 side = name == FixedKernel::high_pass5 || name == FixedKernel::laplace5 ? 5 : 3;
+  return {{kTaps[static_cast<int>(name)], {side, side}, side * s64{sizeof(float)}, Type::f32, 1}};
+}
+
+void bilateral_filter(const ConstImageView& src, const Bilateral& bilateral, const ImageView& dst,
+                      const WindowOptions& options, Stream stream) {
+  LinearCall call("bilateral_filter", src, dst, options, stream);
+  call.check_floats();
+  const auto [radius, value_sigma, space_sigma, disc, stride] = bilateral;
+  const auto rate = [](double sigma) { return static_cast<float>(-std::numbers::log2e / (2 * sigma * sigma)); };
+  if (!(value_sigma > 0 && space_sigma > 0 && std::isfinite(rate(value_sigma) + rate(space_sigma))) || stride < 1) {
+    call.check().fail(ErrorCode::option, "value_sigma, space_sigma and stride are ", value_sigma, ", ", space_sigma,
+                      " and ", stride, ", but must be positive");
+  }
+  if (options.anchor)
+    call.check().fail(ErrorCode::option, "options.anchor is given, but this window is always centred");
+  const Size window{2 * s64{radius} + 1, 2 * s64{radius} + 1};
+  const Offset anchor = call.anchor_in("the window of this radius", window);
+  call.filter(window, anchor, BilateralJob{radius, stride, disc, rate(value_sigma), rate(space_sigma), call.finish(1)});
+}
+
+}  // namespace opp

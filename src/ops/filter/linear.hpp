@@ -1,0 +1,154 @@
+#pragma once
+
+// The filters that compute in floats or in doubles. Every back end adds in one order: each column of a window from the
+// top down, and then the columns from left to right. So a result depends on neither the device nor the tiling.
+
+#include "core/elementary.hpp"
+#include "core/window_job.hpp"
+#include "opp/filter.hpp"
+#include "ops/filter/taps.hpp"
+
+namespace opp {
+
+/// What turns a window's sum into a result.
+struct Finish {
+  enum class Kind { plain, unsharp, threshold };
+
+  /// Sums of integers are divided as if exactly, so that a whole quotient is whole.
+  OPP_HD float divided(float sum) const {
+    const float quotient = sum * reciprocal;
+    return divides_exactly ? std::fma(std::fma(-quotient, float_divisor, sum), reciprocal, quotient) : quotient;
+  }
+  OPP_HD double divided(double sum) const { return sum / divisor; }
+
+  /// For the kinds that compare a mean with the pixel itself.
+  OPP_HD float compared(float mean, float pixel) const {
+    if (kind == Kind::threshold) return pixel > mean - numbers[0] ? numbers[1] : numbers[2];
+    return std::fabs(pixel - mean) >= numbers[1] ? std::fma(pixel - mean, numbers[0], pixel) : pixel;
+  }
+
+  double divisor = 1;
+  bool truncates = false;
+  bool divides_exactly = false;
+  Kind kind = Kind::plain;
+  /// The amount and the threshold; or delta and the two results.
+  Array<float, 3> numbers = {};
+  int anchor_x = 0;
+  int anchor_y = 0;
+  float float_divisor = static_cast<float>(divisor);
+  float reciprocal = 1 / float_divisor;
+};
+
+/// Where a float holds every whole number.
+inline constexpr double kExactInFloat = 0x1p24;
+
+/// The largest magnitude of an integer type of up to 16 bits.
+OPP_HD constexpr double magnitude_of(Type type) { return type == Type::u8 || type == Type::s8 ? 255 : 65535; }
+
+struct SeparableJob {
+  Taps across;
+  Taps down;
+  Finish finish;
+};
+
+/// How the pixels and the taps of a window that is not separable are put together.
+enum class Joining { sum_of_products, greatest_sum, least_difference };
+
+template <Joining kJoining, class Real>
+inline constexpr Real kNothingJoined = kJoining == Joining::sum_of_products ? Real{-0.0}
+                                       : kJoining == Joining::greatest_sum  ? -kInfinite<Real>
+                                                                            : kInfinite<Real>;
+
+template <Joining kJoining, class Real>
+OPP_HD Real joined(Real so_far, Real tap, Real pixel) {
+  if constexpr (kJoining == Joining::sum_of_products) return std::fma(tap, pixel, so_far);
+  return kJoining == Joining::greatest_sum ? larger(so_far, pixel + tap) : smaller(so_far, pixel - tap);
+}
+
+template <class Visitor>
+OPP_HD void visit_joining(Joining joining, const Visitor& visitor) {
+  if (joining == Joining::sum_of_products) return visitor(std::integral_constant<Joining, Joining::sum_of_products>{});
+  joining == Joining::greatest_sum ? visitor(std::integral_constant<Joining, Joining::greatest_sum>{})
+                                   : visitor(std::integral_constant<Joining, Joining::least_difference>{});
+}
+
+struct DenseJob {
+  /// Whether the sums are to be exact, and so need doubles if the taps are large.
+  OPP_HD bool is_of_integers(Type src) const {
+    return taps.type == Type::s32 && joining == Joining::sum_of_products && src <= Type::s16;
+  }
+
+  Taps taps;
+  Joining joining;
+  Finish finish;
+};
+
+/// 2^x for x of at most 0, within 4e-6. It is never 0, nor a denormal number.
+OPP_HD float falloff(float x) {
+  const float bounded = x > -60 ? x : -60.0F;
+  const float sum = bounded + 0x1.8p23F;
+  const float rest = bounded - (sum - 0x1.8p23F);
+  constexpr Array<double, 5> kFit{1, 0.693124193, 0.240240986, 0.0559064247, 0.00958285286};
+  return bits_as<float>(bits_as<u32>(series<5>(rest, [&](int n) { return kFit[n]; })) + (bits_as<u32>(sum) << 23));
+}
+
+struct BilateralJob {
+  OPP_HD float value_weight(float difference) const { return falloff(difference * difference * value_rate); }
+
+  /// For the place (x, y) in the window. A pixel of weight 0 is left out.
+  OPP_HD float space_weight(int x, int y) const {
+    const int square = (x - radius) * (x - radius) + (y - radius) * (y - radius);
+    const bool counts =
+        (x - radius) % stride == 0 && (y - radius) % stride == 0 && (!disc || square <= radius * radius);
+    return counts ? falloff(static_cast<float>(square) * space_rate) : 0;
+  }
+
+  /// A flat area must not lose a level when it is truncated.
+  OPP_HD float result(float sum, float weights) const { return sum / weights * (finish.truncates ? 1 + 0x1p-20F : 1); }
+
+  int radius;
+  int stride;
+  bool disc;
+  float value_rate;
+  float space_rate;
+  Finish finish;
+};
+
+/// Whether the sums of a box of integers may be too large for a float.
+OPP_HD bool box_needs_doubles(Type type, int area) { return magnitude_of(type) * area >= kExactInFloat; }
+
+/// The quotient of a sum of integers that a float may not hold, rounded already if it goes to an integer.
+OPP_HD float rounded_quotient(double sum, const Finish& finish, bool to_integer) {
+  const double quotient = finish.divided(sum);
+  return static_cast<float>(!to_integer || finish.kind != Finish::Kind::plain ? quotient
+                            : finish.truncates                                ? std::trunc(quotient)
+                                                                              : std::nearbyint(quotient));
+}
+
+OPP_HD bool computes_in_floats(const WindowJob& job) {
+  const auto fits = [](Type type) { return type <= Type::s16 || (type >= Type::f16 && type <= Type::f32); };
+  return fits(job.src_type) && fits(job.dst_type);
+}
+
+namespace detail {
+/// opp::differentiate(), times 1 or -1, for another operation.
+OPP_API void differentiate(const char* operation, const ConstImageView& src, const Derivative& derivative, double sign,
+                           const ImageView& dst, const WindowOptions& options, Stream stream);
+}  // namespace detail
+
+namespace cpu {
+void filter(const WindowJob& job, const SeparableJob& separable);
+void filter(const WindowJob& job, const DenseJob& dense);
+void filter(const WindowJob& job, const BilateralJob& bilateral);
+/// src is an integer of up to 16 bits, and the job computes in floats.
+void sum_box(const WindowJob& job, const Finish& finish);
+}  // namespace cpu
+
+namespace cuda {
+void filter(const WindowJob& job, const SeparableJob& separable, Stream stream);
+void filter(const WindowJob& job, const DenseJob& dense, Stream stream);
+void filter(const WindowJob& job, const BilateralJob& bilateral, Stream stream);
+void sum_box(const WindowJob& job, const Finish& finish, Stream stream);
+}  // namespace cuda
+
+}  // namespace opp

@@ -1,0 +1,216 @@
+#include <vector>
+
+#include "ops/filter/reals_cpu.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/filter/linear_cpu.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace opp::cpu::HWY_NAMESPACE {
+
+namespace {
+
+/// to[i] joins taps[k] with rows[k][i], for each k in turn.
+template <Joining kJoining, class Real>
+void join_rows(const Real* const* rows, const Real* taps, int terms, int count, Real* to) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (kJoining == Joining::sum_of_products) {
+    const hn::ScalableTag<Real> d;
+    constexpr int kLanes = hn::MaxLanes(d);
+    constexpr int kVectors = 8;
+    for (int i = 0; i < count; i += kVectors * kLanes) {
+      hn::Vec<decltype(d)> sums[kVectors];
+      OPP_UNROLL_ALL
+      for (int v = 0; v < kVectors; ++v) sums[v] = hn::Mul(hn::Set(d, taps[0]), hn::LoadU(d, rows[0] + i + v * kLanes));
+      for (int k = 1; k < terms; ++k) {
+        const auto tap = hn::Set(d, taps[k]);
+        OPP_UNROLL_ALL
+        for (int v = 0; v < kVectors; ++v)
+          sums[v] = fused_multiply_add(d, tap, hn::LoadU(d, rows[k] + i + v * kLanes), sums[v]);
+      }
+      OPP_UNROLL_ALL
+      for (int v = 0; v < kVectors; ++v) hn::StoreU(sums[v], d, to + i + v * kLanes);
+    }
+    return;
+  }
+#endif
+  const int whole = round_up(count, 64);
+  std::fill_n(to, whole, kNothingJoined<kJoining, Real>);
+  for (int k = 0; k < terms; ++k) {
+    const Real tap = taps[k];
+    const Real* row = rows[k];
+#pragma GCC ivdep
+    for (int i = 0; i < whole; ++i) to[i] = joined<kJoining>(to[i], tap, row[i]);
+  }
+}
+
+/// A strip's last rows of the source as reals, and the way from sums to dst.
+template <class Real>
+class RealStrip {
+ public:
+  RealStrip(const Strip& strip, const Finish& finish)
+      : strip_(strip),
+        finish_(finish),
+        rows_(real_rows<Real>(strip.job.src_type, strip.job.dst_type)),
+        storage_(strip.job.height + 3, strip.samples),
+        window_(strip.job.height) {}
+
+  Real* spare() const { return storage_[strip_.job.height]; }
+
+  /// Calls make(window, sums) for each row of dst, with the rows of its window.
+  template <class Make>
+  HWY_INLINE void walk(const Make& make) {
+    const WindowJob& job = strip_.job;
+    const bool is_real = job.src_type == kTypeOf<Real>;
+    const bool is_final = job.dst_type == kTypeOf<Real> && finish_.divisor == 1 && finish_.kind == Finish::Kind::plain;
+    Real* sums = storage_[job.height + 1];
+    auto* buffer = reinterpret_cast<u8*>(storage_[job.height + 2]);
+    for (s64 y = 1 - job.height, slot = 0; y < strip_.height; ++y, slot = slot + 1 == job.height ? 0 : slot + 1) {
+      Real* kept = storage_[slot];
+      const u8* row = strip_.source_row(y + job.height - 1, is_real ? static_cast<void*>(kept) : buffer);
+      if (!is_real) rows_.widen(row, strip_.samples, kept);
+      std::copy(window_.begin() + 1, window_.end(), window_.begin());
+      window_.back() = is_real ? reinterpret_cast<const Real*>(row) : kept;
+      if (y < 0) continue;
+      Real* made = is_final ? reinterpret_cast<Real*>(strip_.result_row(y, sums)) : sums;
+      make(window_.data(), made);
+      is_final ? strip_.finish_row(y, made) : finish_row(y, sums, buffer);
+    }
+  }
+
+ private:
+  void finish_row(s64 y, Real* sums, u8* buffer) const {
+    const WindowJob& job = strip_.job;
+    if constexpr (std::is_same_v<Real, float>) {
+      finish_floats(strip_, y, rows_, finish_, sums, window_[finish_.anchor_y] + finish_.anchor_x * job.channels,
+                    buffer);
+    } else if (computes_in_floats(job)) {
+      auto* floats = reinterpret_cast<float*>(spare());
+      for (int i = 0; i < strip_.results; ++i) floats[i] = rounded_quotient(sums[i], finish_, is_integer(job.dst_type));
+      finish_floats(strip_, y, real_rows<float>(job.src_type, job.dst_type), {}, floats, nullptr, buffer);
+    } else {
+      u8* to = strip_.result_row(y, buffer);
+      rows_.narrow(sums, finish_, strip_.results, to);
+      strip_.finish_row(y, to);
+    }
+  }
+
+  const Strip& strip_;
+  const Finish& finish_;
+  RealRows<Real> rows_;
+  Rows<Real> storage_;
+  std::vector<const Real*> window_;
+};
+
+s64 kept_bytes(const WindowJob& job, s64 size) { return (job.height + 2) * size; }
+
+template <class Real>
+void filter_separably(const WindowJob& job, const SeparableJob& separable) {
+  std::vector<Real> taps(job.width + job.height);
+  for (int i = 0; i < job.width; ++i) taps[i] = separable.across.at<Real>(i, 0);
+  for (int j = 0; j < job.height; ++j) taps[job.width + j] = separable.down.at<Real>(j, 0);
+  for_each_strip(
+      job, kept_bytes(job, sizeof(Real)), 4 + (job.width + job.height) / 2, [&](const Strip& strip) HWY_ATTR {
+        RealStrip<Real> reals(strip, separable.finish);
+        std::vector<const Real*> shifted(job.width);
+        for (int i = 0; i < job.width; ++i) shifted[i] = reals.spare() + i * job.channels;
+        reals.walk([&](const Real* const* window, Real* sums) HWY_ATTR {
+          join_rows<Joining::sum_of_products>(window, &taps[job.width], job.height, strip.samples, reals.spare());
+          join_rows<Joining::sum_of_products>(shifted.data(), taps.data(), job.width, strip.results, sums);
+        });
+      });
+}
+
+template <class Real>
+void filter_densely(const WindowJob& job, const DenseJob& dense) {
+  std::vector<Real> taps(job.area());
+  for (int k = 0; k < job.area(); ++k) taps[k] = dense.taps.at<Real>(k / job.height, k % job.height);
+  decltype(&join_rows<Joining::sum_of_products, Real>) join = nullptr;
+  visit_joining(dense.joining, [&](auto joining) { join = join_rows<joining.value, Real>; });
+  for_each_strip(job, kept_bytes(job, sizeof(Real)), 4 + job.area() / 2, [&](const Strip& strip) HWY_ATTR {
+    std::vector<const Real*> shifted(job.area());
+    RealStrip<Real>(strip, dense.finish).walk([&](const Real* const* window, Real* sums) HWY_ATTR {
+      for (int i = 0; i < job.width; ++i) {
+        for (int j = 0; j < job.height; ++j) shifted[i * job.height + j] = window[j] + i * job.channels;
+      }
+      join(shifted.data(), taps.data(), job.area(), strip.results, sums);
+    });
+  });
+}
+
+struct Neighbour {
+  int offset;
+  int row;
+  float weight;
+};
+
+void weigh_neighbours(const BilateralJob bilateral, std::span<const Neighbour> neighbours, const float* const* window,
+                      const float* centres, int count, float* to) {
+  constexpr int kBlock = 64;
+  for (int first = 0; first < count; first += kBlock) {
+    float sums[kBlock] = {};
+    float weights[kBlock] = {};
+    for (const auto [offset, row, near] : neighbours) {
+      const float* values = window[row] + offset + first;
+      for (int i = 0; i < kBlock; ++i) {
+        const float weight = near * bilateral.value_weight(values[i] - centres[first + i]);
+        sums[i] = std::fma(weight, values[i], sums[i]);
+        weights[i] += weight;
+      }
+    }
+    for (int i = 0; i < kBlock; ++i) to[first + i] = bilateral.result(sums[i], weights[i]);
+  }
+}
+
+}  // namespace
+
+void separable_rows(const WindowJob& job, const SeparableJob& separable) {
+  (computes_in_floats(job) ? filter_separably<float> : filter_separably<double>)(job, separable);
+}
+
+void dense_rows(const WindowJob& job, const DenseJob& dense) {
+  double total = 0;
+  for (int k = 0; dense.is_of_integers(job.src_type) && k < job.area(); ++k)
+    total += std::fabs(dense.taps.at<double>(k / job.height, k % job.height));
+  (computes_in_floats(job) && total * magnitude_of(job.src_type) < kExactInFloat ? filter_densely<float>
+                                                                                 : filter_densely<double>)(job, dense);
+}
+
+void bilateral_rows(const WindowJob& job, const BilateralJob& bilateral) {
+  std::vector<Neighbour> neighbours;
+  for (int k = 0; k < job.area(); ++k) {
+    const float weight = bilateral.space_weight(k / job.height, k % job.height);
+    if (weight != 0) neighbours.push_back({k / job.height * job.channels, k % job.height, weight});
+  }
+  for_each_strip(job, kept_bytes(job, sizeof(float)), 4 * std::ssize(neighbours), [&](const Strip& strip) HWY_ATTR {
+    RealStrip<float>(strip, bilateral.finish).walk([&](const float* const* window, float* sums) HWY_ATTR {
+      weigh_neighbours(bilateral, neighbours, window, window[bilateral.radius] + bilateral.radius * job.channels,
+                       strip.results, sums);
+    });
+  });
+}
+
+}  // namespace opp::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opp::cpu {
+
+HWY_EXPORT(separable_rows);
+HWY_EXPORT(dense_rows);
+HWY_EXPORT(bilateral_rows);
+
+void filter(const WindowJob& job, const SeparableJob& separable) {
+  HWY_DYNAMIC_DISPATCH(separable_rows)(job, separable);
+}
+void filter(const WindowJob& job, const DenseJob& dense) { HWY_DYNAMIC_DISPATCH(dense_rows)(job, dense); }
+void filter(const WindowJob& job, const BilateralJob& bilateral) {
+  HWY_DYNAMIC_DISPATCH(bilateral_rows)(job, bilateral);
+}
+
+}  // namespace opp::cpu
+#endif

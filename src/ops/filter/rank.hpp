@@ -1,0 +1,160 @@
+#pragma once
+
+// The filters that pick one of a window's values. They work on keys, so one kernel serves all types of a size.
+
+#include "core/window_job.hpp"
+#include "ops/filter/taps.hpp"
+
+namespace opp {
+
+/// The least key under a mask. For a maximum, the keys are reversed.
+struct ExtremeJob {
+  Taps mask;
+  Keying keying;
+  /// Whether the host knows that the mask has no 0.
+  bool is_rectangle;
+};
+
+/// Whether a window's median has a selection network.
+constexpr bool has_network(int width, int height, int rank) {
+  return width == height && (width == 3 || width == 5) && rank == width * height / 2;
+}
+
+template <int kFirst, int kStride, int N, class V, int M>
+OPP_HD Array<V, N> every(const Array<V, M>& values) {
+  Array<V, N> result;
+  OPP_UNROLL_ALL
+  for (int i = 0; i < N; ++i) result[i] = values[kFirst + i * kStride];
+  return result;
+}
+
+/// Batcher's merge of two sorted runs. The compiler drops the comparisons whose results nobody uses.
+template <class V, int A, int B>
+OPP_HD Array<V, A + B> merged(const Array<V, A>& a, const Array<V, B>& b) {
+  if constexpr (A == 1 && B == 1) {
+    return {smaller(a[0], b[0]), larger(a[0], b[0])};
+  } else if constexpr (A < B) {
+    return merged(b, a);
+  } else {
+    const auto even = merged(every<0, 2, (A + 1) / 2>(a), every<0, 2, (B + 1) / 2>(b));
+    Array<V, A / 2 + B / 2> odd;
+    if constexpr (B > 1) {
+      odd = merged(every<1, 2, A / 2>(a), every<1, 2, B / 2>(b));
+    } else {
+      odd = every<1, 2, A / 2>(a);
+    }
+    constexpr int kEven = (A + 1) / 2 + (B + 1) / 2;
+    constexpr int kPairs = smaller(kEven - 1, A / 2 + B / 2);
+    Array<V, A + B> result;
+    result[0] = even[0];
+    OPP_UNROLL_ALL
+    for (int i = 0; i < kPairs; ++i) {
+      result[2 * i + 1] = smaller(odd[i], even[i + 1]);
+      result[2 * i + 2] = larger(odd[i], even[i + 1]);
+    }
+    if constexpr (2 * kPairs + 1 < A + B)
+      result[A + B - 1] = kEven - 1 > kPairs ? even[kEven - 1] : odd[A / 2 + B / 2 - 1];
+    return result;
+  }
+}
+
+template <class V, int N>
+OPP_HD Array<V, N> sorted(const Array<V, N>& values) {
+  if constexpr (N == 1) {
+    return values;
+  } else {
+    return merged(sorted(every<0, 1, N / 2>(values)), sorted(every<N / 2, 1, N - N / 2>(values)));
+  }
+}
+
+/// The medians of two neighbouring windows of K x K, from their K + 1 lines, each of which is sorted.
+template <int K, class V, class Line>
+OPP_HD Array<V, 2> medians_of_pair(const Line& line) {
+  Array<V, 2> medians;
+  if constexpr (K == 3) {
+    const auto middle = [](V a, V b, V c)
+                            __attribute__((always_inline)) { return larger(smaller(a, b), smaller(larger(a, b), c)); };
+    OPP_UNROLL_ALL
+    for (int i = 0; i < 2; ++i) {
+      const Array<V, 3>& own = line[3 * i];
+      medians[i] = middle(larger(larger(line[1][0], line[2][0]), own[0]), middle(line[1][1], line[2][1], own[1]),
+                          smaller(smaller(line[1][2], line[2][2]), own[2]));
+    }
+  } else {
+    const auto shared = merged(merged(line[1], line[2]), merged(line[3], line[4]));
+    OPP_UNROLL_ALL
+    for (int i = 0; i < 2; ++i) {
+      // The thirteenth value is the least of the greatest among the first k of its own line and 13 - k of the others.
+      medians[i] = shared[12];
+      OPP_UNROLL_ALL
+      for (int k = 1; k <= 5; ++k) medians[i] = smaller(medians[i], larger(line[5 * i][k - 1], shared[12 - k]));
+    }
+  }
+  return medians;
+}
+
+/// A tile whose elements have been sorted. The rank filter of a column walks that order from one result to the next.
+struct SortedTile {
+  /// An element's key, above its row and its column.
+  static OPP_HD u64 entry(u32 key, int x, int y) {
+    return u64{key} << 32 | static_cast<u32>(y) << 16 | static_cast<u32>(x);
+  }
+  static OPP_HD int place_of(u64 entry, int pitch) {
+    return static_cast<int>(entry >> 16 & 0xffff) * pitch + static_cast<int>(entry & 0xffff);
+  }
+
+  /// Calls put(y, key) for `count` windows from (x, top) down.
+  template <class Put>
+  OPP_HD void walk(int x, int top, int count, int rank, const Put& put) const {
+    // `below` of the window's elements come before the pivot.
+    u32 pivot = size / 2;
+    int below = 0;
+    const auto count_row = [&](int y) {
+      int found = 0;
+      for (int i = 0; i < width; ++i) found += ordinals[y * pitch + x + i] < pivot ? 1 : 0;
+      return found;
+    };
+    for (int y = top; y < top + height - 1; ++y) below += count_row(y);
+    for (int y = top; y < top + count; ++y) {
+      below += count_row(y + height - 1);
+      const auto is_inside = [&](u32 ordinal) {
+        const u32 offsets = static_cast<u32>(entries[ordinal]) - static_cast<u32>(entry(0, x, y));
+        return static_cast<int>(((offsets & 0xffff) < static_cast<u32>(width)) &
+                                (offsets >> 16 < static_cast<u32>(height)));
+      };
+      const bool up = below <= rank;
+      for (const int goal = up ? rank + 1 : rank; below != goal;)
+        below += up ? is_inside(pivot++) : -is_inside(--pivot);
+      put(y, static_cast<u32>(entries[up ? pivot - 1 : pivot] >> 32));
+      below -= count_row(y);
+    }
+  }
+
+  const u64* entries;
+  const u32* ordinals;
+  u32 size;
+  int pitch;
+  /// The window's.
+  int width;
+  int height;
+};
+
+/// The side of such a tile: a power of two, with room for at least as many results as the window is long.
+constexpr int sorted_tile_length(int window) {
+  int length = 32;
+  while (length < 2 * window) length *= 2;
+  return length;
+}
+
+namespace cpu {
+void filter(const WindowJob& job, const ExtremeJob& extreme);
+void select_rank(const WindowJob& job, int rank);
+}  // namespace cpu
+
+namespace cuda {
+void filter(const WindowJob& job, const ExtremeJob& extreme, Stream stream);
+void select_rank(const WindowJob& job, int rank, Stream stream);
+void select_by_network(const WindowJob& job, const Keying& keying, bool median, Stream stream);
+}  // namespace cuda
+
+}  // namespace opp

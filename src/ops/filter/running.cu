@@ -1,0 +1,247 @@
+// Sums of integers and extremes over rectangles. Neighbouring windows share all but their ends, so a thread that makes
+// eight results pays for the rest once.
+
+#include "ops/filter/padded.cuh"
+#include "ops/filter/rank.hpp"
+#include "ops/filter/reals.cuh"
+
+namespace opp::cuda {
+namespace {
+
+using Four = Array<u32, 4>;
+
+template <bool kSums>
+OPP_DEVICE Four join(const Four& a, const Four& b) {
+  Four result;
+#pragma unroll
+  for (int v = 0; v < 4; ++v) result[v] = kSums ? a[v] + b[v] : smaller(a[v], b[v]);
+  return result;
+}
+
+/// The sums or the minima of kSlide neighbouring windows.
+template <bool kSums, class Load>
+OPP_DEVICE Array<Four, kSlide> reduced(int count, const Load& load) {
+  constexpr u32 kNothing = kSums ? 0 : ~0U;
+  Array<Four, kSlide> results;
+  Four running{kNothing, kNothing, kNothing, kNothing};
+  if (count < kSlide) {
+    for (Four& result : results.values) result = running;
+    slide(
+        count & (kSlide - 1), load, [](int /*k*/) { return 0; },
+        [&](int /*tap*/, int i, const Four& values) { results[i] = join<kSums>(results[i], values); });
+    return results;
+  }
+#pragma unroll 4
+  for (int i = kSlide - 1; i < count; ++i) running = join<kSums>(running, load(i));
+  results[kSlide - 1] = running;
+#pragma unroll
+  for (int i = kSlide - 2; i >= 0; --i) results[i] = join<kSums>(results[i + 1], load(i));
+#pragma unroll
+  for (int i = 1; i < kSlide; ++i) {
+    running = i == 1 ? load(count) : join<kSums>(running, load(count + i - 1));
+    results[i] = join<kSums>(results[i], running);
+  }
+  return results;
+}
+
+template <bool kSums, class Sample, class Put>
+OPP_DEVICE void reduce_tile(const WindowJob& job, const Tile& tile, const Put& put) {
+  const auto widened = [](const auto& words) {
+    return Four{element_of<Sample>(words, 0), element_of<Sample>(words, 1), element_of<Sample>(words, 2),
+                element_of<Sample>(words, 3)};
+  };
+  Turned::run<Sample>(
+      job, tile, [&](const auto& load) { return reduced<kSums>(job.height, [&](int y) { return widened(load(y)); }); },
+      [&](const auto& load) { return reduced<kSums>(job.width, load); }, put);
+}
+
+template <class Bits>
+OPP_DEVICE void put_keys(const Tile& tile, int plane, int x, int y, const Array<u32, 32>& keys) {
+#pragma unroll
+  for (int r = 0; r < 4; ++r) {
+    AlignedWords<8 * sizeof(Bits)> row;
+#pragma unroll
+    for (int w = 0; w < 2 * int{sizeof(Bits)}; ++w) {
+      constexpr int kPerWord = 4 / sizeof(Bits);
+      row.words[w] = gather_word<sizeof(Bits)>(keys, [&](int i) { return (8 * r + w * kPerWord + i) * kPerWord; });
+    }
+    *reinterpret_cast<decltype(row)*>(tile.result_row(plane, y + r) + x * sizeof(Bits)) = row;
+  }
+}
+
+/// T is u8 or u16, or float for the u32 sums of a first pass. A dst of u32 gets the sums of the keys as they are.
+template <class T>
+struct Box : OnReals<T> {
+  static constexpr int kLeastBlocks = 3;
+
+  Box(const WindowJob& job, const WindowJob& whole, const Finish& finish)
+      : OnReals<T>(job, finish),
+        excess(whole.area() *
+               static_cast<u32>(Keying(whole.src_type, false).flip & (size_of(whole.src_type) == 1 ? 0xff : 0xffff))),
+        in_doubles(box_needs_doubles(whole.src_type, whole.area())) {}
+
+  int scratch_bytes(int width, int height, const WindowJob& job) const { return Turned::bytes(width, height, job); }
+
+  __device__ __noinline__ float exact_result(u32 sum, bool to_integer) const {
+    return rounded_quotient(static_cast<double>(s64{sum} - excess), this->finish, to_integer);
+  }
+
+  OPP_DEVICE void compute(const WindowJob& job, const Tile& tile) const {
+    reduce_tile<true, typename Box::Sample>(job, tile, [&](int plane, int x, int y, const Array<u32, 32>& sums) {
+      if (job.dst_type == Type::u32) return put_keys<u32>(tile, plane, x, y, sums);
+      Array<float, 32> values;
+      if (in_doubles) {
+#pragma unroll
+        for (int i = 0; i < 32; ++i) values[i] = exact_result(sums[i], job.dst_type <= Type::s16);
+      } else {
+#pragma unroll
+        for (int i = 0; i < 32; ++i) values[i] = static_cast<float>(static_cast<s32>(sums[i] - excess));
+        this->divide(values);
+      }
+      this->put_block(job, tile, plane, x, y, values);
+    });
+  }
+
+  /// What the keys of a signed type add to a sum.
+  u32 excess;
+  bool in_doubles;
+};
+
+/// A mask on the device is looked at here, so that the host need not wait to learn that it is a rectangle.
+template <class Key>
+struct Least : TileOperation<Key> {
+  static constexpr bool kKeepsSize = true;
+
+  explicit Least(const ExtremeJob& extreme)
+      : TileOperation<Key>{extreme.keying, extreme.keying}, mask(extreme.mask), is_rectangle(extreme.is_rectangle) {}
+
+  int scratch_bytes(int width, int height, const WindowJob& job) const { return Turned::bytes(width, height, job); }
+  int shared_bytes(const WindowJob& job) const { return is_rectangle ? 0 : job.area(); }
+
+  OPP_DEVICE void prepare(const WindowJob& job, const Tile& tile) const {
+    for (int i = static_cast<int>(threadIdx.x); !is_rectangle && i < job.area(); i += kTileThreads)
+      tile.shared<s8>()[i] = mask.at<int>(i / job.height, i % job.height) != 0 ? 0 : -1;
+  }
+
+  OPP_DEVICE void compute(const WindowJob& job, const Tile& tile) const {
+    const s8* holes = tile.shared<s8>();
+    int has_holes = 0;
+    for (int i = static_cast<int>(threadIdx.x); !is_rectangle && i < job.area(); i += kTileThreads)
+      has_holes |= holes[i];
+    if (is_rectangle || __syncthreads_or(has_holes) == 0)
+      return reduce_tile<false, Key>(
+          job, tile, [&](int plane, int x, int y, const auto& keys) { put_keys<Key>(tile, plane, x, y, keys); });
+
+    const int apart = tile.tiling.width / 4;
+    const int pitch = tile.tiling.pitch / sizeof(Key);
+    tile.for_each(apart, divide_up(tile.height, kSlide), [&](int plane, int x, int j) {
+      Array<Four, kSlide> least;
+      for (Four& four : least.values) four = {~0U, ~0U, ~0U, ~0U};
+#pragma unroll 1
+      for (int i = 0; i < job.width; ++i) {
+        const Key* column = tile.row<Key>(plane, kSlide * j) + x + i;
+        slide(
+            job.height,
+            [&](int y) {
+              return Four{column[y * pitch], column[y * pitch + apart], column[y * pitch + 2 * apart],
+                          column[y * pitch + 3 * apart]};
+            },
+            [&](int k) { return holes[i * job.height + k] == 0; },
+            [&](bool counts, int y, const Four& keys) {
+              if (counts) least[y] = join<false>(least[y], keys);
+            });
+      }
+#pragma unroll
+      for (int k = 0; k < 4 * kSlide; ++k)
+        reinterpret_cast<Key*>(tile.result_row(plane, kSlide * j + k / 4))[x + k % 4 * apart] =
+            static_cast<Key>(least[k / 4][k % 4]);
+    });
+  }
+
+  Taps mask;
+  bool is_rectangle;
+};
+
+template <class Key>
+struct LeastElement {
+  OPP_DEVICE void operator()(s64 x, s64 y) const {
+    if (has_holes != nullptr && *has_holes == 0) return;
+    Key least = kHighest<Key>;
+    for (int j = 0; j < padded.job.height; ++j) {
+      for (int i = 0; i < padded.job.width; ++i) {
+        if (extreme.mask.at<int>(i, j) != 0)
+          least = smaller(least, extreme.keying.key<sizeof(Key)>(padded.bits<Key>(x, y, i, j)));
+      }
+    }
+    padded.put_bits(x, y, extreme.keying.bits<sizeof(Key)>(least));
+  }
+
+  Padded padded;
+  ExtremeJob extreme;
+  /// If this is given and 0, the result is there already.
+  const int* has_holes;
+};
+
+struct FindHoles {
+  OPP_DEVICE void operator()(s64 x, s64 y) const {
+    if (mask.at<int>(static_cast<int>(x), static_cast<int>(y)) == 0) *has_holes = 1;
+  }
+
+  Taps mask;
+  int* has_holes;
+};
+
+void pick_each_least(WindowJob job, const ExtremeJob& extreme, const int* has_holes, Stream stream) {
+  const Image padded = pad_source(job, stream);
+  visit_bits(job.src_type, [&]<class Key>(Key) {
+    for_each({job.size.width * job.channels, job.size.height}, stream, LeastElement<Key>{{job}, extreme, has_holes});
+  });
+}
+
+bool pick_in_tiles(const WindowJob& job, const ExtremeJob& extreme, bool may_decline, Stream stream) {
+  const auto run = [&]<class Key>(Key) {
+    return run_tiles_unless_wasteful(job, Least<Key>(extreme), may_decline, stream);
+  };
+  const int size = size_of(job.src_type);
+  return size == 1 ? run(u8{}) : size == 2 ? run(u16{}) : size == 4 && run(u32{});
+}
+
+}  // namespace
+
+void sum_box(const WindowJob& job, const Finish& finish, Stream stream) {
+  const auto run = [&](const WindowJob& pass, const Finish& last, bool may_decline) {
+    const auto as = [&]<class T>(T) {
+      return run_tiles_unless_wasteful(pass, Box<T>(pass, job, last), may_decline, stream);
+    };
+    return pass.src_type == Type::u32 ? as(float{}) : size_of(pass.src_type) == 2 ? as(u16{}) : as(u8{});
+  };
+  if (run(job, finish, job.width > 1 && job.height > 1)) return;
+  WindowJob down;
+  WindowJob across;
+  const Image columns = split_window(job, Type::u32, down, across, stream);
+  run(down, {}, false);
+  finish_second_pass(job, across, finish, stream,
+                     [&](const WindowJob& pass, const Finish& last) { run(pass, last, false); });
+}
+
+void filter(const WindowJob& job, const ExtremeJob& extreme, Stream stream) {
+  const bool is_square = extreme.is_rectangle && job.width == job.height && size_of(job.src_type) < 8;
+  if (is_square && (job.width == 3 || job.width == 5)) return select_by_network(job, extreme.keying, false, stream);
+  const bool can_split = job.width > 1 && job.height > 1;
+  if (pick_in_tiles(job, extreme, can_split && extreme.is_rectangle, stream)) return;
+  if (!can_split) return pick_each_least(job, extreme, nullptr, stream);
+
+  // A large mask is first taken for a rectangle. Its own pass then ends at once, unless it has holes.
+  WindowJob down;
+  WindowJob across;
+  const Image columns = split_window(job, job.src_type, down, across, stream);
+  for (const WindowJob& pass : {down, across}) filter(pass, ExtremeJob{Taps::ones(), extreme.keying, true}, stream);
+  if (extreme.is_rectangle) return;
+  const Buffer flag = Buffer::temporary(kChunkBytes, Device::best(), stream);
+  constexpr int kNone = 0;
+  upload(&kNone, sizeof(kNone), flag.data(), stream);
+  for_each({job.width, job.height}, stream, FindHoles{extreme.mask, static_cast<int*>(flag.data())});
+  pick_each_least(job, extreme, static_cast<const int*>(flag.data()), stream);
+}
+
+}  // namespace opp::cuda
