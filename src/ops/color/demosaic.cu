@@ -4,6 +4,25 @@
 namespace opp::cuda {
 namespace {
 
+/// demosaiced<Demosaicing::directional> for two pixels of bytes, one in each half of a word. The results are in the
+/// halves' upper bytes, where no fraction can cross into the other half.
+template <bool kAtGreen, class At>
+OPP_DEVICE Array<u32, 3> directional_pair(const At& at) {
+  const u32 centre = at(0, 0);
+  const u32 across = at(-1, 0) + at(1, 0);
+  const u32 down = at(0, -1) + at(0, 1);
+  if (kAtGreen) return {across << 7, centre << 8, down << 7};
+  const auto bend = [&](u32 far) { return __vmaxu2(2 * centre, far) - __vminu2(2 * centre, far); };
+  const u32 lead = bend(at(0, -2) + at(0, 2)) - bend(at(-2, 0) + at(2, 0));
+  // The bias carries into a half's top bit where the row bends no more than the column, or less.
+  const auto chosen = [&](u32 bias) {
+    const u32 mask = ((lead + bias) >> 15 & 0x10001) * 0xffff;
+    return (across & mask) | (down & ~mask);
+  };
+  return {centre << 8, (chosen(0x80008000) + chosen(0x7fff7fff)) << 6,
+          (at(-1, -1) + at(1, -1) + at(-1, 1) + at(1, 1)) << 6};
+}
+
 /// A mosaic, read as pixels of C channels.
 template <class T, int C, Demosaicing kMethod>
 struct MosaicSource {
@@ -17,12 +36,54 @@ struct MosaicSource {
       return x < 0 ? sides[x + 2] : x < kRun ? element_of<T>(run, x) : sides[x - kRun + 2];
     }
 
+    /// Bytes x and x + 2, which have one colour, in the halves of a word.
+    OPP_DEVICE u32 pair(int x) const {
+      const auto within_word = [&](int first) { return __byte_perm(run[first / 4], 0, 0x4240 + 0x101 * (first % 4)); };
+      if (x < 0) return __byte_perm(sides[x + 2], run[0], 0x1610 + 0x100 * x);
+      if (x + 2 >= kRun) return __byte_perm(sides[x - kRun + 4], run[x / 4], 0x1014 + x % 4);
+      return x % 4 < 2 ? within_word(x) : __byte_perm(within_word(x - 2), within_word(x + 2), 0x5432);
+    }
+
     Words<kChunkBytes> run;
     Array<Lanes, 4> sides;
   };
 
+  /// Each four pixels are two pairs, and the arithmetic of a pair takes no more instructions than one pixel's.
+  template <bool kStartsWithGreen>
+  OPP_DEVICE Array<Unit, kRun> paired_pixels(const Array<Row, 5>& rows, bool own_first) const {
+    Words<kRun * C> words;
+#pragma unroll
+    for (int k = 0; k < kRun / 4; ++k) {
+      auto even = directional_pair<kStartsWithGreen>([&](int x, int y) { return rows[y + 2].pair(4 * k + x); });
+      auto odd = directional_pair<!kStartsWithGreen>([&](int x, int y) { return rows[y + 2].pair(4 * k + 1 + x); });
+      if (!own_first) {
+        even = {even[2], even[1], even[0]};
+        odd = {odd[2], odd[1], odd[0]};
+      }
+      const auto zip = [](u32 a, u32 b) { return __byte_perm(a, b, 0x7351); };
+      const u32 alpha = job.alpha * 0x1000100;
+      const Array<u32, 4> twos =
+          C == 3 ? Array<u32, 4>{zip(even[0], even[1]), zip(even[2], odd[0]), zip(odd[1], odd[2])}
+                 : Array<u32, 4>{zip(even[0], even[1]), zip(even[2], alpha), zip(odd[0], odd[1]), zip(odd[2], alpha)};
+#pragma unroll
+      for (int i = 0; i < 2 * C; i += 2) {
+        words[C * k + i / 2] =
+            __byte_perm(twos[i % C], twos[(i + 1) % C], 0x5410 + 0x22 * (i / C) + 0x2200 * ((i + 1) / C));
+      }
+    }
+    return bits_as<Array<Unit, kRun>>(words);
+  }
+
   template <bool kStartsWithGreen>
   OPP_DEVICE Array<Unit, kRun> pixels(const Array<Row, 5>& rows, bool own_first) const {
+    if constexpr (sizeof(T) == 1 && kMethod == Demosaicing::directional)
+      return paired_pixels<kStartsWithGreen>(rows, own_first);
+    else
+      return single_pixels<kStartsWithGreen>(rows, own_first);
+  }
+
+  template <bool kStartsWithGreen>
+  OPP_DEVICE Array<Unit, kRun> single_pixels(const Array<Row, 5>& rows, bool own_first) const {
     Array<Unit, kRun> result;
 #pragma unroll
     for (int i = 0; i < kRun; ++i) {
@@ -38,7 +99,9 @@ struct MosaicSource {
     return result;
   }
 
-  /// The rows of a run near a side of the mosaic, or its top or bottom.
+  __device__ __noinline__ const u8* mirrored_row(s64 y) const { return job.row(y); }
+
+  /// A row of a run near a side of the mosaic.
   __device__ __noinline__ Row load_edge_row(s64 x, s64 y) const {
     const auto* row = reinterpret_cast<const T*>(job.row(y));
     const s64 room = job.src_size.width - job.left - x;
@@ -55,12 +118,19 @@ struct MosaicSource {
     const s64 room = job.src_size.width - start;
     const s64 step = job.src.step;
     Array<Row, 5> rows;
-    if (job.top + y >= 2 && job.top + y + 2 < job.src_size.height && start != 1 && (room == N || room >= N + 2)) {
-      const u8* first = job.src.row(job.top + y - 2) + start * sizeof(T);
-      const bool aligned = (misalignment(first, kChunkBytes) | (step & (kChunkBytes - 1))) == 0;
+    if (start != 1 && (room == N || room >= N + 2)) {
+      Array<const u8*, 5> runs;
+      if (job.top + y >= 2 && job.top + y + 2 < job.src_size.height) {
+#pragma unroll
+        for (int r = 0; r < 5; ++r) runs[r] = job.src.row(job.top + y - 2) + start * sizeof(T) + r * step;
+      } else {
+#pragma unroll
+        for (int r = 0; r < 5; ++r) runs[r] = mirrored_row(y + r - 2) + start * sizeof(T);
+      }
+      const bool aligned = (misalignment(runs[0], kChunkBytes) | (step & (kChunkBytes - 1))) == 0;
 #pragma unroll
       for (int r = 0; r < 5; ++r) {
-        const auto* run = reinterpret_cast<const T*>(first + r * step);
+        const auto* run = reinterpret_cast<const T*>(runs[r]);
         if (start != 0) {
           rows[r].sides[0] = run[-2];
           rows[r].sides[1] = run[-1];
@@ -72,10 +142,10 @@ struct MosaicSource {
       }
       if (aligned) {
 #pragma unroll
-        for (int r = 0; r < 5; ++r) set_chunk(rows[r].run, 0, *reinterpret_cast<const uint4*>(first + r * step));
+        for (int r = 0; r < 5; ++r) set_chunk(rows[r].run, 0, *reinterpret_cast<const uint4*>(runs[r]));
       } else {
 #pragma unroll
-        for (int r = 0; r < 5; ++r) rows[r].run = load_run<kChunkBytes>(first + r * step, kChunkBytes, job.src.end);
+        for (int r = 0; r < 5; ++r) rows[r].run = load_run<kChunkBytes>(runs[r], kChunkBytes, job.src.end);
       }
       // A run that starts or ends a row has its own mirror image.
 #pragma unroll
