@@ -22,7 +22,6 @@ unsigned __vaddus4(unsigned a, unsigned b);
 unsigned __vsubus4(unsigned a, unsigned b);
 unsigned __vabsdiffu4(unsigned a, unsigned b);
 unsigned __vminu2(unsigned a, unsigned b);
-unsigned __vmaxu2(unsigned a, unsigned b);
 unsigned __dp4a(unsigned a, unsigned b, unsigned sum);
 int __ffs(int bits);
 int __popc(unsigned bits);

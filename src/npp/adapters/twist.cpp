@@ -57,8 +57,9 @@ void twist_listed(Call& call, Format format, bool mixes_four, bool in_place, flo
       quantizer.bounds ? Quantizer{quantizer.bounded(low), quantizer.bounded(high), true} : Quantizer{low, high, true};
   if (!(quantizer.low <= quantizer.high)) throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nMin is not at most nMax");
   const Picture shared = listed_picture(plain_arrangement(format), roi, format.type(), device);
-  detail::map_listed_colors(list, shared, shared, program, format.channels_per_plane() == 4 && !mixes_four,
-                            call.stream());
+  // Of the forms that twist three channels of four, only that of halves copies the fourth.
+  const bool keeps_alpha = format.channels_per_plane() == 4 && !mixes_four && (in_place || format.type() != Type::f16);
+  detail::map_listed_colors(list, shared, shared, program, keeps_alpha, call.stream());
 }
 
 void weigh_channels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float* weights) {

@@ -187,8 +187,6 @@ __global__ void __launch_bounds__(kColorWarps* kWarp, 6)
   if (warp >= extent.warps) return;
 
   constexpr bool kAddsFloats = kChroma == Chroma::halved;
-  if (rows == 2 && offset < count)
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(job.src.planes[0].at(x + offset, y + 1)));
   Planes in{};
   // For each pair of pixels, the sums of U and V so far.
   Array<Array<std::conditional_t<kAddsFloats, float, u32>, kBytePixels / 2>, 2> sums{};

@@ -12,14 +12,21 @@ OPP_DEVICE Array<u32, 3> directional_pair(const At& at) {
   const u32 across = at(-1, 0) + at(1, 0);
   const u32 down = at(0, -1) + at(0, 1);
   if (kAtGreen) return {across << 7, centre << 8, down << 7};
-  const auto bend = [&](u32 far) { return __vmaxu2(2 * centre, far) - __vminu2(2 * centre, far); };
-  const u32 lead = bend(at(0, -2) + at(0, 2)) - bend(at(-2, 0) + at(2, 0));
-  // The bias carries into a half's top bit where the row bends no more than the column, or less.
-  const auto chosen = [&](u32 bias) {
-    const u32 mask = ((lead + bias) >> 15 & 0x10001) * 0xffff;
-    return (across & mask) | (down & ~mask);
+  // Read as f16, integers below 2048 subtract and compare as they are, and one instruction does both halves.
+  const auto bend = [&](u32 far) {
+    u32 distance = 0;
+    asm("sub.f16x2 %0, %1, %2; abs.f16x2 %0, %0;" : "=r"(distance) : "r"(2 * centre), "r"(far));
+    return distance;
   };
-  return {centre << 8, (chosen(0x80008000) + chosen(0x7fff7fff)) << 6,
+  const auto is_less = [](u32 a, u32 b) {
+    u32 mask = 0;
+    asm("set.lt.u32.f16x2 %0, %1, %2;" : "=r"(mask) : "r"(a), "r"(b));
+    return mask;
+  };
+  const u32 bend_across = bend(at(-2, 0) + at(2, 0));
+  const u32 bend_down = bend(at(0, -2) + at(0, 2));
+  const auto chosen = [&](u32 mask) { return (across & mask) | (down & ~mask); };
+  return {centre << 8, (chosen(~is_less(bend_down, bend_across)) + chosen(is_less(bend_across, bend_down))) << 6,
           (at(-1, -1) + at(1, -1) + at(-1, 1) + at(1, 1)) << 6};
 }
 
@@ -99,7 +106,9 @@ struct MosaicSource {
     return result;
   }
 
-  __device__ __noinline__ const u8* mirrored_row(s64 y) const { return job.row(y); }
+  __device__ __noinline__ s64 mirrored_row(s64 y) const {
+    return border_index(job.top + y, job.src_size.height, Border::mirror);
+  }
 
   /// A row of a run near a side of the mosaic.
   __device__ __noinline__ Row load_edge_row(s64 x, s64 y) const {
@@ -125,7 +134,7 @@ struct MosaicSource {
         for (int r = 0; r < 5; ++r) runs[r] = job.src.row(job.top + y - 2) + start * sizeof(T) + r * step;
       } else {
 #pragma unroll
-        for (int r = 0; r < 5; ++r) runs[r] = mirrored_row(y + r - 2) + start * sizeof(T);
+        for (int r = 0; r < 5; ++r) runs[r] = job.src.row(mirrored_row(y + r - 2)) + start * sizeof(T);
       }
       const bool aligned = (misalignment(runs[0], kChunkBytes) | (step & (kChunkBytes - 1))) == 0;
 #pragma unroll

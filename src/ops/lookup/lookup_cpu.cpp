@@ -66,8 +66,9 @@ void each_element(const LookupJob& job, s64 cost, const Function& shared, const 
       const int written = keeps ? 3 : C;
       const In* from = reinterpret_cast<const In*>(job.src.row(y)) + (palette ? x / C : x);
       Out* to = reinterpret_cast<Out*>(job.dst.row(y)) + x;
+      const s64 pixels = count / C;
 #pragma GCC unroll 4
-      for (s64 i = C == 1 ? skip(from, to, count) : 0; i < count / C; ++i) {
+      for (s64 i = C == 1 ? skip(from, to, count) : 0; i < pixels; ++i) {
         for (int c = 0; c < C; ++c) {
           if (C < 4 || c < written)
             to[i * C + c] = function(C < 4 ? c : smaller(c, last), from[palette ? i : i * C + c]);
