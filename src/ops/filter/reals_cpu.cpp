@@ -14,9 +14,10 @@ namespace {
 
 #if HWY_TARGET != HWY_SCALAR
 /// The whole number, for narrowing to 16 bits or fewer. NaN gives 0.
-template <bool kTruncates, class D>
+template <class T, bool kTruncates, class D>
 HWY_INLINE auto small_whole(D d, hn::Vec<D> value) {
-  const auto bounded = hn::IfThenElseZero(hn::Eq(value, value), hn::Min(value, hn::Set(d, 65536.0F)));
+  const auto bounded =
+      hn::IfThenElseZero(hn::Eq(value, value), hn::Min(value, hn::Set(d, static_cast<float>(kHighest<T>))));
   const hn::RebindToSigned<D> whole;
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   // Highway's conversions check for an overflow that cannot happen here.
@@ -59,7 +60,7 @@ HWY_INLINE void narrow_as(const Real* __restrict from, const Finish finish, int 
       if (kDivides && finish.divides_exactly)
         value = fused_multiply_add(d, fused_multiply_add(d, value, hn::Set(d, -finish.float_divisor), sum),
                                    hn::Set(d, finish.reciprocal), value);
-      hn::StoreU(hn::DemoteTo(narrow, small_whole<kTruncates>(d, value)), narrow, to + i);
+      hn::StoreU(hn::DemoteTo(narrow, small_whole<T, kTruncates>(d, value)), narrow, to + i);
     }
     return;
   }
