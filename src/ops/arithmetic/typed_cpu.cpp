@@ -16,15 +16,17 @@ namespace {
 void divide_bytes(const void* functor, s64 blocks, void* out, const void* const* in) {
   using Word [[gnu::aligned(1), gnu::may_alias]] = u32;
   const auto quotient = *static_cast<const ShortQuotient<u8>*>(functor);
-  const auto* dividends = static_cast<const Word*>(in[0]);
-  const auto* divisors = static_cast<const Word*>(in[1]);
+  // A pointer declared with auto would lose Word's attributes.
+  const void* dividends = in[0];
+  const void* divisors = in[1];
 #pragma GCC ivdep
   for (s64 i = 0; i < blocks * (kBlockUnits / 4); ++i) {
     u32 word = 0;
     OPP_UNROLL_ALL
     for (int shift = 0; shift < 32; shift += 8) {
-      const auto byte_of = [&](u32 bytes) HWY_ATTR { return static_cast<s32>(bytes >> shift & 255); };
-      word |= static_cast<u32>(quotient.of_widened(byte_of(dividends[i]), byte_of(divisors[i]))) << shift;
+      const auto byte_of = [&](const void* words)
+                               HWY_ATTR { return static_cast<s32>(static_cast<const Word*>(words)[i] >> shift & 255); };
+      word |= static_cast<u32>(quotient.of_widened(byte_of(dividends), byte_of(divisors))) << shift;
     }
     static_cast<Word*>(out)[i] = word;
   }
