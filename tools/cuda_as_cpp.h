@@ -41,7 +41,14 @@ unsigned __vcmpgtu4(unsigned a, unsigned b);
 extern const dim3 gridDim;
 int __float2int_rn(float value);
 int __float2int_rz(float value);
-float __frcp_rn(float value);
+float __fdividef(float a, float b);
 unsigned __usad(unsigned a, unsigned b, unsigned sum);
 unsigned __vmaxu2(unsigned a, unsigned b);
 int __syncthreads_or(int predicate);
+unsigned __float2uint_ru(float value);
+unsigned __umulhi(unsigned a, unsigned b);
+template <class T>
+T __shfl_up_sync(unsigned lanes, T value, unsigned distance);
+unsigned long long atomicAdd(unsigned long long* address, unsigned long long value);
+int __any_sync(unsigned lanes, int predicate);
+int __clz(int bits);

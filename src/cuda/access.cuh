@@ -148,6 +148,23 @@ OPP_DEVICE void start_copy(uint4* to, const u8* from) {
 #endif
 }
 
+OPP_DEVICE void prefetch(const u8* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+/// Ends a group of copies, which may be empty.
+OPP_DEVICE void group_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+/// Waits for all but the last kPending groups.
+template <int kPending>
+OPP_DEVICE void finish_groups() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
+#endif
+}
+
 OPP_DEVICE void finish_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
@@ -226,6 +243,25 @@ template <int kBytes>
 struct alignas(smaller(kBytes & -kBytes, kChunkBytes)) AlignedWords {
   Words<kBytes> words;
 };
+
+/// nvcc splits a load of AlignedWords from shared memory into words, but not one of its own vector types.
+template <int kBytes>
+OPP_DEVICE Words<kBytes> load_aligned(const void* from) {
+  using Piece = std::conditional_t<kBytes % 16 == 0, uint4, std::conditional_t<kBytes % 8 == 0, uint2, u32>>;
+  constexpr int kWords = sizeof(Piece) / 4;
+  Words<kBytes> words;
+#pragma unroll
+  for (int i = 0; i < kBytes / 4; i += kWords) {
+    const Piece piece = static_cast<const Piece*>(from)[i / kWords];
+    if constexpr (kWords == 4) set_chunk(words, i / 4, piece);
+    if constexpr (kWords == 2) {
+      words[i] = piece.x;
+      words[i + 1] = piece.y;
+    }
+    if constexpr (kWords == 1) words[i] = piece;
+  }
+  return words;
+}
 
 /// The rare cases of store_words(), kept out of the loops that call it.
 template <int kSize, int kBytes>

@@ -7,6 +7,13 @@
 
 namespace opp::cuda {
 
+template <class Visitor>
+OPP_DEVICE void visit_channels(int channels, const Visitor& visitor) {
+  if (channels == 1) return visitor(std::integral_constant<int, 1>{});
+  if (channels == 3) return visitor(std::integral_constant<int, 3>{});
+  channels == 4 ? visitor(std::integral_constant<int, 4>{}) : visitor(std::integral_constant<int, 2>{});
+}
+
 /// A word of the elements that `index(0)`, `index(1)` and so on name.
 template <int kSize, int N, class Index>
 OPP_DEVICE u32 gather_word(const Array<u32, N>& words, const Index& index) {

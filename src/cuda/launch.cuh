@@ -26,6 +26,21 @@ OPP_DEVICE void await_earlier_work() {
 #endif
 }
 
+/// Divides numbers under 2^19 by multiplying, which is exact for them.
+class SmallDivisor {
+ public:
+  OPP_DEVICE explicit SmallDivisor(int divisor) {
+    multiplier_ = __float2uint_ru(__fdividef(0x1.000008p31F, static_cast<float>(divisor)));
+  }
+
+  friend OPP_DEVICE int operator/(int number, SmallDivisor divisor) {
+    return static_cast<int>(__umulhi(2 * number, divisor.multiplier_));
+  }
+
+ private:
+  u32 multiplier_;
+};
+
 struct LaunchShape {
   dim3 grid;
   dim3 block;

@@ -4,7 +4,7 @@
 // with the border filled in and the window's corner at column 0. An operation works from those planes to planes of
 // results, and so knows nothing of channels, alignment, anchors or borders. The block then interleaves and stores them.
 //
-// An operation has a Sample (the unsigned type of a plane's elements), a Keying for the way in and one for the way out,
+// An operation has a Sample (the unsigned type of a plane's elements), a Keying that makes them,
 // scratch_bytes(width, height, job) for one plane of a tile, prepare(job, tile) and compute(job, tile).
 
 #include <optional>
@@ -17,7 +17,7 @@ namespace opp::cuda {
 inline constexpr int kTileThreads = 256;
 
 struct Tiling {
-  /// Powers of two, from 32 and from 8 on.
+  /// Multiples of 16 and of 8.
   int width;
   int height;
   /// All channels, or one if they would not fit.
@@ -58,12 +58,11 @@ struct Tile {
   /// Calls work(plane, i, j) for i under `across` and j under `down`. Neighbouring threads differ in i.
   template <class Work>
   OPP_DEVICE void for_each(int across, int down, const Work& work) const {
-    // Dividing such small numbers by multiplying is exact.
-    const float per_row = __frcp_rn(static_cast<float>(across));
     const int rows = down * tiling.planes;
+    const SmallDivisor per_row(across);
 #pragma unroll 1
     for (int item = static_cast<int>(threadIdx.x); item < across * rows; item += kTileThreads) {
-      const auto row = static_cast<int>((static_cast<float>(item) + 0.5F) * per_row);
+      const int row = item / per_row;
       const int plane = int{row >= down} + int{row >= 2 * down} + int{row >= 3 * down};
       work(plane, item - row * across, row - plane * down);
     }
@@ -79,117 +78,159 @@ struct Tile {
   int first_channel;
 };
 
-template <class Sample, int C>
-OPP_DEVICE void stage_tile(const WindowJob& job, const Tile& tile, const Keying& keying) {
-  constexpr int kRun = kChunkBytes / sizeof(Sample);
-  const int columns = tile.width + job.width - 1;
-  const int rows = tile.height + job.height - 1;
-  const s64 left = job.left + tile.x;
-  const bool all_rows_inside = job.top + tile.y >= 0 && job.top + tile.y + rows <= job.src_size.height;
-  const auto source_row = [&](int y) { return all_rows_inside ? job.top + tile.y + y : job.source_row(tile.y + y); };
-  const auto plane_of = [&](int c) { return tile.tiling.planes == 1 ? (c == tile.first_channel ? 0 : -1) : c; };
-  const auto* fill = reinterpret_cast<const Sample*>(job.fill.values);
-  // The columns from `begin` to `end` lie in the source, and are copied in runs.
-  const int begin = smaller(round_up(static_cast<int>(clamped<s64>(-left, 0, columns)), kRun), columns);
-  const int end = static_cast<int>(clamped<s64>(job.src_size.width - left, begin, columns));
-  const int whole_end = end < columns ? larger(end / kRun * kRun, begin) : end;
-  const int runs = divide_up(whole_end - begin, kRun);
-  const float per_row = __frcp_rn(static_cast<float>(runs));
-#pragma unroll 1
-  for (int item = static_cast<int>(threadIdx.x); item < runs * rows; item += kTileThreads) {
-    const auto y = static_cast<int>((static_cast<float>(item) + 0.5F) * per_row);
-    const int x = begin + (item - y * runs) * kRun;
-    const s64 row = source_row(y);
-    Array<Sample, kRun * C> pixels;
-    if (row >= 0) {
-      pixels = bits_as<decltype(pixels)>(load_run<C * kChunkBytes>(job.src.row(row) + (left + x) * (C * sizeof(Sample)),
-                                                                   smaller(whole_end - x, kRun) * (C * sizeof(Sample)),
-                                                                   job.src.end));
-    } else {
+/// Copies one pixel of the tile, wherever it lies.
+template <class Sample>
+__device__ __noinline__ void stage_pixel(const WindowJob& job, const Tiling& tiling, s64 x, s64 y, int offset) {
+  extern __shared__ uint4 tile_memory[];
+  const s64 row = job.source_row(y);
+  const s64 column = job.source_column(x);
+  const auto* pixel = reinterpret_cast<const Sample*>(job.src.row(row)) + column * job.channels + blockIdx.y;
+  const auto* fill = reinterpret_cast<const Sample*>(job.fill.values) + blockIdx.y;
+  Array<Sample, 4> values;
 #pragma unroll
-      for (int i = 0; i < kRun * C; ++i) pixels[i] = fill[i % C];
-    }
-    const auto planes = split_run<sizeof(Sample), kChunkBytes, C>(bits_as<Words<C * kChunkBytes>>(pixels));
-#pragma unroll
-    for (int c = 0; c < C; ++c) {
-      Words<kChunkBytes> words = planes[c];
-      if (keying.changes()) {
-        for (u32& word : words.values) word = keying.key<sizeof(Sample)>(word);
-      }
-      if (plane_of(c) >= 0) *reinterpret_cast<uint4*>(tile.row<Sample>(plane_of(c), y) + x) = get_chunk(words, 0);
-    }
+  for (int c = 0; c < 4; ++c) {
+    if (c < tiling.planes) values[c] = row < 0 || column < 0 ? fill[c] : pixel[c];
   }
-  // The last threads take the other columns, because they had the fewest runs.
-  const int others = columns - (whole_end - begin);
-#pragma unroll 1
-  for (int item = kTileThreads - 1 - static_cast<int>(threadIdx.x); item < others * rows; item += kTileThreads) {
-    const int y = item / others;
-    const int x = item % others + (item % others < begin ? 0 : whole_end - begin);
-    const s64 row = source_row(y);
-    const s64 column = job.source_column(tile.x + x);
-    const auto* pixel = reinterpret_cast<const Sample*>(job.src.row(row)) + column * C;
 #pragma unroll
-    for (int c = 0; c < C; ++c) {
-      if (plane_of(c) >= 0)
-        tile.row<Sample>(plane_of(c), y)[x] = keying.key<sizeof(Sample)>(row < 0 || column < 0 ? fill[c] : pixel[c]);
+  for (int c = 0; c < 4; ++c) {
+    if (c < tiling.planes)
+      *reinterpret_cast<Sample*>(reinterpret_cast<u8*>(tile_memory) + offset + c * tiling.plane_bytes) = values[c];
+  }
+}
+
+inline __device__ __noinline__ s64 outer_source_row(const WindowJob& job, s64 y) { return job.source_row(y); }
+
+/// Copies `runs` runs of each row, which lie in the source from the tile's column `begin` on.
+template <class Sample, int C>
+OPP_DEVICE void stage_runs(const WindowJob& job, const Tile& tile, int begin, int runs) {
+  constexpr int kRun = kChunkBytes / sizeof(Sample);
+  constexpr int kBatch = C == 1 ? 3 : 1;
+  const int rows = tile.height + job.height - 1;
+  const s64 top = job.top + tile.y;
+  const bool all_rows_inside = top >= 0 && top + rows <= job.src_size.height;
+  const u8* first = job.src.first + (job.left + tile.x + begin) * (C * sizeof(Sample));
+  const SmallDivisor per_row(runs);
+#pragma unroll 1
+  for (int start = static_cast<int>(threadIdx.x); start < runs * rows; start += kBatch * kTileThreads) {
+    // All loads of a batch are on their way before the first is used.
+    Words<(C + 1) * kChunkBytes> words[kBatch];
+    int skips[kBatch];
+#pragma unroll
+    for (int b = 0; b < kBatch; ++b) {
+      const int item = start + b * kTileThreads;
+      if (item >= runs * rows) break;
+      const int y = item / per_row;
+      const s64 row = all_rows_inside ? top + y : outer_source_row(job, tile.y + y);
+      const u8* from = first + row * job.src.step + (item - y * runs) * (C * kChunkBytes);
+      skips[b] = row < 0 || from + (C + 1) * kChunkBytes > job.src.end ? -1 : misalignment(from, kChunkBytes);
+#pragma unroll
+      for (int i = 0; i <= C; ++i) {
+        if (skips[b] >= i / C) set_chunk(words[b], i, reinterpret_cast<const uint4*>(from - skips[b])[i]);
+      }
+    }
+#pragma unroll
+    for (int b = 0; b < kBatch; ++b) {
+      const int item = start + b * kTileThreads;
+      if (item >= runs * rows) break;
+      const int y = item / per_row;
+      const int x = begin + (item - y * runs) * kRun;
+      const int offset = y * tile.tiling.pitch + x * int{sizeof(Sample)};
+      if (skips[b] < 0) {
+#pragma unroll 1
+        for (int i = 0; i < kRun; ++i)
+          stage_pixel<Sample>(job, tile.tiling, tile.x + x + i, tile.y + y, offset + i * int{sizeof(Sample)});
+        continue;
+      }
+      const auto planes = split_run<sizeof(Sample), kChunkBytes, C>(skip_bytes(words[b], skips[b]));
+#pragma unroll
+      for (int c = 0; c < C; ++c) {
+        const int plane = C == 1 || tile.tiling.planes == C ? c : c == tile.first_channel ? 0 : -1;
+        if (plane >= 0)
+          *reinterpret_cast<uint4*>(tile.memory + plane * tile.tiling.plane_bytes + offset) = get_chunk(planes[c], 0);
+      }
     }
   }
 }
 
+template <class Sample>
+OPP_DEVICE void stage_tile(const WindowJob& job, const Tile& tile) {
+  constexpr int kRun = kChunkBytes / sizeof(Sample);
+  const int columns = tile.width + job.width - 1;
+  const int rows = tile.height + job.height - 1;
+  const s64 left = job.left + tile.x;
+  // The columns from `begin` to `end` are whole runs of the source.
+  const int begin = round_up<u32>(clamped<s64>(-left, 0, columns), kRun);
+  const int end =
+      static_cast<int>(clamped<s64>(job.src_size.width - left, begin, round_up<u32>(columns, kRun))) & -kRun;
+  visit_channels(job.channels,
+                 [&](auto channels) { stage_runs<Sample, channels.value>(job, tile, begin, (end - begin) / kRun); });
+  // The last threads take the other columns, because they had the fewest runs.
+  const int others = smaller(begin, columns) + larger(columns - end, 0);
+#pragma unroll 1
+  for (int item = kTileThreads - 1 - static_cast<int>(threadIdx.x); item < others * rows; item += kTileThreads) {
+    const int y = item / SmallDivisor(others);
+    const int x = item - y * others + (item - y * others < begin ? 0 : end - begin);
+    stage_pixel<Sample>(job, tile.tiling, tile.x + x, tile.y + y, y * tile.tiling.pitch + x * int{sizeof(Sample)});
+  }
+}
+
+/// The block replaces each word of some bytes of its shared memory by change(word).
+template <class Change>
+OPP_DEVICE void change_words(u8* first, int bytes, const Change& change) {
+  auto* chunks = reinterpret_cast<uint4*>(first);
+#pragma unroll 1
+  for (int i = static_cast<int>(threadIdx.x); i < bytes / kChunkBytes; i += kTileThreads) {
+    const uint4 chunk = chunks[i];
+    chunks[i] = {change(chunk.x), change(chunk.y), change(chunk.z), change(chunk.w)};
+  }
+  __syncthreads();
+}
+
 template <class Bits, int C>
-OPP_DEVICE void flush_tile(const WindowJob& job, const Tile& tile, const Keying& keying) {
+OPP_DEVICE void flush_tile(const WindowJob& job, const Tile& tile) {
   constexpr int kRun = kChunkBytes / sizeof(Bits);
   SinkRows corner = job.dst;
-  corner.first = job.dst.row(tile.y) + tile.x * (job.channels * sizeof(Bits));
-  const int shift = __ffs(tile.tiling.width / kRun) - 1;
+  corner.first = job.dst.row(tile.y) + tile.x * (C * sizeof(Bits));
+  const int runs = divide_up<u32>(tile.width, kRun);
+  const SmallDivisor per_row(runs);
 #pragma unroll 1
-  for (int item = static_cast<int>(threadIdx.x); item < tile.height << shift; item += kTileThreads) {
-    const int y = item >> shift;
-    const int x = (item - (y << shift)) * kRun;
-    if (x >= tile.width) continue;
+  for (int item = static_cast<int>(threadIdx.x); item < tile.height * runs; item += kTileThreads) {
+    const int y = item / per_row;
+    const int x = (item - y * runs) * kRun;
     Array<Words<kChunkBytes>, C> planes;
 #pragma unroll
-    for (int c = 0; c < C; ++c) {
+    for (int c = 0; c < C; ++c)
       set_chunk(planes[c], 0, *reinterpret_cast<const uint4*>(tile.result_row(c, y) + x * sizeof(Bits)));
-      if (keying.changes()) {
-        for (u32& word : planes[c].values) word = keying.bits<sizeof(Bits)>(word);
-      }
-    }
     store_words<sizeof(Bits)>(corner, x * C, y, merge_run<sizeof(Bits), kChunkBytes, C>(planes), (tile.width - x) * C);
   }
 }
 
 /// For a block that has one of several channels.
 template <class Bits>
-OPP_DEVICE void flush_channel(const WindowJob& job, const Tile& tile, const Keying& keying) {
+OPP_DEVICE void flush_channel(const WindowJob& job, const Tile& tile) {
   if (job.dst.alpha_bytes != 0 && tile.first_channel == 3) return;
   tile.for_each(tile.width, tile.height, [&](int /*plane*/, int x, int y) {
     reinterpret_cast<Bits*>(job.dst.row(tile.y + y))[(tile.x + x) * job.channels + tile.first_channel] =
-        keying.bits<sizeof(Bits)>(reinterpret_cast<const Bits*>(tile.result_row(0, y))[x]);
+        reinterpret_cast<const Bits*>(tile.result_row(0, y))[x];
   });
-}
-
-template <class Visitor>
-OPP_DEVICE void visit_channels(int channels, const Visitor& visitor) {
-  if (channels == 1) return visitor(std::integral_constant<int, 1>{});
-  if (channels == 3) return visitor(std::integral_constant<int, 3>{});
-  channels == 4 ? visitor(std::integral_constant<int, 4>{}) : visitor(std::integral_constant<int, 2>{});
 }
 
 /// What most operations have, or do without.
 template <class S>
 struct TileOperation {
   using Sample = S;
-  /// Whether results have the size of the samples.
-  static constexpr bool kKeepsSize = false;
+  /// Whether results are keys like the samples.
+  static constexpr bool kMakesKeys = false;
   static constexpr int kLeastBlocks = 4;
+  static constexpr int kLeastWidth = 32;
+  /// The results that a thread makes at a time.
+  static constexpr int kResults = 32;
 
   int scratch_bytes(int /*width*/, int /*height*/, const WindowJob& /*job*/) const { return 0; }
   int shared_bytes(const WindowJob& /*job*/) const { return 0; }
   OPP_DEVICE void prepare(const WindowJob& /*job*/, const Tile& /*tile*/) const {}
 
-  Keying in;
-  Keying out;
+  Keying keying;
 };
 
 template <class Operation>
@@ -209,16 +250,23 @@ __global__ void __launch_bounds__(kTileThreads, Operation::kLeastBlocks)
                   static_cast<int>(smaller<s64>(job.size.height - y, tiling.height)),
                   static_cast<int>(blockIdx.y)};
   await_earlier_work();
-  visit_channels(job.channels, [&](auto channels) { stage_tile<Sample, channels.value>(job, tile, operation.in); });
+  stage_tile<Sample>(job, tile);
   operation.prepare(job, tile);
   __syncthreads();
+  if (operation.keying.changes())
+    change_words(tile.memory, tiling.results_start,
+                 [&](u32 word) { return operation.keying.template key<sizeof(Sample)>(word); });
   operation.compute(job, tile);
   __syncthreads();
+  if (Operation::kMakesKeys && operation.keying.changes()) {
+    change_words(tile.result_row(0, 0), tiling.scratch_start - tiling.results_start,
+                 [&](u32 word) { return operation.keying.template bits<sizeof(Sample)>(word); });
+  }
   const auto flush = [&]<class Bits>(Bits) {
-    if (tiling.planes != job.channels) return flush_channel<Bits>(job, tile, operation.out);
-    visit_channels(job.channels, [&](auto channels) { flush_tile<Bits, channels.value>(job, tile, operation.out); });
+    if (tiling.planes != job.channels) return flush_channel<Bits>(job, tile);
+    visit_channels(job.channels, [&](auto channels) { flush_tile<Bits, channels.value>(job, tile); });
   };
-  if constexpr (Operation::kKeepsSize) {
+  if constexpr (Operation::kMakesKeys) {
     flush(Sample{});
   } else {
     result_size == 1 ? flush(u8{}) : result_size == 2 ? flush(u16{}) : flush(u32{});
@@ -229,21 +277,25 @@ __global__ void __launch_bounds__(kTileThreads, Operation::kLeastBlocks)
 template <class Operation>
 std::optional<Tiling> choose_tiling(const WindowJob& job, const Operation& operation, bool may_split_channels = true) {
   constexpr int kRoomyBytes = 36 << 10;
-  // A thread makes 32 results at a time, and a launch wants a few blocks for each multiprocessor.
-  constexpr int kRoundOfResults = 32 * kTileThreads;
+  constexpr int kRoundOfResults = Operation::kResults * kTileThreads;
+  constexpr int kUsualResults = 8192;
+  // A launch wants a few blocks for each multiprocessor.
   constexpr double kEnoughBlocks = 400;
   const int shared = round_up(operation.shared_bytes(job), kChunkBytes);
+  const int margin = operation.scratch_bytes(16, 8, job) > 0 ? round_up(job.width - 1, 16) : 0;
   std::optional<Tiling> best;
   double least_cost = 0;
   for (int planes = job.channels; planes > 0 && !best; planes = planes > 1 && may_split_channels ? 1 : 0) {
-    for (int width = 32; width <= 512 && (width == 32 || width < 2 * job.size.width); width *= 2) {
+    for (int span = Operation::kLeastWidth;
+         span <= 512 && (span == Operation::kLeastWidth || span < 2 * (job.size.width + margin)); span *= 2) {
+      // An operation with scratch makes a first pass over the margin too, which should then fill whole rounds.
+      const int width = span >= 2 * margin ? span - margin : span;
       for (int height = 8;
-           width * height * planes <= 4 * kRoundOfResults && (height == 8 || height < 2 * job.size.height);
-           height *= 2) {
+           width * height * planes <= 4 * kUsualResults && (height == 8 || height < 2 * job.size.height); height *= 2) {
         Tiling tiling{width, height, planes};
         tiling.pitch = round_up((width + job.width - 1) * int{sizeof(typename Operation::Sample)}, kChunkBytes);
         tiling.plane_bytes = tiling.pitch * (height + job.height - 1);
-        tiling.result_pitch = width * size_of(job.dst_type) + kChunkBytes;
+        tiling.result_pitch = width * size_of(job.dst_type) | kChunkBytes;
         tiling.result_plane_bytes = tiling.result_pitch * height;
         tiling.results_start = planes * tiling.plane_bytes;
         tiling.scratch_start = tiling.results_start + planes * tiling.result_plane_bytes;
@@ -256,10 +308,12 @@ std::optional<Tiling> choose_tiling(const WindowJob& job, const Operation& opera
                               static_cast<double>(divide_up(job.size.height, height));
         const double copied = planes * (tiling.plane_bytes / double{sizeof(typename Operation::Sample)} + 16 * height);
         const double cost = larger(blocks, kEnoughBlocks) *
-                            (copied + 2 * round_up(results, kRoundOfResults) + results / 4 + 1024) *
+                            (copied + round_up((width + margin) * height * planes, kRoundOfResults) +
+                             round_up(results, kRoundOfResults) + results / 4 + 1024) *
                             larger(1.0, std::sqrt(static_cast<double>(tiling.bytes) / kRoomyBytes)) *
-                            (results > 3 * kRoundOfResults / 2 ? 1.2 : 1);
-        if (best && cost >= least_cost) continue;
+                            (results > 3 * kUsualResults / 2 ? 1.2 : 1);
+        if (getenv("TS") ? span != atoi(getenv("TS")) || height != atoi(getenv("TH")) : best && cost >= least_cost)
+          continue;
         best = tiling;
         least_cost = cost;
       }

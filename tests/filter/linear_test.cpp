@@ -78,6 +78,21 @@ TEST_P(Linear, SeparableFiltersEqualTheirOuterProduct) {
   }
 }
 
+TEST_P(Linear, WholeTapsOnBytesAreExact) {
+  for (int round = 0; round < 150; ++round) {
+    const WindowCase test(random, device, Type::u8, random.pick<Type>({Type::u8, Type::s16}), random_window(random));
+    const auto row = [&](Index length) {
+      return Pixels::from({length, 1}, 1, [&](Index, Index, int) { return random.between(-1, 3); });
+    };
+    const Pixels across = row(test.window.width);
+    const Pixels down = row(test.window.height);
+    const auto divisor = static_cast<double>(random.chance(3) ? 1 : random.between(1, 255));
+    separable_filter(test.src, {image(across, Type::f32), divisor}, {image(down, Type::f32)}, test.dst, test.options);
+    const std::vector<Number> taps = outer(down.values, across.values);
+    ASSERT_TRUE(test.follows([&](const auto& values, Number) { return dot(values, taps) / divisor; })) << round;
+  }
+}
+
 TEST_P(Linear, BoxesOfIntegersAreExact) {
   for (int round = 0; round < 150; ++round) {
     const auto [src_type, dst_type] = random_types(random);

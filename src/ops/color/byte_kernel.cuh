@@ -3,6 +3,7 @@
 // Colour from bytes to bytes, with the pixels in registers. Bytes are so few for each pixel that the trips through
 // shared memory of kernel.cuh take twice as long as the memory does.
 
+#include "cuda/interleave.cuh"
 #include "cuda/map.cuh"
 #include "ops/color/kernel.cuh"
 
@@ -27,37 +28,6 @@ inline bool suits_byte_kernel(const ColorJob& job) {
          (job.dst.shift_x == 0 || (job.averages && exact && job.size.width % 2 == 0));
 }
 
-/// Splits N groups of C bytes.
-template <int N, int C>
-OPP_DEVICE Array<Words<N>, C> split_bytes(const Words<N * C>& words) {
-  Array<Words<N>, C> planes;
-#pragma unroll
-  for (int k = 0; k < C * N / 4; ++k) {
-    const auto two_from = [&](int pixel) {
-      const int first = pixel * C + k % C;
-      return __byte_perm(words[first / 4], words[(first + C) / 4], first % 4 | (4 + (first + C) % 4) << 4);
-    };
-    planes[k % C][k / C] = C == 2 ? __byte_perm(words[k & ~1], words[k | 1], 0x6420 + 0x1111 * (k % 2))
-                                  : __byte_perm(two_from(k / C * 4), two_from(k / C * 4 + 2), 0x5410);
-  }
-  return planes;
-}
-
-template <int N, int C>
-OPP_DEVICE Words<N * C> merge_bytes(const Array<Words<N>, C>& planes) {
-  Words<N * C> words;
-#pragma unroll
-  for (int k = 0; k < C * N / 4; ++k) {
-    const auto two_from = [&](int byte) {
-      return __byte_perm(planes[byte % C][k / C], planes[(byte + 1) % C][k / C],
-                         byte / C % 4 | (4 + (byte + 1) / C % 4) << 4);
-    };
-    words[k] = C == 2 ? __byte_perm(planes[0][k / 2], planes[1][k / 2], 0x5140 + 0x2222 * (k % 2))
-                      : __byte_perm(two_from(4 * k), two_from(4 * k + 2), 0x5410);
-  }
-  return words;
-}
-
 template <class Run>
 OPP_DEVICE void swap_if(bool swaps, Run& a, Run& b) {
   const Run first = a;
@@ -79,7 +49,7 @@ OPP_DEVICE Words<kBytes> load_plane(const PlaneRows& plane, s64 x, s64 y, int co
 
 template <int C>
 OPP_DEVICE void load_interleaved(const PictureRows& src, s64 x, s64 y, int count, Planes& planes) {
-  const auto split = split_bytes<kBytePixels, C>(load_plane<C * kBytePixels>(src.planes[0], x, y, count));
+  const auto split = split_run<1, kBytePixels, C>(load_plane<C * kBytePixels>(src.planes[0], x, y, count));
 #pragma unroll
   for (int c = 0; c < C; ++c) planes[c] = split[c];
   if (C > 2) swap_if(src.components[0].offset != 0, planes[0], planes[2]);
@@ -95,10 +65,10 @@ OPP_DEVICE void load_planes(const PictureRows& src, s64 x, s64 y, int count, boo
   }
   Array<Words<kBytePixels / 2>, 2> halves;
   if (src.packing == Packing::pairs) {
-    auto split = split_bytes<kBytePixels, 2>(load_plane<2 * kBytePixels>(src.planes[0], x, y, count));
+    auto split = split_run<1, kBytePixels, 2>(load_plane<2 * kBytePixels>(src.planes[0], x, y, count));
     swap_if(src.components[0].offset != 0, split[0], split[1]);
     planes[0] = split[0];
-    halves = split_bytes<kBytePixels / 2, 2>(split[1]);
+    halves = split_run<1, kBytePixels / 2, 2>(split[1]);
   } else {
 #pragma unroll
     for (int c = 0; c < 4; ++c) {
@@ -107,7 +77,7 @@ OPP_DEVICE void load_planes(const PictureRows& src, s64 x, s64 y, int count, boo
     }
     if (src.shift_x == 0 || !chroma) return;
     if (src.packing == Packing::semi_planar) {
-      halves = split_bytes<kBytePixels / 2, 2>(load_plane<kBytePixels>(src.planes[1], x, y, count));
+      halves = split_run<1, kBytePixels / 2, 2>(load_plane<kBytePixels>(src.planes[1], x, y, count));
     } else {
 #pragma unroll
       for (int c = 0; c < 2; ++c) {
@@ -123,7 +93,7 @@ OPP_DEVICE void load_planes(const PictureRows& src, s64 x, s64 y, int count, boo
   }
   swap_if(has_v_first(src), halves[0], halves[1]);
 #pragma unroll
-  for (int c = 0; c < 2; ++c) planes[1 + c] = merge_bytes<kBytePixels / 2, 2>({halves[c], halves[c]});
+  for (int c = 0; c < 2; ++c) planes[1 + c] = merge_run<1, kBytePixels / 2, 2>({halves[c], halves[c]});
 }
 
 /// A whole warp stores `count` pixels from `x` on. Subsampled chroma is in the first half of its runs.
@@ -135,24 +105,24 @@ OPP_DEVICE void store_planes(const ColorJob& job, s64 x, s64 y, int count, bool 
   };
   const int components = dst.component_count;
   if (dst.packing == Packing::interleaved && components > 1) {
-    if (components == 2) return store(0, merge_bytes<kBytePixels, 2>({planes[0], planes[1]}));
+    if (components == 2) return store(0, merge_run<1, kBytePixels, 2>({planes[0], planes[1]}));
     swap_if(dst.components[0].offset != 0, planes[0], planes[2]);
-    return components == 3 ? store(0, merge_bytes<kBytePixels, 3>({planes[0], planes[1], planes[2]}))
-                           : store(0, merge_bytes<kBytePixels, 4>(planes));
+    return components == 3 ? store(0, merge_run<1, kBytePixels, 3>({planes[0], planes[1], planes[2]}))
+                           : store(0, merge_run<1, kBytePixels, 4>(planes));
   }
   Array<Words<kBytePixels / 2>, 2> halves{{{planes[1][0], planes[1][1]}, {planes[2][0], planes[2][1]}}};
   swap_if(has_v_first(dst), halves[0], halves[1]);
   if (dst.packing == Packing::pairs) {
-    Array<Words<kBytePixels>, 2> both{planes[0], merge_bytes<kBytePixels / 2, 2>(halves)};
+    Array<Words<kBytePixels>, 2> both{planes[0], merge_run<1, kBytePixels / 2, 2>(halves)};
     swap_if(dst.components[0].offset != 0, both[0], both[1]);
-    return store(0, merge_bytes<kBytePixels, 2>(both));
+    return store(0, merge_run<1, kBytePixels, 2>(both));
   }
 #pragma unroll
   for (int c = 0; c < 4; ++c) {
     if (c == 0 || (c < components && dst.shift_x == 0)) store(dst.components[c].plane, planes[c]);
   }
   if (dst.shift_x == 0 || !chroma) return;
-  if (dst.packing == Packing::semi_planar) return store(1, merge_bytes<kBytePixels / 2, 2>(halves));
+  if (dst.packing == Packing::semi_planar) return store(1, merge_run<1, kBytePixels / 2, 2>(halves));
   const int offset = static_cast<int>(threadIdx.x % kWarp) * (kBytePixels / 2);
 #pragma unroll
   for (int c = 0; c < 2; ++c) {

@@ -4,12 +4,12 @@
 namespace opp::cuda {
 namespace {
 
-/// A thread slides down kSlide rows of four columns, which lie a quarter of the tile apart, once for each column of
-/// taps.
+/// A thread slides down kSlide rows of two columns, which lie a warp apart, once for each column of taps.
 template <class T>
 struct Dense : OnReals<T> {
   using Sample = typename Dense::Sample;
-  static constexpr int kLeastBlocks = 3;
+  static constexpr int kLeastWidth = 2 * kWarp;
+  static constexpr int kResults = 2 * kSlide;
 
   Dense(const WindowJob& job, const DenseJob& dense) : OnReals<T>(job, dense.finish), dense(dense) {}
 
@@ -41,14 +41,15 @@ struct Dense : OnReals<T> {
 
   OPP_DEVICE void compute(const WindowJob& job, const Tile& tile) const {
     const bool in_doubles = needs_doubles(job, tile);
-    const int apart = tile.tiling.width / 4;
+
     const int pitch = tile.tiling.pitch / sizeof(Sample);
-    tile.for_each(apart, divide_up(tile.height, kSlide), [&](int plane, int x, int j) {
+    tile.for_each(tile.tiling.width / 2, divide_up(tile.height, kSlide), [&](int plane, int pair, int j) {
+      const int x = pair + (pair & -kWarp);
       const Sample* corner = tile.row<Sample>(plane, kSlide * j) + x;
-      Array<float, 4 * kSlide> sums;
+      Array<float, kResults> sums;
       if (in_doubles) {
 #pragma unroll
-        for (int k = 0; k < 4 * kSlide; ++k) sums[k] = exact_result(job, corner + k / 4 * pitch + k % 4 * apart, pitch);
+        for (int k = 0; k < kResults; ++k) sums[k] = exact_result(job, corner + k / 2 * pitch + k % 2 * kWarp, pitch);
       } else {
         visit_joining(dense.joining, [&](auto joining) {
           for (float& sum : sums.values) sum = kNothingJoined<joining.value, float>;
@@ -57,20 +58,19 @@ struct Dense : OnReals<T> {
             const float* taps = tile.shared<float>() + i * job.height;
             const auto load = [&](int y) {
               const Sample* row = corner + y * pitch + i;
-              return Array<float, 4>{this->real(row[0]), this->real(row[apart]), this->real(row[2 * apart]),
-                                     this->real(row[3 * apart])};
+              return Array<float, 2>{this->real(row[0]), this->real(row[kWarp])};
             };
             slide(
                 job.height, load, [&](int k) { return taps[k]; },
-                [&](float tap, int y, const Array<float, 4>& values) {
+                [&](float tap, int y, const Array<float, 2>& values) {
 #pragma unroll
-                  for (int v = 0; v < 4; ++v) sums[4 * y + v] = joined<joining.value>(sums[4 * y + v], tap, values[v]);
+                  for (int v = 0; v < 2; ++v) sums[2 * y + v] = joined<joining.value>(sums[2 * y + v], tap, values[v]);
                 });
           }
         });
         this->divide(sums);
       }
-      this->put_columns(job, tile, plane, x, apart, kSlide * j, sums);
+      this->put_columns(job, tile, plane, x, kSlide * j, sums);
     });
   }
 
@@ -100,6 +100,7 @@ struct DenseElement {
 template <class T>
 struct Bilateral : OnReals<T> {
   using Sample = typename Bilateral::Sample;
+  static constexpr int kResults = kSlide;
   static constexpr int kTableFloats = sizeof(T) == 1 ? 256 * kWarp : 0;
 
   Bilateral(const WindowJob& job, const BilateralJob& bilateral)
@@ -154,7 +155,7 @@ struct Bilateral : OnReals<T> {
       }
 #pragma unroll
       for (int y = 0; y < kSlide; ++y) sums[y] = bilateral.result(sums[y], weights[y]);
-      this->put_columns(job, tile, plane, x, 0, kSlide * j, sums);
+      this->put_columns(job, tile, plane, x, kSlide * j, sums);
     });
   }
 

@@ -52,16 +52,10 @@ class LinearCall : public WindowCall {
   }
 
   void box(Size window, Offset anchor, const Finish& finish) {
-    // Small squares are quicker as taps, and a float holds their sums.
-    const bool small =
-        window.width == window.height && (window.width == 3 || window.width == 5) && finish.kind == Finish::Kind::plain;
     if (!in_floats_ || !of_integers_) return filter(window, anchor, SeparableJob{Taps::ones(), Taps::ones(), finish});
     run(
         window, anchor, [&](const WindowJob& job) { cpu::sum_box(job, finish); },
-        [&](const WindowJob& job) {
-          small ? cuda::filter(job, SeparableJob{Taps::ones(), Taps::ones(), finish}, stream_)
-                : cuda::sum_box(job, finish, stream_);
-        });
+        [&](const WindowJob& job) { cuda::sum_box(job, finish, stream_); });
   }
 
   void blur(const Gaussian& gaussian, Finish::Kind kind = Finish::Kind::plain, Array<double, 3> numbers = {}) {

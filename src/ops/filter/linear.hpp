@@ -142,6 +142,8 @@ void filter(const WindowJob& job, const DenseJob& dense);
 void filter(const WindowJob& job, const BilateralJob& bilateral);
 /// src is an integer of up to 16 bits, and the job computes in floats.
 void sum_box(const WindowJob& job, const Finish& finish);
+/// Does nothing, and returns false, unless src has bytes and all sums are whole numbers of 16 bits.
+bool filter_in_shorts(const WindowJob& job, const SeparableJob& separable);
 }  // namespace cpu
 
 namespace cuda {
@@ -149,6 +151,8 @@ void filter(const WindowJob& job, const SeparableJob& separable, Stream stream);
 void filter(const WindowJob& job, const DenseJob& dense, Stream stream);
 void filter(const WindowJob& job, const BilateralJob& bilateral, Stream stream);
 void sum_box(const WindowJob& job, const Finish& finish, Stream stream);
+/// A window of 3 x 3 or 5 x 5 with a plain finish, in floats.
+void filter_in_bands(const WindowJob& job, const SeparableJob& separable, Stream stream);
 }  // namespace cuda
 
 }  // namespace opp

@@ -39,6 +39,10 @@ struct Padded {
   WindowJob job;
 };
 
+inline bool has_small_window(const WindowJob& job) {
+  return job.width == job.height && (job.width == 3 || job.width == 5);
+}
+
 /// With `may_decline`, it does nothing, and returns false, if a pass down and a pass across would be quicker.
 template <class Operation>
 bool run_tiles_unless_wasteful(const WindowJob& job, const Operation& operation, bool may_decline, Stream stream) {

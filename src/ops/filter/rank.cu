@@ -1,75 +1,41 @@
+#include "ops/filter/key_lanes.cuh"
 #include "ops/filter/padded.cuh"
-#include "ops/filter/rank.hpp"
 #include "ops/filter/reals.cuh"
 
 namespace opp::cuda {
 namespace {
 
-/// Two keys of up to 16 bits, which sm_90 compares in one instruction. A byte fills its half twice.
-struct KeyPair {
-  friend OPP_DEVICE KeyPair smaller(KeyPair a, KeyPair b) { return {__vminu2(a.bits, b.bits)}; }
-  friend OPP_DEVICE KeyPair larger(KeyPair a, KeyPair b) { return {__vmaxu2(a.bits, b.bits)}; }
-
-  u32 bits;
-};
-
-/// The median or the least of K x K. A thread makes four rows of eight, with pixels x and x + 4 as a pair.
-template <class Key, int K, bool kMedian>
+/// The median of 5 x 5, which is bound by its comparisons. A thread makes four rows of eight.
+template <class Key>
 struct Network : TileOperation<Key> {
-  static constexpr bool kKeepsSize = true;
-  static constexpr int kLeastBlocks = kMedian && K == 5 ? 2 : 4;
-  static constexpr int kLanes = sizeof(Key) == 4 ? 8 : 4;
-  using Lane = std::conditional_t<sizeof(Key) == 4, u32, KeyPair>;
-  using Row = Array<Lane, kLanes + K - 1>;
+  static constexpr bool kMakesKeys = true;
+  static constexpr int kLeastBlocks = 2;
+  static constexpr int K = 5;
+  using Lanes = KeyLanes<Key, 8>;
+  using Lane = typename Lanes::Lane;
+  static constexpr int kColumns = Lanes::kCount + K - 1;
+  using Row = Array<Lane, kColumns>;
 
   static OPP_DEVICE Row load(const Key* from) {
     const auto words = load_samples<8 + K - 1>(from);
     Row row;
 #pragma unroll
-    for (int x = 0; x < kLanes + K - 1; ++x) {
-      if constexpr (sizeof(Key) == 4) row[x] = words[x];
-      if constexpr (sizeof(Key) == 2) row[x] = {__byte_perm(words[x / 2], words[x / 2 + 2], 0x5410 + 0x2222 * (x % 2))};
-      if constexpr (sizeof(Key) == 1) row[x] = {__byte_perm(words[x / 4], words[x / 4 + 1], 0x4400 + 0x1111 * (x % 4))};
-    }
+    for (int x = 0; x < kColumns; ++x) row[x] = Lanes::at(words, x);
     return row;
   }
 
-  static OPP_DEVICE void store(const Array<Lane, kLanes>& lanes, u8* to) {
-    const auto words = bits_as<Words<4 * kLanes>>(lanes);
-    AlignedWords<8 * sizeof(Key)> row;
-    if constexpr (sizeof(Key) == 1) {
-      const u32 first = __byte_perm(words[0], words[1], 0x6240);
-      const u32 second = __byte_perm(words[2], words[3], 0x6240);
-      row = {__byte_perm(first, second, 0x5410), __byte_perm(first, second, 0x7632)};
-    } else if constexpr (sizeof(Key) == 2) {
-      row.words = bits_as<Words<16>>(split_run<2, 8, 2>(words));
-    } else {
-      row.words = words;
-    }
-    *reinterpret_cast<decltype(row)*>(to) = row;
-  }
-
   /// The results of a row, from its K rows of samples.
-  static OPP_DEVICE Array<Lane, kLanes> select(const Row* rows) {
-    Array<Array<Lane, K>, kLanes + K - 1> columns;
+  static OPP_DEVICE Array<Lane, Lanes::kCount> select(const Row* rows) {
+    Array<Array<Lane, K>, kColumns> columns;
 #pragma unroll
-    for (int x = 0; x < kLanes + K - 1; ++x) {
+    for (int x = 0; x < kColumns; ++x) {
 #pragma unroll
-      for (int y = 0; y < K; ++y)
-        columns[x][y] = kMedian || y == 0 ? rows[y][x] : smaller(columns[x][y - 1], rows[y][x]);
-      if constexpr (kMedian) columns[x] = sorted(columns[x]);
+      for (int y = 0; y < K; ++y) columns[x][y] = rows[y][x];
+      columns[x] = sorted(columns[x]);
     }
-    Array<Lane, kLanes> results;
+    Array<Lane, Lanes::kCount> results;
 #pragma unroll
-    for (int x = 0; x < kLanes; ++x) {
-      if constexpr (kMedian) {
-        results[x] = medians_of_pair<K, Lane>(columns.values + x / 2 * 2)[x % 2];
-      } else {
-#pragma unroll
-        for (int k = 0; k < K; ++k)
-          results[x] = k == 0 ? columns[x][K - 1] : smaller(results[x], columns[x + k][K - 1]);
-      }
-    }
+    for (int x = 0; x < Lanes::kCount; ++x) results[x] = medians_of_pair<K, Lane>(columns.values + x / 2 * 2)[x % 2];
     return results;
   }
 
@@ -78,13 +44,12 @@ struct Network : TileOperation<Key> {
       Row rows[K];
 #pragma unroll
       for (int y = 1; y < K; ++y) rows[y] = load(tile.row<Key>(plane, 4 * j + y - 1) + 8 * i);
-      constexpr int kUnrolled = kMedian && K == 5 ? 1 : 4;
-#pragma unroll kUnrolled
+#pragma unroll 1
       for (int y = 4 * j; y < 4 * j + 4; ++y) {
 #pragma unroll
         for (int k = 1; k < K; ++k) rows[k - 1] = rows[k];
         rows[K - 1] = load(tile.row<Key>(plane, y + K - 1) + 8 * i);
-        store(select(rows), tile.result_row(plane, y) + 8 * i * sizeof(Key));
+        reinterpret_cast<AlignedWords<8 * sizeof(Key)>*>(tile.result_row(plane, y))[i] = {Lanes::packed(select(rows))};
       }
     });
   }
@@ -221,19 +186,12 @@ void select_in_sorted_tiles(const WindowJob& job, const Keying& keying, int rank
 
 }  // namespace
 
-void select_by_network(const WindowJob& job, const Keying& keying, bool median, Stream stream) {
-  visit_int<1, 2, 4>(size_of(job.src_type), [&](auto size) {
-    using Key = std::conditional_t<size.value == 1, u8, std::conditional_t<size.value == 2, u16, u32>>;
-    visit_int<3, 5>(job.width, [&]<int K>(std::integral_constant<int, K>) {
-      median ? run_tiles(job, Network<Key, K, true>{{keying, keying}}, stream)
-             : run_tiles(job, Network<Key, K, false>{{keying, keying}}, stream);
-    });
-  });
-}
-
 void select_rank(const WindowJob& job, int rank, Stream stream) {
   const Keying keying(job.src_type, false);
-  if (has_network(job.width, job.height, rank)) return select_by_network(job, keying, true, stream);
+  if (has_network(job.width, job.height, rank)) {
+    if (job.width == 3) return select_in_bands(job, keying, true, stream);
+    return visit_keys(job.src_type, [&]<class Key>(Key) { run_tiles(job, Network<Key>{{keying}}, stream); });
+  }
   WindowJob rest = job;
   const Image padded = pad_source(rest, stream);
   if (size_of(job.src_type) > 1) return select_in_sorted_tiles(rest, keying, rank, stream);

@@ -15,6 +15,12 @@ struct ExtremeJob {
   bool is_rectangle;
 };
 
+/// Calls visitor(Key{}) with the unsigned type of a type's size, which is at most 4.
+template <class Visitor>
+void visit_keys(Type type, const Visitor& visitor) {
+  size_of(type) == 1 ? visitor(u8{}) : size_of(type) == 2 ? visitor(u16{}) : visitor(u32{});
+}
+
 /// Whether a window's median has a selection network.
 constexpr bool has_network(int width, int height, int rank) {
   return width == height && (width == 3 || width == 5) && rank == width * height / 2;
@@ -67,19 +73,23 @@ OPP_HD Array<V, N> sorted(const Array<V, N>& values) {
   }
 }
 
+template <class V>
+OPP_HD V middle_of(V a, V b, V c) {
+  return larger(smaller(a, b), smaller(larger(a, b), c));
+}
+
+/// The median of 3 x 3 from its lines, each of which is sorted.
+template <class V>
+OPP_HD V median_of_lines(const Array<V, 3>& a, const Array<V, 3>& b, const Array<V, 3>& c) {
+  return middle_of(larger(larger(a[0], b[0]), c[0]), middle_of(a[1], b[1], c[1]), smaller(smaller(a[2], b[2]), c[2]));
+}
+
 /// The medians of two neighbouring windows of K x K, from their K + 1 lines, each of which is sorted.
 template <int K, class V, class Line>
 OPP_HD Array<V, 2> medians_of_pair(const Line& line) {
   Array<V, 2> medians;
   if constexpr (K == 3) {
-    const auto middle = [](V a, V b, V c)
-                            __attribute__((always_inline)) { return larger(smaller(a, b), smaller(larger(a, b), c)); };
-    OPP_UNROLL_ALL
-    for (int i = 0; i < 2; ++i) {
-      const Array<V, 3>& own = line[3 * i];
-      medians[i] = middle(larger(larger(line[1][0], line[2][0]), own[0]), middle(line[1][1], line[2][1], own[1]),
-                          smaller(smaller(line[1][2], line[2][2]), own[2]));
-    }
+    medians = {median_of_lines(line[1], line[2], line[0]), median_of_lines(line[1], line[2], line[3])};
   } else {
     const auto shared = merged(merged(line[1], line[2]), merged(line[3], line[4]));
     OPP_UNROLL_ALL
@@ -154,7 +164,8 @@ void select_rank(const WindowJob& job, int rank);
 namespace cuda {
 void filter(const WindowJob& job, const ExtremeJob& extreme, Stream stream);
 void select_rank(const WindowJob& job, int rank, Stream stream);
-void select_by_network(const WindowJob& job, const Keying& keying, bool median, Stream stream);
+/// The least of 3 x 3 or 5 x 5, or the median of 3 x 3, for keys of up to 32 bits.
+void select_in_bands(const WindowJob& job, const Keying& keying, bool median, Stream stream);
 }  // namespace cuda
 
 }  // namespace opp

@@ -179,13 +179,12 @@ void select_in_sorted_tiles(const Strip& strip, const Keying& keying, int rank) 
 
 void rank_rows(const WindowJob& job, int rank) {
   const Keying keying(job.src_type, false);
-  visit_int<1, 2, 4>(size_of(job.src_type), [&](auto size) {
-    using Key = hwy::UnsignedFromSize<size.value>;
+  visit_keys(job.src_type, [&]<class Key>(Key) {
     if (has_network(job.width, job.height, rank)) {
       const auto select = job.width == 3 ? select_by_network<Key, 3> : select_by_network<Key, 5>;
-      for_each_strip(job, (job.area() + job.width) * s64{size}, job.area() * s64{size} / 2,
+      for_each_strip(job, (job.area() + job.width) * s64{sizeof(Key)}, job.area() * s64{sizeof(Key)} / 2,
                      [&](const Strip& strip) { select(strip, keying); });
-    } else if constexpr (size.value == 1) {
+    } else if constexpr (sizeof(Key) == 1) {
       const auto select = job.area() < 256 ? select_by_histograms<u8> : select_by_histograms<u16>;
       for_each_strip(job, 256, 100, [&](const Strip& strip) { select(strip, keying, rank); });
     } else {

@@ -12,8 +12,8 @@ template <class T>
 struct OnReals : TileOperation<std::conditional_t<sizeof(T) == 1, u8, std::conditional_t<sizeof(T) == 2, u16, u32>>> {
   OnReals(const WindowJob& job, const Finish& finish) : finish(finish), is_bfloat(job.src_type == Type::bf16) {
     if (!std::is_integral_v<T>) return;
-    this->in = Keying(job.src_type, false);
-    zero += static_cast<float>(static_cast<typename OnReals::Sample>(this->in.flip));
+    this->keying = Keying(job.src_type, false);
+    zero += static_cast<float>(static_cast<typename OnReals::Sample>(this->keying.flip));
   }
 
   /// Element `index` of a word of samples.
@@ -61,15 +61,15 @@ struct OnReals : TileOperation<std::conditional_t<sizeof(T) == 1, u8, std::condi
     });
   }
 
-  /// The same for kSlide rows of V columns, which lie `apart` from one another.
+  /// The same for kSlide rows of V columns, which lie a warp apart.
   template <int N>
-  OPP_DEVICE void put_columns(const WindowJob& job, const Tile& tile, int plane, int x, int apart, int y,
+  OPP_DEVICE void put_columns(const WindowJob& job, const Tile& tile, int plane, int x, int y,
                               const Array<float, N>& values) const {
     constexpr int V = N / kSlide;
     narrow(job, values, [&]<class Bits>(Bits, const auto& words) {
 #pragma unroll
       for (int i = 0; i < N; ++i)
-        reinterpret_cast<Bits*>(tile.result_row(plane, y + i / V))[x + i % V * apart] = element_of<Bits>(words, i);
+        reinterpret_cast<Bits*>(tile.result_row(plane, y + i / V))[x + i % V * kWarp] = element_of<Bits>(words, i);
     });
   }
 
@@ -140,11 +140,11 @@ OPP_DEVICE Words<N * sizeof(Sample)> load_samples(const Sample* from) {
   constexpr int kHead = smaller(N, 8) * sizeof(Sample);
   constexpr int kTail = round_up<int>(N * sizeof(Sample) - kHead, 4);
   Words<N * sizeof(Sample)> words;
-  const auto head = reinterpret_cast<const AlignedWords<kHead>*>(from)->words;
+  const auto head = load_aligned<kHead>(from);
 #pragma unroll
   for (int i = 0; i < kHead / 4; ++i) words[i] = head[i];
   if constexpr (kTail > 0) {
-    const auto tail = reinterpret_cast<const AlignedWords<kTail>*>(from + 8)->words;
+    const auto tail = load_aligned<kTail>(from + 8);
 #pragma unroll
     for (int i = 0; i < kTail / 4; ++i) words[kHead / 4 + i] = tail[i];
   }
@@ -153,8 +153,10 @@ OPP_DEVICE Words<N * sizeof(Sample)> load_samples(const Sample* from) {
 
 /// Between the two passes of a separable operation, a plane lies on its side, so that both slide the same way.
 struct Turned {
+  /// Where column x starts. The gaps put the columns of neighbouring threads in different banks.
+  static OPP_HD int place(int x, int height) { return x * height + (x & -4); }
   static int bytes(int width, int height, const WindowJob& job) {
-    return round_up(width + job.width - 1, 4) * (height + 4) * 4;
+    return place(round_up(width + job.width - 1, 4), height) * 4;
   }
 
   /// Calls down(load) for four columns at a time, and then across(load) for four rows. `load(i)` gives four words, or
@@ -162,7 +164,7 @@ struct Turned {
   template <class Sample, class Down, class Across, class Put>
   static OPP_DEVICE void run(const WindowJob& job, const Tile& tile, const Down& down, const Across& across,
                              const Put& put) {
-    const int pitch = tile.tiling.height + 4;
+    const int height = tile.tiling.height;
     tile.for_each(
         divide_up(tile.width + job.width - 1, 4), divide_up(tile.height, kSlide), [&](int plane, int i, int j) {
           const u8* first = reinterpret_cast<const u8*>(tile.row<Sample>(plane, kSlide * j) + 4 * i);
@@ -171,14 +173,14 @@ struct Turned {
 #pragma unroll
           for (int k = 0; k < kSlide; ++k) {
             const int y = k % 2 * 4;
-            *reinterpret_cast<uint4*>(tile.scratch<u32>(plane) + (4 * i + k / 2) * pitch + kSlide * j + y) = {
-                rows[y][k / 2], rows[y + 1][k / 2], rows[y + 2][k / 2], rows[y + 3][k / 2]};
+            *reinterpret_cast<uint4*>(tile.scratch<u32>(plane) + place(4 * i, height) + k / 2 * height + kSlide * j +
+                                      y) = {rows[y][k / 2], rows[y + 1][k / 2], rows[y + 2][k / 2], rows[y + 3][k / 2]};
           }
         });
     __syncthreads();
     tile.for_each(divide_up(tile.height, 4), divide_up(tile.width, kSlide), [&](int plane, int j, int i) {
-      const u32* first = tile.scratch<u32>(plane) + kSlide * i * pitch + 4 * j;
-      const auto columns = across([&](int x) { return load_samples<4>(first + x * pitch); });
+      const u32* first = tile.scratch<u32>(plane) + place(kSlide * i, height) + 4 * j;
+      const auto columns = across([&](int x) { return load_samples<4>(first + place(x, height)); });
       Array<std::decay_t<decltype(columns[0][0])>, 32> values;
 #pragma unroll
       for (int k = 0; k < 32; ++k) values[k] = columns[k % kSlide][k / kSlide];

@@ -1,8 +1,8 @@
 // Sums of integers and extremes over rectangles. Neighbouring windows share all but their ends, so a thread that makes
 // eight results pays for the rest once.
 
+#include "ops/filter/key_lanes.cuh"
 #include "ops/filter/padded.cuh"
-#include "ops/filter/rank.hpp"
 #include "ops/filter/reals.cuh"
 
 namespace opp::cuda {
@@ -10,29 +10,38 @@ namespace {
 
 using Four = Array<u32, 4>;
 
-template <bool kSums>
-OPP_DEVICE Four join(const Four& a, const Four& b) {
-  Four result;
+template <bool kSums, class V, int N>
+OPP_DEVICE Array<V, N> join(const Array<V, N>& a, const Array<V, N>& b) {
+  Array<V, N> result;
 #pragma unroll
-  for (int v = 0; v < 4; ++v) result[v] = kSums ? a[v] + b[v] : smaller(a[v], b[v]);
+  for (int v = 0; v < N; ++v) {
+    if constexpr (kSums) {
+      result[v] = a[v] + b[v];
+    } else {
+      result[v] = smaller(a[v], b[v]);
+    }
+  }
   return result;
 }
 
 /// The sums or the minima of kSlide neighbouring windows.
 template <bool kSums, class Load>
-OPP_DEVICE Array<Four, kSlide> reduced(int count, const Load& load) {
-  constexpr u32 kNothing = kSums ? 0 : ~0U;
-  Array<Four, kSlide> results;
-  Four running{kNothing, kNothing, kNothing, kNothing};
+OPP_DEVICE auto reduced(int count, const Load& load) {
+  using Values = decltype(load(0));
+  Array<Values, kSlide> results;
   if (count < kSlide) {
-    for (Four& result : results.values) result = running;
-    slide(
-        count & (kSlide - 1), load, [](int /*k*/) { return 0; },
-        [&](int /*tap*/, int i, const Four& values) { results[i] = join<kSums>(results[i], values); });
+#pragma unroll
+    for (int i = 0; i < kSlide; ++i) results[i] = load(i);
+#pragma unroll 1
+    for (int k = 1; k < count; ++k) {
+#pragma unroll
+      for (int i = 0; i < kSlide; ++i) results[i] = join<kSums>(results[i], load(i + k));
+    }
     return results;
   }
+  Values running = load(kSlide - 1);
 #pragma unroll 4
-  for (int i = kSlide - 1; i < count; ++i) running = join<kSums>(running, load(i));
+  for (int i = kSlide; i < count; ++i) running = join<kSums>(running, load(i));
   results[kSlide - 1] = running;
 #pragma unroll
   for (int i = kSlide - 2; i >= 0; --i) results[i] = join<kSums>(results[i + 1], load(i));
@@ -44,14 +53,45 @@ OPP_DEVICE Array<Four, kSlide> reduced(int count, const Load& load) {
   return results;
 }
 
+/// The same for four columns of samples, which stay two to a word where they fit.
+template <bool kSums, class Sample, class Load>
+OPP_DEVICE Array<Four, kSlide> reduced_columns(int count, const Load& load) {
+  if constexpr (sizeof(Sample) == 4) {
+    return reduced<kSums>(count, load);
+  } else if constexpr (sizeof(Sample) == 2 && kSums) {
+    return reduced<kSums>(count, [&](int y) {
+      const auto words = load(y);
+      return Four{words[0] & 0xffff, words[0] >> 16, words[1] & 0xffff, words[1] >> 16};
+    });
+  } else {
+    using Two = Array<std::conditional_t<kSums, u32, KeyPair>, 2>;
+    // Bytes need no masking. The high byte of a half decides a comparison, and a sum is parted afterwards.
+    const auto rows = bits_as<Array<Words<8>, kSlide>>(reduced<kSums>(count, [&](int y) {
+      const auto words = load(y);
+      if constexpr (sizeof(Sample) == 2) {
+        return bits_as<Two>(words);
+      } else {
+        return Two{words[0], __byte_perm(words[0], 0, kSums ? 0x4341 : 0x2200)};
+      }
+    }));
+    Array<Four, kSlide> results;
+#pragma unroll
+    for (int i = 0; i < kSlide; ++i) {
+      const auto [first, second] = rows[i].values;
+      const u32 even = first - (second << 8);
+      results[i] = kSums ? Four{even & 0xffff, second & 0xffff, even >> 16, second >> 16}
+                   : sizeof(Sample) == 2
+                       ? Four{first & 0xffff, first >> 16, second & 0xffff, second >> 16}
+                       : Four{second & 0xff, __byte_perm(first, 0, 0x4441), second >> 24, first >> 24};
+    }
+    return results;
+  }
+}
+
 template <bool kSums, class Sample, class Put>
 OPP_DEVICE void reduce_tile(const WindowJob& job, const Tile& tile, const Put& put) {
-  const auto widened = [](const auto& words) {
-    return Four{element_of<Sample>(words, 0), element_of<Sample>(words, 1), element_of<Sample>(words, 2),
-                element_of<Sample>(words, 3)};
-  };
   Turned::run<Sample>(
-      job, tile, [&](const auto& load) { return reduced<kSums>(job.height, [&](int y) { return widened(load(y)); }); },
+      job, tile, [&](const auto& load) { return reduced_columns<kSums, Sample>(job.height, load); },
       [&](const auto& load) { return reduced<kSums>(job.width, load); }, put);
 }
 
@@ -110,10 +150,10 @@ struct Box : OnReals<T> {
 /// A mask on the device is looked at here, so that the host need not wait to learn that it is a rectangle.
 template <class Key>
 struct Least : TileOperation<Key> {
-  static constexpr bool kKeepsSize = true;
+  static constexpr bool kMakesKeys = true;
 
   explicit Least(const ExtremeJob& extreme)
-      : TileOperation<Key>{extreme.keying, extreme.keying}, mask(extreme.mask), is_rectangle(extreme.is_rectangle) {}
+      : TileOperation<Key>{extreme.keying}, mask(extreme.mask), is_rectangle(extreme.is_rectangle) {}
 
   int scratch_bytes(int width, int height, const WindowJob& job) const { return Turned::bytes(width, height, job); }
   int shared_bytes(const WindowJob& job) const { return is_rectangle ? 0 : job.area(); }
@@ -209,6 +249,9 @@ bool pick_in_tiles(const WindowJob& job, const ExtremeJob& extreme, bool may_dec
 }  // namespace
 
 void sum_box(const WindowJob& job, const Finish& finish, Stream stream) {
+  // Small squares are quicker as taps, and a float holds their sums.
+  if (has_small_window(job) && finish.kind == Finish::Kind::plain)
+    return filter_in_bands(job, {Taps::ones(), Taps::ones(), finish}, stream);
   const auto run = [&](const WindowJob& pass, const Finish& last, bool may_decline) {
     const auto as = [&]<class T>(T) {
       return run_tiles_unless_wasteful(pass, Box<T>(pass, job, last), may_decline, stream);
@@ -225,8 +268,8 @@ void sum_box(const WindowJob& job, const Finish& finish, Stream stream) {
 }
 
 void filter(const WindowJob& job, const ExtremeJob& extreme, Stream stream) {
-  const bool is_square = extreme.is_rectangle && job.width == job.height && size_of(job.src_type) < 8;
-  if (is_square && (job.width == 3 || job.width == 5)) return select_by_network(job, extreme.keying, false, stream);
+  if (extreme.is_rectangle && has_small_window(job) && size_of(job.src_type) < 8)
+    return select_in_bands(job, extreme.keying, false, stream);
   const bool can_split = job.width > 1 && job.height > 1;
   if (pick_in_tiles(job, extreme, can_split && extreme.is_rectangle, stream)) return;
   if (!can_split) return pick_each_least(job, extreme, nullptr, stream);

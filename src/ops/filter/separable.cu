@@ -5,8 +5,10 @@ namespace opp::cuda {
 namespace {
 
 template <class T>
-struct WithTaps : OnReals<T> {
-  WithTaps(const WindowJob& job, const SeparableJob& taps)
+struct Separable : OnReals<T> {
+  static constexpr int kLeastBlocks = 3;
+
+  Separable(const WindowJob& job, const SeparableJob& taps)
       : OnReals<T>(job, taps.finish), across(taps.across), down(taps.down) {}
 
   int shared_bytes(const WindowJob& job) const { return (job.width + job.height) * 4; }
@@ -17,51 +19,6 @@ struct WithTaps : OnReals<T> {
       tile.shared<float>()[i] =
           (i < job.width ? across : down).template at<float>(i < job.width ? i : i - job.width, 0);
   }
-
-  Taps across;
-  Taps down;
-};
-
-/// A window of K x K, whose column sums stay in a thread's registers.
-template <class T, int K>
-struct SmallSeparable : WithTaps<T> {
-  using WithTaps<T>::WithTaps;
-  static constexpr int kLeastBlocks = K == 3 ? 4 : 3;
-
-  OPP_DEVICE void compute(const WindowJob& job, const Tile& tile) const {
-    constexpr int kColumns = 8 + K - 1;
-    const float* taps = tile.shared<float>();
-    tile.for_each(divide_up(tile.width, 8), divide_up(tile.height, 4), [&](int plane, int i, int j) {
-      Array<float, kColumns> columns[4];
-      Array<float, 32> sums;
-#pragma unroll
-      for (int y = 0; y < 4 + K - 1; ++y) {
-        const auto row = this->template reals<kColumns>(
-            load_samples<kColumns>(tile.row<typename SmallSeparable::Sample>(plane, 4 * j + y) + 8 * i));
-#pragma unroll
-        for (int n = 0; n < 4 * kColumns; ++n) {
-          const int k = y - n / kColumns;
-          float& column = columns[n / kColumns][n % kColumns];
-          if (k >= 0 && k < K)
-            column = k == 0 ? taps[K] * row[n % kColumns] : std::fma(taps[K + k], row[n % kColumns], column);
-        }
-#pragma unroll
-        for (int n = 0; y >= K - 1 && n < 8 * K; ++n) {
-          float& sum = sums[8 * (y - K + 1) + n % 8];
-          const float column = columns[y - K + 1][n % 8 + n / 8];
-          sum = n < 8 ? taps[0] * column : std::fma(taps[n / 8], column, sum);
-        }
-      }
-      this->divide(sums);
-      this->put_block(job, tile, plane, 8 * i, 4 * j, sums);
-    });
-  }
-};
-
-template <class T>
-struct Separable : WithTaps<T> {
-  using WithTaps<T>::WithTaps;
-  static constexpr int kLeastBlocks = 3;
 
   int scratch_bytes(int width, int height, const WindowJob& job) const { return Turned::bytes(width, height, job); }
 
@@ -93,6 +50,9 @@ struct Separable : WithTaps<T> {
           this->put_block(job, tile, plane, x, y, sums);
         });
   }
+
+  Taps across;
+  Taps down;
 };
 
 /// For the types that need doubles, and a window of one row or one column.
@@ -121,10 +81,6 @@ bool filter_at_once(WindowJob job, const SeparableJob& separable, bool whole, St
     return true;
   }
   return visit_reals(job.src_type, [&]<class T>(T) {
-    if constexpr (!std::is_same_v<T, Half>) {
-      if (job.width == 3 && job.height == 3) return run_tiles(job, SmallSeparable<T, 3>(job, separable), stream);
-      if (job.width == 5 && job.height == 5) return run_tiles(job, SmallSeparable<T, 5>(job, separable), stream);
-    }
     return run_tiles_unless_wasteful(job, Separable<T>(job, separable), whole, stream);
   });
 }
@@ -132,6 +88,8 @@ bool filter_at_once(WindowJob job, const SeparableJob& separable, bool whole, St
 }  // namespace
 
 void filter(const WindowJob& job, const SeparableJob& separable, Stream stream) {
+  if (has_small_window(job) && computes_in_floats(job) && separable.finish.kind == Finish::Kind::plain)
+    return filter_in_bands(job, separable, stream);
   if (filter_at_once(job, separable, job.width > 1 && job.height > 1, stream)) return;
   WindowJob down;
   WindowJob across;

@@ -1,0 +1,142 @@
+// Windows of 3 x 3 and 5 x 5, in bands. What a row adds to the results below it is carried down in registers.
+
+#include "cuda/band.cuh"
+#include "ops/filter/key_lanes.cuh"
+#include "ops/filter/reals.cuh"
+
+namespace opp::cuda {
+namespace {
+
+template <class T, int K>
+struct SmallSeparable : OnReals<T> {
+  using Own = Band<typename SmallSeparable::Sample>;
+  static constexpr int kSide = K;
+  static constexpr int N = Own::kRun;
+
+  SmallSeparable(const WindowJob& job, const SeparableJob& taps)
+      : OnReals<T>(job, taps.finish), across(taps.across), down(taps.down) {}
+
+  OPP_DEVICE void compute(const WindowJob& job, const Own& band) const {
+    const int lane = smaller(static_cast<int>(threadIdx.x), 2 * K - 1);
+    const float own_tap = (lane < K ? across : down).template at<float>(lane % K, 0);
+    Array<float, 2 * K> taps;
+#pragma unroll
+    for (int k = 0; k < 2 * K; ++k) taps[k] = __shfl_sync(~0U, own_tap, k);
+    // The sums of the columns' first 1 to K rows.
+    Array<Array<float, N>, K> columns{};
+    const auto add = [&](auto words) {
+      if constexpr (std::is_integral_v<T>) {
+        for (u32& word : words.values) word ^= static_cast<u32>(this->keying.flip);
+      }
+      const auto values = this->template reals<N>(words);
+#pragma unroll
+      for (int i = 0; i < N; ++i) {
+#pragma unroll
+        for (int k = K - 1; k > 0; --k) columns[k][i] = std::fma(taps[K + k], values[i], columns[k - 1][i]);
+        columns[0][i] = taps[K] * values[i];
+      }
+    };
+    band.template walk<K>(add, [&](int y) {
+      Array<float, N> sums;
+      visit_channels(job.channels, [&]<int C>(std::integral_constant<int, C>) {
+        const auto all = with_neighbours<K / 2 * C>(columns[K - 1]);
+#pragma unroll
+        for (int i = 0; i < N; ++i) {
+          sums[i] = taps[0] * all[i];
+#pragma unroll
+          for (int k = 1; k < K; ++k) sums[i] = std::fma(taps[k], all[i + k * C], sums[i]);
+        }
+      });
+      this->divide(sums);
+      this->narrow(job, sums, [&](auto /*bits*/, const auto& results) { band.store(job, y, results); });
+    });
+  }
+
+  Taps across;
+  Taps down;
+};
+
+/// The least of K x K, or the median of 3 x 3.
+template <class Key, int K, bool kMedian>
+struct SmallRank {
+  using Sample = Key;
+  using Lanes = KeyLanes<Key, Band<Key>::kRun>;
+  using Lane = typename Lanes::Lane;
+  static constexpr int kSide = K;
+  static constexpr int N = Lanes::kCount;
+  static constexpr int kKept = kMedian ? K : 1;
+
+  /// The least of each K keys along a row, in order.
+  template <int C>
+  static OPP_DEVICE Array<Array<Lane, kKept>, N> lines_of(const Words<Band<Key>::kRunBytes>& words) {
+    constexpr int kReach = divide_up<int>(K / 2 * C * sizeof(Key), 4);
+    const auto all = with_neighbours<kReach>(words);
+    Array<Array<Lane, kKept>, N> lines;
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+      Array<Lane, K> line;
+#pragma unroll
+      for (int k = 0; k < K; ++k) line[k] = Lanes::at(all, kReach * 4 / int{sizeof(Key)} + i + (k - K / 2) * C);
+      if constexpr (kMedian) {
+        lines[i] = sorted(line);
+      } else {
+#pragma unroll
+        for (int k = 0; k < K; ++k) lines[i][0] = k == 0 ? line[0] : smaller(lines[i][0], line[k]);
+      }
+    }
+    return lines;
+  }
+
+  OPP_DEVICE void compute(const WindowJob& job, const Band<Key>& band) const {
+    // For the least, that of the last 1 to K rows. For the median, the lines of the two rows before.
+    Array<Array<Array<Lane, kKept>, N>, K - 1> above{};
+    Array<Lane, N> results;
+    const auto add = [&](auto words) {
+      if (keying.changes()) {
+        for (u32& word : words.values) word = keying.key<sizeof(Key)>(word);
+      }
+      Array<Array<Lane, kKept>, N> lines;
+      visit_channels(job.channels, [&](auto channels) { lines = lines_of<channels.value>(words); });
+#pragma unroll
+      for (int i = 0; i < N; ++i) {
+        if constexpr (kMedian) {
+          results[i] = median_of_lines(above[1][i], above[0][i], lines[i]);
+          above[1][i] = above[0][i];
+        } else {
+          results[i] = smaller(above[K - 2][i][0], lines[i][0]);
+#pragma unroll
+          for (int k = K - 2; k > 0; --k) above[k][i][0] = smaller(above[k - 1][i][0], lines[i][0]);
+        }
+        above[0][i] = lines[i];
+      }
+    };
+    band.template walk<K>(add, [&](int y) {
+      auto words = Lanes::packed(results);
+      if (keying.changes()) {
+        for (u32& word : words.values) word = keying.bits<sizeof(Key)>(word);
+      }
+      band.store(job, y, words);
+    });
+  }
+
+  Keying keying;
+};
+
+}  // namespace
+
+void filter_in_bands(const WindowJob& job, const SeparableJob& separable, Stream stream) {
+  visit_reals(job.src_type, [&]<class T>(T) {
+    visit_int<3, 5>(job.width,
+                    [&](auto side) { run_bands(job, SmallSeparable<T, side.value>(job, separable), stream); });
+    return true;
+  });
+}
+
+void select_in_bands(const WindowJob& job, const Keying& keying, bool median, Stream stream) {
+  visit_keys(job.src_type, [&]<class Key>(Key) {
+    if (median) return run_bands(job, SmallRank<Key, 3, true>{keying}, stream);
+    visit_int<3, 5>(job.width, [&](auto side) { run_bands(job, SmallRank<Key, side.value, false>{keying}, stream); });
+  });
+}
+
+}  // namespace opp::cuda
