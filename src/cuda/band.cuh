@@ -13,7 +13,7 @@ namespace opp::cuda {
 
 /// The last two lanes hold the margins on the right and on the left. Thirty runs are whole pixels of any size.
 inline constexpr int kBandLanes = kWarp - 2;
-inline constexpr int kMostBandRows = 14;
+inline constexpr int kMostBandRows = 10;
 
 template <class Sample>
 struct Band {
@@ -231,14 +231,14 @@ template <class Operation>
 void run_bands(const WindowJob& job, const Operation& operation, Stream stream) {
   using Own = Band<typename Operation::Sample>;
   constexpr s64 kEnoughWarps = 2048;
-  Banding banding{kBandLanes * Own::kRun / job.channels, getenv("TR") ? atoi(getenv("TR")) : 8, 0,
-                  size_of(job.dst_type)};
+  // Taller bands read fewer rows twice, but leave too few warps to hide the wait for memory.
+  Banding banding{kBandLanes * Own::kRun / job.channels, Operation::kSide == 3 ? 4 : 6, 0, size_of(job.dst_type)};
   const s64 row_bytes = job.size.width * job.channels * banding.result_size;
   banding.has_whole_chunks =
       (reinterpret_cast<std::uintptr_t>(job.dst.first) | job.dst.step | row_bytes) % kChunkBytes == 0 &&
       job.dst.alpha_bytes == 0;
   banding.across = grid_size(divide_up(job.size.width, banding.width));
-  while (!getenv("TR") && banding.height > 2 && banding.across * job.size.height < kEnoughWarps * banding.height)
+  while (banding.height > 2 && banding.across * job.size.height < kEnoughWarps * banding.height)
     banding.height /= 2;
   const int chunks =
       (banding.height + Operation::kSide - 1) * Own::kRowChunks + stage_chunks(Own::kRun * banding.result_size);
