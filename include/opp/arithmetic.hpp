@@ -58,6 +58,10 @@ void divide(const ConstImageView& src, const Scalar& value, const ImageView& dst
 OPP_API void absolute_difference(const Operand& src, const Operand& value, const ImageView& dst,
                                  const ArithmeticOptions& options = {}, Stream stream = {});
 
+/// The smaller, or the larger, of two real numbers; NaN if either is.
+OPP_API void minimum(const Operand& src, const Operand& value, const ImageView& dst, const ArithmeticOptions& options = {}, Stream stream = {});
+OPP_API void maximum(const Operand& src, const Operand& value, const ImageView& dst, const ArithmeticOptions& options = {}, Stream stream = {});
+
 /// src * value / the highest value of dst's type, or / 1 for a float type: a product of fractions, such as a colour and
 /// its alpha.
 OPP_API void multiply_normalized(const Operand& src, const Operand& value, const ImageView& dst,

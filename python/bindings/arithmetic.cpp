@@ -100,12 +100,15 @@ void define_arithmetic(nb::module_& module) {
   define(module, "divide", binary<divide>);
   define(module, "absolute_difference", binary<absolute_difference>);
   define(module, "multiply_normalized", binary<multiply_normalized>);
+  define(module, "minimum", binary<minimum>);
+  define(module, "maximum", binary<maximum>);
   define(module, "multiply_add", multiply_add_arrays);
   define(module, "normalize", normalize_array);
   define(module, "weighted_sum", weighted_sum_arrays);
   define(module, "accumulate", accumulate_array);
   define(module, "absolute", unary<absolute>);
   define(module, "square", unary<square>);
+  define(module, "squared_magnitude", unary<squared_magnitude>);
   define(module, "sqrt", unary<opp::sqrt>);
   define(module, "exp", unary<opp::exp>);
   define(module, "log", unary<opp::log>);

@@ -73,6 +73,24 @@ def absolute_difference(src: Array, value: Operand, **keywords: Unpack[Keywords]
     return _core.absolute_difference(src, value, _in_order(**keywords))
 
 
+def minimum(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
+    """The smaller of the two at each place, or NaN if either is.
+
+    >>> opp.minimum(np.uint8([10, 200]), 50).tolist()
+    [10, 50]
+    """
+    return _core.minimum(src, value, _in_order(**keywords))
+
+
+def maximum(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
+    """The larger of the two at each place, or NaN if either is.
+
+    >>> opp.maximum(np.uint8([10, 200]), 50).tolist()
+    [50, 200]
+    """
+    return _core.maximum(src, value, _in_order(**keywords))
+
+
 def multiply_normalized(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
     """Computes `src * value` over the highest value of the result's integer dtype, as for a colour and its alpha.
 
@@ -135,6 +153,15 @@ def absolute(src: Array, **keywords: Unpack[Keywords]) -> Array:
     [127, 3]
     """
     return _core.absolute(src, _in_order(**keywords))
+
+
+def squared_magnitude(src: Array, **keywords: Unpack[Keywords]) -> Array:
+    """Computes `abs(src) ** 2`.
+
+    >>> opp.squared_magnitude(np.complex64([3 + 4j]), dtype="float32").tolist()
+    [25.0]
+    """
+    return _core.squared_magnitude(src, _in_order(**keywords))
 
 
 def square(src: Array, **keywords: Unpack[Keywords]) -> Array:

@@ -92,6 +92,11 @@ class Check {
 
   void rounding(Rounding value) const { enumerator("options.rounding", value, Rounding::nearest_toward_zero); }
 
+  /// A power of two that a result is divided by.
+  void shift(const Name& name, int value) const {
+    if (value < -64 || value > 64) fail(ErrorCode::option, name, " is ", value, ", but must be from -64 to 64");
+  }
+
  private:
   const char* operation_;
 };

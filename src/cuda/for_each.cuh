@@ -24,3 +24,6 @@ void for_each(Size size, Stream stream, const Work& work) {
 }
 
 }  // namespace opp::cuda
+
+/// Compiles for_each() with a Work, for files that nvcc does not see.
+#define OPP_FOR_EACH(...) template void opp::cuda::for_each(opp::Size, opp::Stream, const __VA_ARGS__&)

@@ -23,13 +23,15 @@ enum class Binary {
   divide_reversed,
   absolute_difference,
   multiply_normalized,
+  minimum,
+  maximum,
   bitwise_and,
   bitwise_or,
   bitwise_xor,
   shift_left,
   shift_right
 };
-enum class Unary { absolute, square, sqrt, exp, log, cbrt, decibels, arctan, bitwise_not };
+enum class Unary { absolute, square, sqrt, exp, log, cbrt, decibels, arctan, squared_magnitude, bitwise_not };
 
 void with_image(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& dst, Binary operation, Extent roi,
                 int scale_factor);

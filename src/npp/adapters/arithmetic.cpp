@@ -44,6 +44,10 @@ void run_binary(Binary operation, const Operand& left, const Operand& right, con
     case Binary::multiply_normalized:
       options.rounding = Rounding::toward_zero;
       return multiply_normalized(left, right, dst, options, stream);
+    case Binary::minimum:
+      return minimum(left, right, dst, options, stream);
+    case Binary::maximum:
+      return maximum(left, right, dst, options, stream);
     case Binary::bitwise_and:
       return bitwise_and(left, right, dst, logic, stream);
     case Binary::bitwise_or:
@@ -94,7 +98,7 @@ void of_each_value(Call& call, const Pixels& src, const Pixels& dst, Unary opera
       (is_root && dst.type() == Type::s64))
     options.undefined = -std::numeric_limits<double>::infinity();
   if (is_root && is_complex(dst.type())) options.rounding = Rounding::toward_zero;
-  constexpr std::array kFunctions = {absolute, square, opp::sqrt, opp::exp, opp::log, opp::cbrt, decibels, arctan};
+  constexpr std::array kFunctions = {absolute, square, opp::sqrt, opp::exp, opp::log, opp::cbrt, decibels, arctan, squared_magnitude};
   kFunctions.at(static_cast<int>(operation))(from, to, options, call.stream());
 }
 

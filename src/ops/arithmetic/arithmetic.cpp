@@ -32,6 +32,14 @@ void absolute_difference(const Operand& src, const Operand& value, const ImageVi
           stream);
 }
 
+void minimum(const Operand& src, const Operand& value, const ImageView& dst, const ArithmeticOptions& options, Stream stream) {
+  compute(Check("minimum"), Operator::minimum, {{"src", src}, {"value", value}}, dst, options, stream);
+}
+
+void maximum(const Operand& src, const Operand& value, const ImageView& dst, const ArithmeticOptions& options, Stream stream) {
+  compute(Check("maximum"), Operator::maximum, {{"src", src}, {"value", value}}, dst, options, stream);
+}
+
 void multiply_normalized(const Operand& src, const Operand& value, const ImageView& dst,
                          const ArithmeticOptions& options, Stream stream) {
   compute(Check("multiply_normalized"), Operator::multiply_normalized, {{"src", src}, {"value", value}}, dst, options,

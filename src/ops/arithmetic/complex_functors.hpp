@@ -21,6 +21,7 @@ struct ComplexFunctor {
     if constexpr (kOperator == normalize) return quotient({a.re - b.re, a.im - b.im}, c);
     if constexpr (kOperator == weighted_sum)
       return {std::fma(a.re, first, b.re * second), std::fma(a.im, first, b.im * second)};
+    if constexpr (kOperator == squared_magnitude) return {std::fma(a.re, a.re, a.im * a.im), 0};
     if constexpr (kOperator == sqrt) return root(a);
     if constexpr (kOperator == exp) {
       const Real magnitude = exponential(a.re);
@@ -84,6 +85,7 @@ struct ComplexFamily {
       case multiply_add: return run<multiply_add, 3>(visitor);
       case normalize: return run<normalize, 3>(visitor);
       case weighted_sum: return run<weighted_sum, 2>(visitor);
+      case squared_magnitude: return run<squared_magnitude, 1>(visitor);
       case sqrt: return run<sqrt, 1>(visitor);
       case exp: return run<exp, 1>(visitor);
       case log: return run<log, 1>(visitor);

@@ -12,14 +12,14 @@ namespace {
 using Operands = std::vector<CheckedOperand>;
 
 bool takes_complex(Operator op) {
-  return op != Operator::multiply_normalized && op != Operator::accumulate &&
+  return op != Operator::multiply_normalized && op != Operator::accumulate && op != Operator::minimum && op != Operator::maximum &&
          (op <= Operator::log || op == Operator::limit_magnitude);
 }
 
 void check_complex(const Check& check, Operator op, const Operands& operands, const Argument& dst) {
   if (is_complex(dst.view.type()) && !takes_complex(op)) check.type_among(dst, RealTypes::kTypes);
   for (const CheckedOperand& operand : operands) {
-    if (operand.is_complex() && !is_complex(dst.view.type()) && op != Operator::absolute_difference)
+    if (operand.is_complex() && !is_complex(dst.view.type()) && op != Operator::absolute_difference && op != Operator::squared_magnitude)
       check.fail(ErrorCode::type, operand.name, " is complex, but ", dst.name, " is ", dst.view.type());
   }
 }
@@ -116,7 +116,6 @@ void run_typed(Type type, const Operation& operation, const Input& first, const 
 
 void compute(const Check& check, Operator op, std::initializer_list<NamedOperand> given, const ImageView& to,
              const ArithmeticOptions& options, Stream stream, Array<double, 2> parameters) {
-  constexpr int kLargestShift = 64;
   const Argument dst{op == Operator::accumulate ? "sum" : "dst", to};
   check.view(dst);
   check.alpha(dst, options.keep_alpha);
@@ -125,8 +124,7 @@ void compute(const Check& check, Operator op, std::initializer_list<NamedOperand
   for (const auto& [name, operand] : given) operands.emplace_back(check, name, operand, dst, options.keep_alpha);
   check_complex(check, op, operands, dst);
   check.rounding(options.rounding);
-  if (options.shift < -kLargestShift || options.shift > kLargestShift)
-    check.fail(ErrorCode::option, "options.shift is ", options.shift, ", but must be from -64 to 64");
+  check.shift("options.shift", options.shift);
   if (dst.view.empty()) return;
 
   const Type type = to.type();

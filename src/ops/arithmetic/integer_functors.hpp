@@ -47,6 +47,11 @@ struct SaturatedDistance : Binary {
   }
 };
 
+template <class T, bool kLarger>
+struct Extreme : Binary {
+  OPP_HD T operator()(T a, T b) const { return kLarger ? larger(a, b) : smaller(a, b); }
+};
+
 /// A sum, a difference or a product, shifted right by up to T's width. Every rounding is a choice of what to add first.
 template <class T, Operator kOperator>
 struct Shifted : Binary {
@@ -170,6 +175,8 @@ struct IntegerFamily {
       if (op == Operator::add) return run(SaturatedSum<T>{});
       if (op == Operator::subtract) return run(SaturatedDifference<T>{});
       if (op == Operator::absolute_difference) return run(SaturatedDistance<T>{});
+      if (op == Operator::minimum) return run(Extreme<T, false>{});
+      if (op == Operator::maximum) return run(Extreme<T, true>{});
       if (op == Operator::shift_left) return run(ShiftedBits<T, true>{});
       if (op == Operator::shift_right) return run(ShiftedBits<T, false>{});
     }

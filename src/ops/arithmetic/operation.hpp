@@ -16,6 +16,8 @@ enum class Operator {
   absolute_difference,
   multiply_normalized,
   multiply_add,
+  minimum,
+  maximum,
   normalize,
   /// Those above are exact in integers.
   weighted_sum,
@@ -25,6 +27,7 @@ enum class Operator {
   bit_xor,
   shift_left,
   shift_right,
+  squared_magnitude,
   sqrt,
   exp,
   log,

@@ -30,6 +30,8 @@ struct RealFunctor {
     if constexpr (kOperator == divide) return quotient(a, b);
     if constexpr (kOperator == multiply_normalized) return quotient(a * b, first);
     if constexpr (kOperator == multiply_add) return std::fma(a, b, c);
+    if constexpr (kOperator == minimum) return std::isnan(b) ? b : smaller(a, b);
+    if constexpr (kOperator == maximum) return std::isnan(b) ? b : larger(a, b);
     if constexpr (kOperator == normalize) return quotient(a - b, c);
     if constexpr (kOperator == weighted_sum) return std::fma(a, first, b * second);
     if constexpr (kOperator == accumulate) return mask != 0 ? std::fma(a, b, c * first) : c;
@@ -99,6 +101,8 @@ struct RealFamily {
       case normalize: return rounded<normalize, 3>(visitor);
       case multiply_normalized: return plain<multiply_normalized, 2>(visitor);
       case multiply_add: return plain<multiply_add, 3>(visitor);
+      case minimum: return plain<minimum, 2>(visitor);
+      case maximum: return plain<maximum, 2>(visitor);
       case weighted_sum: return plain<weighted_sum, 2>(visitor);
       case accumulate: return plain<accumulate, 4>(visitor);
       case sqrt: return plain<sqrt, 1>(visitor);

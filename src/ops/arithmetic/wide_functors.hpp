@@ -34,7 +34,8 @@ struct WideFunctor {
   OPP_HD Wide operator()(Wide a, Wide b, Wide c) const {
     using enum Operator;
     const bool multiplies = op == multiply || op == multiply_normalized || op == multiply_add;
-    const Number top = multiplies ? product_plus(a, b, c) : number(op == add ? a + b : op == divide ? a : a - b);
+    const Wide plain = op == minimum ? smaller(a, b) : op == maximum ? larger(a, b) : op == add ? a + b : a - b;
+    const Number top = multiplies ? product_plus(a, b, c) : number(op == divide ? a : plain);
     const Number bottom = number(op == divide ? b : op == normalize ? c : op == multiply_normalized ? Wide{unit} : 1);
     if (top.magnitude == 0 && bottom.magnitude == 0) return undefined;
     const bool overflows = bottom.magnitude == 0 || (shift < 0 && top.magnitude >> (128 + shift) != 0);

@@ -1,0 +1,42 @@
+#pragma once
+
+// Sums from the start of an image or a signal up to each place.
+//
+// Integers are summed exactly, and wrap around in an integer dst, where the difference of two sums is still right if it
+// fits. Floats are summed in doubles, in an order that depends only on the size and the kind of device.
+
+#include "opp/view.hpp"
+
+namespace opp {
+
+struct IntegralOptions {
+  /// Sums the squares.
+  bool squares = false;
+  /// Is added to every sum.
+  double start = 0;
+};
+
+/// dst(x, y) is the sum of the pixels left of x and above y, so dst is one pixel wider and higher than src. Its type
+/// has 32 or 64 bits, and is a float if src's is. Both have 1 to 4 channels.
+OPP_API void integral(const ConstImageView& src, const ImageView& dst, const IntegralOptions& options = {},
+                      Stream stream = {});
+
+struct RunningSumOptions {
+  /// Leaves each element out of its own sum, so that the first is 0.
+  bool exclusive = false;
+};
+
+/// dst[i] is the sum of src up to i. Its type is as for integral(), and it may be src.
+OPP_API void running_sum(const ConstSignalView& src, const SignalView& dst, const RunningSumOptions& options = {},
+                         Stream stream = {});
+
+struct WindowDeviationOptions {
+  /// For an integer dst the deviation is truncated, and then divided by 2^shift with ties to even.
+  int shift = 0;
+};
+
+/// dst(x, y) is the standard deviation in `window`, moved by (x, y), of the image that has these two integrals.
+OPP_API void window_deviation(const ConstImageView& sums, const ConstImageView& squares, Rect window,
+                              const ImageView& dst, const WindowDeviationOptions& options = {}, Stream stream = {});
+
+}  // namespace opp

@@ -1,0 +1,30 @@
+#pragma once
+
+// For work that is too scattered or too rare to gain from a skeleton, and is written once for both back ends.
+
+#include "core/gpu.hpp"
+#include "cpu/parallel.hpp"
+
+namespace opp {
+
+namespace cuda {
+
+/// A .cu file includes cuda/for_each.cuh and names each Work in OPP_FOR_EACH.
+template <class Work>
+void for_each(Size size, Stream stream, const Work& work);
+
+}  // namespace cuda
+
+/// Calls work(x, y) for each place, in any order.
+template <class Work>
+void for_each_place(Device device, Size size, Stream stream, const Work& work) {
+  constexpr s64 kCostOfPlace = 32;
+  if (size.width == 0 || size.height == 0) return;
+  const auto on_stretch = [&](s64 first, s64 y, s64 count) {
+    const Work own = work;
+    for (s64 x = first; x < first + count; ++x) own(x, y);
+  };
+  run_on(device, [&] { cpu::for_each_stretch(size, kCostOfPlace, on_stretch); }, [&] { cuda::for_each(size, stream, work); });
+}
+
+}  // namespace opp

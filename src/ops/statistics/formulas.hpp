@@ -1,0 +1,138 @@
+#pragma once
+
+// From the totals of the passes to the results.
+
+#include "ops/statistics/pass.hpp"
+
+namespace opp {
+
+inline constexpr int kMostIngredients = 5;
+/// More totals than all statistics together need.
+inline constexpr int kMostSlots = 32;
+
+/// One real result for each lane.
+struct Request {
+  Statistic statistic;
+  /// Those of the totals that ingredients_of() lists.
+  Array<u8, kMostIngredients> slots;
+  u8* dst;
+  int stride;
+  Type type;
+  Rounding rounding;
+  int shift;
+};
+
+struct Formulas {
+  /// `totals` has one for each lane of each slot.
+  OPP_HD void write(const Request& request, const Total* totals, int image, int lane, s64 area) const {
+    const auto total = [&](int slot) {
+      Total result = totals[slot * lanes + lane];
+      for (int other = 1; pooled && other < lanes; ++other)
+        result = merged(parts[slot], result, totals[slot * lanes + other]);
+      result.value = result.value.normalized();
+      return result;
+    };
+    Array<Total, kMostIngredients> ingredients;
+    for (int i = 0; i < kMostIngredients; ++i) ingredients[i] = total(request.slots[i]);
+    const double count = count_slot >= 0 ? total(count_slot).value.high : static_cast<double>(area * (pooled ? lanes : 1));
+    write_as(request.dst + (s64{image} * results() + lane) * request.stride, request.type,
+             result(request.statistic, ingredients, count), request.rounding, request.shift);
+  }
+
+  OPP_HD int results() const { return pooled ? 1 : lanes; }
+
+  OPP_HD Precise quotient(Precise a, double b) const { return b == 0 ? Precise{undefined, 0} : a / b; }
+
+  static OPP_HD Precise root(Precise value) { return {std::sqrt(value.nearest()), 0}; }
+
+  static OPP_HD Precise largest_magnitude(const Total& low, const Total& high) {
+    return larger(low.value.magnitude(), high.value.magnitude());
+  }
+
+  /// The sum of the products of two images' differences from their means.
+  static OPP_HD double spread(Precise products, Precise sum, Precise other_sum, double count) {
+    return (products - sum * other_sum / count).nearest();
+  }
+
+  OPP_HD Precise result(Statistic statistic, const Array<Total, kMostIngredients>& ingredients, double count) const {
+    using enum Statistic;
+    const auto value = [&](int i) { return ingredients[i].value; };
+    const s64 place = ingredients[0].place;
+    switch (statistic) {
+      case Statistic::count:
+        return {count, 0};
+      case mean:
+      case mean_absolute_error:
+      case mean_squared_error:
+      case mean_relative_error:
+        return quotient(value(0), count);
+      case variance:
+      case deviation: {
+        if (count <= ddof) return {undefined, 0};
+        const Precise result = Precise{larger(spread(value(1), value(0), value(0), count), 0.0), 0} / (count - ddof);
+        return statistic == variance ? result : root(result);
+      }
+      case minimum:
+      case maximum:
+        return place < 0 ? Precise{undefined, 0} : value(0);
+      case minimum_x:
+      case maximum_x:
+        return place < 0 ? Precise{no_place, 0} : Precise::of(place % width);
+      case minimum_y:
+      case maximum_y:
+        return place < 0 ? Precise{no_place, 0} : Precise::of(place / width);
+      case norm_inf:
+        return largest_magnitude(ingredients[0], ingredients[1]);
+      case norm_l2:
+      case distance_l2:
+        return root(value(0));
+      case relative_distance_l1:
+        return quotient(value(0), value(1).high);
+      case relative_distance_l2:
+        return quotient(root(value(0)), root(value(1)).high);
+      case relative_distance_inf:
+        return quotient(value(0), largest_magnitude(ingredients[1], ingredients[2]).high);
+      case psnr:
+        return {count == 0 ? undefined : 4.34294481903251827651 * logarithm(peak * peak * count / value(0).high), 0};
+      case quality_index: {
+        if (count == 0) return {undefined, 0};
+        const double variances = spread(value(1), value(0), value(0), count) + spread(value(3), value(2), value(2), count);
+        // The products are what the squares of the differences leave of the squares.
+        const double covariance = spread((value(1) + value(3) - value(4)) / 2, value(0), value(2), count);
+        const double a = value(0).high;
+        const double b = value(2).high;
+        return quotient({4 * covariance * a * b, 0}, variances * (a * a + b * b));
+      }
+      default:
+        return value(0);
+    }
+  }
+
+  int lanes;
+  bool pooled;
+  s64 width;
+  int ddof;
+  double peak;
+  double undefined;
+  double no_place;
+  /// -1 if every pixel counts.
+  int count_slot;
+  Array<u8, kMostSlots> parts;
+};
+
+struct MeasurePlan {
+  MeasureJob job;
+  std::vector<Pass> passes;
+  Formulas formulas;
+  std::vector<Request> requests;
+};
+
+namespace cpu {
+void measure(const MeasurePlan& plan);
+}
+
+namespace cuda {
+void measure(const MeasurePlan& plan, const SignalView& scratch, Stream stream);
+}
+
+}  // namespace opp

@@ -1,0 +1,70 @@
+#include "ops/statistics/histogram.hpp"
+
+#include "core/operands.hpp"
+#include "opp/statistics.hpp"
+#include "ops/each_place.hpp"
+
+namespace opp {
+namespace {
+
+constexpr Check check("histogram");
+
+void check_bins(const Histogram& histogram, s64 index, const Argument& src) {
+  constexpr Type kCountTypes[] = {Type::u32, Type::s32, Type::u64, Type::s64};
+  const Argument counts{{"histograms", index, ".counts"}, histogram.counts};
+  check.view(counts);
+  check.same_device(src, counts);
+  check.type_among(counts, kCountTypes);
+  check.disjoint(src, counts);
+  const s64 bins = histogram.counts.length();
+  if (bins < 1 || bins > kMaxBins) check.fail(ErrorCode::size, counts.name, " has ", bins, " bins, but must have from 1 to 2^24");
+  if (!histogram.edges) {
+    if (!(histogram.low < histogram.high && std::isfinite((histogram.high - histogram.low) * bins)))
+      check.fail(ErrorCode::option, Name("histograms", index), " has the range ", histogram.low, " to ", histogram.high, ", but that must be finite and rise");
+    return;
+  }
+  const Argument edges{{"histograms", index, ".edges"}, *histogram.edges};
+  check.view(edges);
+  check.same_device(src, edges);
+  check.type_among(edges, RealTypes::kTypes);
+  check.disjoint(edges, counts);
+  if (edges.view.width() != bins + 1)
+    check.fail(ErrorCode::size, edges.name, " has ", edges.view.width(), " elements, but ", bins, " bins need one more");
+}
+
+}  // namespace
+
+void histogram(const ConstImageView& src, const std::vector<Histogram>& histograms, const HistogramOptions& options,
+               Stream stream) {
+  check.view({"src", src});
+  check.type_among({"src", src}, RealTypes::kTypes);
+  check.channels_within({"src", src}, 1, 4);
+  if (options.mask) check_mask(check, {"options.mask", *options.mask}, {"src", src});
+  const s64 lanes = std::ssize(histograms);
+  if (lanes < 1 || lanes > src.channels())
+    check.fail(ErrorCode::channels, "there are ", lanes, " histograms, but src has ", src.channels(), " channels");
+  for (s64 i = 0; i < lanes; ++i) check_bins(histograms[i], i, {"src", src});
+
+  PrepareBins prepare{};
+  Buffer edges[4];
+  int most = 0;
+  for (int i = 0, earlier = 0; i < lanes; earlier += prepare.bins[i++].count) {
+    const auto& [counts, low, high, given] = histograms[i];
+    if (given) {
+      edges[i] = Buffer::temporary(given->length() * sizeof(double), src.device(), stream);
+      prepare.edges[i] = given->row<u8>(0);
+      prepare.edge_types[i] = given->type();
+      prepare.edge_bytes[i] = size_of(given->type());
+    }
+    prepare.bins[i] = {static_cast<int>(counts.length()), low, high, static_cast<double*>(edges[i].data()), options.include_high,
+                       counts.row<u8>(0), size_of(counts.type()), earlier};
+    most = larger(most, prepare.bins[i].count);
+  }
+  for_each_place(src.device(), {most + 1, lanes}, stream, prepare);
+  if (src.empty()) return;
+  const HistogramJob job{SourceRows(src), options.mask ? SourceRows(*options.mask) : SourceRows(), walk_size(1, src, options.mask.value_or(src)),
+                         src.type(), src.channels(), static_cast<int>(lanes), prepare.bins};
+  run_on(src.device(), [&] { cpu::count_bins(job); }, [&] { cuda::count_bins(job, stream); });
+}
+
+}  // namespace opp

@@ -1,0 +1,79 @@
+// A block counts in shared memory, in as many copies of the bins as fit, so that the lanes of a warp rarely collide.
+// Bytes are counted by value, and find their bins afterwards.
+
+#include "cuda/for_each.cuh"
+#include "cuda/reduce.cuh"
+#include "ops/statistics/histogram.hpp"
+
+OPP_FOR_EACH(opp::PrepareBins);
+
+namespace opp::cuda {
+namespace {
+
+constexpr int kThreads = 512;
+constexpr int kCounters = 256 * kWarp;
+
+OPP_DEVICE void add_to_bin(const Bins& bins, int index, u32 count) {
+  if (index < 0 || count == 0) return;
+  if (bins.count_bytes == 4) {
+    atomicAdd(reinterpret_cast<u32*>(bins.counts) + index, count);
+  } else {
+    atomicAdd(reinterpret_cast<unsigned long long*>(bins.counts) + index, static_cast<unsigned long long>(count));
+  }
+}
+
+/// With no `copies`, there are too many bins for shared memory.
+template <class Bits>
+__global__ void __launch_bounds__(kThreads, 2) histogram_kernel(const __grid_constant__ HistogramJob job, int copies) {
+  __shared__ alignas(16) u32 counters[kCounters];
+  const int thread = static_cast<int>(threadIdx.x);
+  const int lane = lane_in_warp();
+  for (int i = thread; i < kCounters / 4; i += kThreads) reinterpret_cast<uint4*>(counters)[i] = {};
+  __syncthreads();
+  await_earlier_work();
+  const Array<Walked, 1> image{{{job.src, 0, sizeof(Bits), job.channels * int{sizeof(Bits)}}}};
+  walk_elements<Bits>(image, job.mask, job.size, job.lanes, [&](const auto& runs, auto selected, s64 /*place*/, int /*stride*/) {
+#pragma unroll
+    for (int i = 0; i < kChunkBytes / int{sizeof(Bits)}; ++i) {
+      if ((u32{selected} >> i & 1) == 0) continue;
+      const Bits bits = element_of<Bits>(runs[0], i);
+      if constexpr (sizeof(Bits) == 1) {
+        atomicAdd(&counters[bits * kWarp + lane], 1U);
+      } else {
+        const Bins& bins = job.bins[lane % job.lanes];
+        const int index = bins.index_of(job.value_of(bits));
+        if (copies == 0) add_to_bin(bins, index, 1);
+        if (copies != 0 && index >= 0) atomicAdd(&counters[(bins.earlier + index) * copies + (lane & (copies - 1))], 1U);
+      }
+    }
+  });
+  __syncthreads();
+  for (int channel = 0; channel < job.lanes && copies != 0; ++channel) {
+    const Bins& bins = job.bins[channel];
+    for (int i = thread; i < (sizeof(Bits) == 1 ? 256 : bins.count); i += kThreads) {
+      const u32* first = counters + (sizeof(Bits) == 1 ? i : bins.earlier + i) * copies;
+      const u32 own_copies = sizeof(Bits) > 1 || job.lanes == 1 ? ~0U : (job.lanes == 2 ? 0x55555555U : job.lanes == 3 ? 0x9249249U : 0x11111111U) << channel;
+      u32 count = 0;
+#pragma unroll 8
+      for (int k = 0; k < copies; ++k) {
+        // Each lane starts in another bank.
+        const int copy = (k + lane) & (copies - 1);
+        count += (own_copies >> copy & 1) != 0 ? first[copy] : 0;
+      }
+      add_to_bin(bins, sizeof(Bits) == 1 ? bins.index_of(job.value_of(static_cast<Bits>(i))) : i, count);
+    }
+  }
+}
+
+}  // namespace
+
+void count_bins(const HistogramJob& job, Stream stream) {
+  const int most_blocks = 2 * gpu::properties(gpu::current_device()).multiprocessors;
+  visit_bits(job.type, [&]<class Bits>(Bits) {
+    int copies = kWarp;
+    while (sizeof(Bits) > 1 && s64{copies} * job.total_bins() > kCounters) copies /= 2;
+    launch(histogram_kernel<Bits>, {grid_size(blocks_to_walk(job.size, job.lanes, sizeof(Bits), kThreads, most_blocks)), kThreads}, stream, job, copies);
+  });
+}
+
+}  // namespace opp::cuda

@@ -1,0 +1,156 @@
+// A warp has a tile. The first kernel sums its rows and its columns, the second turns those into the sums of all that
+// lies above and to the left, and the third makes the tile's part of the integral.
+
+#include "cuda/for_each.cuh"
+#include "ops/statistics/sums.cuh"
+
+OPP_FOR_EACH(opp::WindowDeviation);
+
+namespace opp::cuda {
+namespace {
+
+constexpr int kTileWidth = 4 * kWarp;
+constexpr int kTileHeight = 16;
+constexpr int kWarps = 4;
+constexpr int kSegments = 16;
+
+/// A table for each channel, whose columns are summed downward.
+template <class Sum>
+struct Table {
+  OPP_DEVICE Sum* row(s64 y) const { return first + (blockIdx.y * height + y) * width; }
+
+  Sum* first;
+  s64 width;
+  s64 height;
+};
+
+template <class Sum>
+struct Tables {
+  /// A row for each band of tiles: its columns, and then its tiles.
+  Table<Sum> columns;
+  /// A row for each strip of tiles.
+  Table<Sum> rows;
+};
+
+template <class Sum, bool kFinishes>
+__global__ void __launch_bounds__(kWarps* kWarp)
+    tile_kernel(const __grid_constant__ SumJob job, const __grid_constant__ Tables<Sum> tables) {
+  const auto strips = static_cast<u32>(tables.rows.height);
+  const u32 tile = blockIdx.x * kWarps + threadIdx.x / kWarp;
+  const u32 band = tile / strips;
+  const u32 strip = tile % strips;
+  const int lane = lane_in_warp();
+  const int channel = static_cast<int>(blockIdx.y);
+  const s64 x = s64{strip} * kTileWidth + 4 * lane;
+  const s64 top = s64{band} * kTileHeight;
+  const int height = static_cast<int>(smaller<s64>(job.size.height - top, kTileHeight));
+  await_earlier_work();
+  if (height <= 0) return;
+
+  // Bytes are too few to keep the memory busy unless all rows are sent for at once.
+  const bool has_bytes = job.src_type == Type::u8 && job.channels == 1 && x + 8 <= job.size.width;
+  __shared__ u32 staged[kTileHeight][kWarps * kWarp];
+  if (has_bytes) {
+    u32 words[kTileHeight];
+#pragma unroll
+    for (int r = 0; r < kTileHeight; ++r) words[r] = load_window<4, 1, true>(job.src.row(top + smaller(r, height - 1)) + x)[0];
+#pragma unroll
+    for (int r = 0; r < kTileHeight; ++r) staged[r][threadIdx.x] = words[r];
+  }
+  for (int r = 0; !has_bytes && x < job.size.width && r < height; ++r) prefetch(job.src.row(top + r) + x * job.channels * job.src_bytes);
+  const auto addends = [&](int r) {
+    if (!has_bytes) return x < job.size.width ? load_addends<Sum>(job, x, top + r, channel) : FourSums<Sum>{};
+    const Array<u32, 1> word{staged[r][threadIdx.x]};
+    FourSums<Sum> four;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) four[i] = job.addend<Sum>(element_of<u8>(word, i));
+    return four;
+  };
+
+  Sum* tiles = tables.columns.row(band) + s64{strips} * kTileWidth;
+  auto& columns = *reinterpret_cast<FourSums<Sum>*>(tables.columns.row(band) + x);
+  Sum* own_row = tables.rows.row(strip) + top + lane;
+  FourSums<Sum> sums{};
+  Sum of_row = 0;
+  if constexpr (kFinishes) {
+    if (lane < height) of_row = *own_row;
+    Sum corner = 0;
+    for (u32 i = lane; i < strip && band > 0; i += kWarp) corner += tiles[i];
+    corner = total_of_warp(corner);
+    sums = sums_before(FourSums<Sum>(columns), corner);
+    if (band == 0) store_sums(job, x, 0, channel, sums, job.size.width + 1 - x);
+  }
+#pragma unroll 2
+  for (int r = 0; r < height; ++r) {
+    FourSums<Sum> four = addends(r);
+    if constexpr (kFinishes) {
+      Sum left = __shfl_sync(~0U, of_row, r);
+      four = sums_before(four, left);
+    } else {
+      const Sum total = total_of_warp(total_of(four));
+      of_row = lane == r ? total : of_row;
+    }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) sums[i] += four[i];
+    if constexpr (kFinishes) store_sums(job, x, top + r + 1, channel, sums, job.size.width + 1 - x);
+  }
+  if constexpr (!kFinishes) {
+    columns = sums;
+    if (lane < height) *own_row = of_row;
+    const Sum total = total_of_warp(of_row);
+    if (lane == 0) tiles[strip] = total;
+  }
+}
+
+/// Replaces each number of both tables by the sum of those above it. A warp has a segment of 32 columns.
+template <class Sum>
+__global__ void __launch_bounds__(kSegments* kWarp) scan_kernel(const __grid_constant__ Tables<Sum> tables) {
+  __shared__ Sum totals[kSegments][kWarp];
+  const s64 first_blocks = divide_up(tables.columns.width, kWarp);
+  const Table<Sum>& table = blockIdx.x < first_blocks ? tables.columns : tables.rows;
+  const int lane = lane_in_warp();
+  const int segment = static_cast<int>(threadIdx.x / kWarp);
+  const s64 x = (blockIdx.x - (blockIdx.x < first_blocks ? 0 : first_blocks)) * kWarp + lane;
+  const s64 length = divide_up(table.height, kSegments);
+  const s64 end = x < table.width ? smaller((segment + 1) * length, table.height) : 0;
+  await_earlier_work();
+  Sum sum = 0;
+#pragma unroll 8
+  for (s64 y = segment * length; y < end; ++y) sum += table.row(y)[x];
+  totals[segment][lane] = sum;
+  __syncthreads();
+  sum = 0;
+  for (int i = 0; i < segment; ++i) sum += totals[i][lane];
+  for (s64 y = segment * length; y < end; y += 8) {
+    Array<Sum, 8> values;
+#pragma unroll
+    for (int i = 0; i < 8; ++i) values[i] = y + i < end ? table.row(y + i)[x] : 0;
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      if (y + i < end) table.row(y + i)[x] = sum;
+      sum += values[i];
+    }
+  }
+}
+
+}  // namespace
+
+void integrate(const SumJob& job, Stream stream) {
+  const s64 strips = divide_up(job.size.width + 1, kTileWidth);
+  const s64 bands = divide_up(job.size.height, kTileHeight);
+  const auto channels = static_cast<unsigned>(job.channels);
+  SumTypes::visit(job.sum_type, [&]<class Sum>(Sum) {
+    Tables<Sum> tables{{nullptr, strips * (kTileWidth + 1), bands}, {nullptr, job.size.height, strips}};
+    const s64 first_count = tables.columns.width * bands * channels;
+    const Buffer memory = Buffer::temporary((first_count + job.size.height * strips * channels) * sizeof(Sum), Device::best(), stream);
+    tables.columns.first = static_cast<Sum*>(memory.data());
+    tables.rows.first = tables.columns.first + first_count;
+    const LaunchShape tiles{{divide_up(grid_size(strips * bands), kWarps), channels}, kWarps * kWarp};
+    launch(tile_kernel<Sum, false>, tiles, stream, job, tables);
+    launch(scan_kernel<Sum>, {{grid_size(divide_up(tables.columns.width, kWarp) + divide_up(job.size.height, kWarp)), channels}, kSegments * kWarp},
+           stream, tables);
+    launch(tile_kernel<Sum, true>, tiles, stream, job, tables);
+  });
+}
+
+}  // namespace opp::cuda

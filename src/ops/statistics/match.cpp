@@ -1,0 +1,111 @@
+#include "ops/statistics/match.hpp"
+
+#include "core/check.hpp"
+#include "opp/exchange.hpp"
+#include "opp/integral.hpp"
+#include "opp/similarity.hpp"
+#include "opp/statistics.hpp"
+#include "ops/each_place.hpp"
+
+namespace opp {
+namespace {
+
+void check_match(const Argument& src, const Argument& pattern, const Argument& dst, const MatchOptions& options) {
+  constexpr Check check("match_template");
+  for (const Argument* image : {&src, &pattern, &dst}) {
+    check.view(*image);
+    check.type_among(*image, RealTypes::kTypes);
+    check.channels_within(*image, 1, 4);
+  }
+  check.same_format(src, pattern);
+  check.same_device(src, dst);
+  if (dst.view.channels() != 1) check.same_channels(src, dst);
+  check.alpha(dst, options.keep_alpha);
+  check.enumerator("options.method", options.method, MatchMethod::normalized_squared_distance);
+  check.enumerator("options.extent", options.extent, MatchExtent::full);
+  check.shift("options.shift", options.shift);
+  const auto [width, height] = pattern.view.size();
+  if (pattern.view.empty() || larger(width, height) > kMaxPatternLength)
+    check.fail(ErrorCode::size, "pattern is ", pattern.view.size(), ", but must have from 1 to ", kMaxPatternLength, " pixels a side");
+  const int growth = static_cast<int>(options.extent) - 1;
+  const Size size{src.view.width() + growth * (width - 1), src.view.height() + growth * (height - 1)};
+  if (options.extent == MatchExtent::valid && (size.width < 1 || size.height < 1))
+    check.fail(ErrorCode::size, "pattern is ", pattern.view.size(), ", which does not fit in src's ", src.view.size());
+  if (dst.view.size() != size) check.fail(ErrorCode::size, "dst is ", dst.view.size(), ", but must be ", size);
+}
+
+}  // namespace
+
+void match_template(const ConstImageView& src, const ConstImageView& pattern, const ImageView& dst,
+                    const MatchOptions& options, Stream stream) {
+  check_match({"src", src}, {"pattern", pattern}, {"dst", dst}, options);
+  if (dst.empty()) return;
+  using enum MatchMethod;
+  const Device device = src.device();
+  const auto [width, height] = pattern.size();
+  const int planes = options.keep_alpha ? 3 : src.channels();
+  const int results = dst.channels() == 1 ? 1 : planes;
+  const bool is_of_bytes = src.type() == Type::u8;
+  const bool is_centred = options.method == covariance || options.method == normalized_covariance;
+  const bool is_distance = options.method >= squared_distance;
+  const Type sample = is_of_bytes ? Type::u8 : Type::f64;
+  const auto temporary = [&](Size size, Type type) { return Image::temporary(size, type, 1, device, stream); };
+  const auto make_planes = [&](const ConstImageView& from, s64 left, s64 top, const ImageView& to, const ImageView& finite) {
+    const auto run = [&]<class Sample>(Sample) {
+      for_each_place(device, to.size(), stream,
+                     MakePlanes<Sample>{SourceRows(from), from.size(), from.type(), size_of(from.type()), from.channels(), left, top, to.height() / planes,
+                                        is_centred || options.method == squared_distance ? pattern.row<u8>(0) : nullptr, SinkRows(to), SinkRows(finite)});
+    };
+    if (is_of_bytes && from.channels() == 1) return pad(from, to, {.left = left, .top = top, .border = Border::constant}, stream);
+    is_of_bytes ? run(u8{}) : run(double{});
+  };
+
+  const Image pattern_planes = temporary({is_of_bytes ? round_up(width, 4) : width, height * planes}, sample);
+  make_planes(pattern, 0, 0, pattern_planes, {});
+  const Buffer pattern_sums = Buffer::temporary(2 * planes * sizeof(double), device, stream);
+  for (int plane = 0; plane < planes; ++plane) {
+    const SignalView two(static_cast<double*>(pattern_sums.data()) + 2 * plane, 2, Type::f64, device);
+    measure_into(pattern_planes.crop({0, plane * height, width, height}),
+                 {{Statistic::sum, two.slice(0, 1)}, {Statistic::sum_of_squares, two.slice(1, 1)}}, {}, stream);
+  }
+
+  const s64 plane_rows = dst.height() + height - 1 + kMatchSlack.height;
+  const Image source_planes = temporary({dst.width() + width - 1 + kMatchSlack.width, plane_rows * planes}, sample);
+  const Image finite = is_integer(src.type()) ? Image() : temporary(source_planes.size(), sample);
+  const auto lead = [&](s64 length) { return options.extent == MatchExtent::full ? length - 1 : options.extent == MatchExtent::same ? length / 2 : 0; };
+  make_planes(src, lead(width), lead(height), source_planes, finite);
+  const Type sum_type = is_of_bytes && width * height * (planes / results) * 255 * 255 <= kHighest<u32> ? Type::u32 : Type::f64;
+  const Size integral_size{source_planes.width() + 1, source_planes.height() + 1};
+  const Image squares = temporary(integral_size, sum_type);
+  const Image sums = is_centred ? temporary(integral_size, sum_type) : Image();
+  integral(finite.empty() ? source_planes : finite, squares, {.squares = true}, stream);
+  if (is_centred) integral(finite.empty() ? source_planes : finite, sums, {}, stream);
+
+  const MatchJob job{.planes = SourceRows(source_planes),
+                     .plane_rows = plane_rows,
+                     .pattern = SourceRows(pattern_planes),
+                     .width = static_cast<int>(width),
+                     .height = static_cast<int>(height),
+                     .is_of_bytes = is_of_bytes,
+                     .sum_type = sum_type,
+                     .sums = SourceRows(is_centred ? sums : squares),
+                     .squares = SourceRows(squares),
+                     .pattern_sums = static_cast<const double*>(pattern_sums.data()),
+                     .results = results,
+                     .planes_each = planes / results,
+                     .centred = is_centred ? 1.0 : 0.0,
+                     .weight = is_centred ? static_cast<double>(width * height) : 1,
+                     .noise = size_of(src.type()) == 1 ? 0 : 0x1p-48,
+                     .is_distance = is_distance,
+                     .normalizes = static_cast<int>(options.method) % 2 == 1,
+                     .scale = std::ldexp(1.0, -options.shift),
+                     .undefined = options.undefined.value_or(is_distance ? kInfinite<double> : 0),
+                     .undefined_if_equal = options.undefined.value_or(0),
+                     .dst = SinkRows(dst),
+                     .size = dst.size(),
+                     .dst_type = dst.type(),
+                     .dst_channels = dst.channels()};
+  run_on(device, [&] { cpu::match(job); }, [&] { cuda::match(job, stream); });
+}
+
+}  // namespace opp

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "core/any_type.hpp"
+#include "core/rows.hpp"
+
+namespace opp {
+
+struct RingTotals {
+  friend OPP_HD RingTotals operator+(const RingTotals& a, const RingTotals& b) {
+    return {a.count + b.count, a.sum + b.sum, a.squares + b.squares};
+  }
+
+  double count;
+  Precise sum;
+  Precise squares;
+};
+
+/// The squared distance of a pixel is `x_weight (x - middle)^2 + y_weight dy^2`, where the middle depends on the row.
+struct ProfileJob {
+  OPP_HD double middle(s64 y) const { return center_x + slope * (static_cast<double>(y) - center_y); }
+  OPP_HD double least_square(s64 y) const {
+    const double dy = static_cast<double>(y) - center_y;
+    return y_weight * dy * dy;
+  }
+
+  OPP_HD double ring_of(s64 x, s64 y) const {
+    const double dx = static_cast<double>(x) - middle(y);
+    return std::floor(std::sqrt(x_weight * dx * dx + least_square(y)));
+  }
+
+  OPP_HD RingTotals of_pixel(s64 x, s64 y) const {
+    const Precise value{read_as<double>(src.row(y) + x * src_bytes, src_type), 0};
+    return {1, value, value * value};
+  }
+
+  OPP_HD void write(s64 ring, const RingTotals& totals) const {
+    const double count = larger(totals.count, 1.0);
+    const Precise sum = totals.sum.normalized();
+    const double spread = (totals.squares - sum * sum / count).nearest();
+    write_as(dst.row(ring), count_type, totals.count);
+    write_as(dst.row(ring) + dst_bytes, dst_type, (sum / count).nearest());
+    write_as(dst.row(ring) + 2 * dst_bytes, dst_type, std::sqrt(larger(spread, 0.0) / count));
+  }
+
+  SourceRows src;
+  Size size;
+  Type src_type;
+  int src_bytes;
+  SinkRows dst;
+  s64 rings;
+  Type dst_type;
+  Type count_type;
+  int dst_bytes;
+  double center_x;
+  double center_y;
+  double slope;
+  double x_weight;
+  double y_weight;
+};
+
+namespace cuda {
+void measure_rings(const ProfileJob& job, Stream stream);
+}
+
+}  // namespace opp
