@@ -35,6 +35,7 @@ void add_geometry();
 void add_frames();
 void add_colors();
 void add_filters();
+void add_statistics();
 void add_warps();
 void add_textures();
 

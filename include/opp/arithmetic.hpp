@@ -59,8 +59,10 @@ OPP_API void absolute_difference(const Operand& src, const Operand& value, const
                                  const ArithmeticOptions& options = {}, Stream stream = {});
 
 /// The smaller, or the larger, of two real numbers; NaN if either is.
-OPP_API void minimum(const Operand& src, const Operand& value, const ImageView& dst, const ArithmeticOptions& options = {}, Stream stream = {});
-OPP_API void maximum(const Operand& src, const Operand& value, const ImageView& dst, const ArithmeticOptions& options = {}, Stream stream = {});
+OPP_API void minimum(const Operand& src, const Operand& value, const ImageView& dst,
+                     const ArithmeticOptions& options = {}, Stream stream = {});
+OPP_API void maximum(const Operand& src, const Operand& value, const ImageView& dst,
+                     const ArithmeticOptions& options = {}, Stream stream = {});
 
 /// src * value / the highest value of dst's type, or / 1 for a float type: a product of fractions, such as a colour and
 /// its alpha.

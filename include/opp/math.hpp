@@ -15,7 +15,8 @@ OPP_API void absolute(const ConstImageView& src, const ImageView& dst, const Ari
 OPP_API void square(const ConstImageView& src, const ImageView& dst, const ArithmeticOptions& options = {},
                     Stream stream = {});
 /// |src|^2. For a complex src, dst may be real.
-OPP_API void squared_magnitude(const ConstImageView& src, const ImageView& dst, const ArithmeticOptions& options = {}, Stream stream = {});
+OPP_API void squared_magnitude(const ConstImageView& src, const ImageView& dst, const ArithmeticOptions& options = {},
+                               Stream stream = {});
 OPP_API void sqrt(const ConstImageView& src, const ImageView& dst, const ArithmeticOptions& options = {},
                   Stream stream = {});
 OPP_API void exp(const ConstImageView& src, const ImageView& dst, const ArithmeticOptions& options = {},

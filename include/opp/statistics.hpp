@@ -141,7 +141,8 @@ struct RadialOptions {
 };
 
 /// Row r of dst gets the count, the mean and the deviation of the pixels whose distance from the centre is at least r
-/// and under r + 1, or zeros if there are none. src has one channel; dst is 1 pixel wide, with 3 channels of f32 or f64.
+/// and under r + 1, or zeros if there are none. src has one channel; dst is 1 pixel wide, with 3 channels of f32 or
+/// f64.
 OPP_API void radial_profile(const ConstImageView& src, double center_x, double center_y, const ImageView& dst,
                             const RadialOptions& options = {}, Stream stream = {});
 

@@ -7,26 +7,12 @@
 namespace opp::python {
 namespace {
 
-/// One number for both axes, or a pair.
-template <class T>
-std::array<T, 2> get_pair(H value, const char* name, const char* expected) {
-  const nb::object given = plain(value);
-  T both{};
-  return nb::try_cast(given, both) ? std::array{both, both} : get<std::array<T, 2>>(given, name, expected);
-}
-
-Size get_window(H value, const char* name = "window") {
-  const auto [width, height] = get_pair<Index>(value, name, "an integer, or a pair (width, height)");
-  return {width, height};
-}
-
 Gaussian get_gaussian(H sigma, H window) {
   const auto [x, y] = get_pair<double>(sigma, "sigma", "a number, or a pair (x, y)");
   return {x, y, window.is_none() ? std::nullopt : std::optional(get_window(window))};
 }
 
 Smoothing get_smoothing(H value) { return choose<Smoothing>(value, "smoothing", {"sobel", "scharr", "prewitt"}); }
-int get_int(H value, const char* name) { return get<int>(value, name, "an integer"); }
 
 /// A call whose options are a tuple of the border, the fill, the anchor, the region, the dtype, the layout and out.
 class Filtering {

@@ -35,5 +35,6 @@ void define_warps(nb::module_& module);
 void define_frames(nb::module_& module);
 void define_colors(nb::module_& module);
 void define_filters(nb::module_& module);
+void define_statistics(nb::module_& module);
 
 }  // namespace opp::python

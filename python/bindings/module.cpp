@@ -54,4 +54,5 @@ NB_MODULE(_core, module) {
   define_frames(module);
   define_colors(module);
   define_filters(module);
+  define_statistics(module);
 }

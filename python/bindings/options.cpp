@@ -65,6 +65,17 @@ Scalar Numbers::scalar(int channel) const {
   return channel < 0 || is_single() ? Scalar(values_) : Scalar(values_[channel]);
 }
 
+Size get_window(nb::handle value, const char* name) {
+  const auto [width, height] = get_pair<Index>(value, name, "an integer, or a pair (width, height)");
+  return {width, height};
+}
+
+int get_int(nb::handle value, const char* name) { return get<int>(value, name, "an integer"); }
+
+std::optional<double> get_optional_number(nb::handle value, const char* name) {
+  return value.is_none() ? std::nullopt : std::optional(get_number(value, name));
+}
+
 Rounding get_rounding(nb::handle value) {
   return choose<Rounding>(value, "rounding", {"nearest_even", "nearest_away", "toward_zero", "nearest_toward_zero"});
 }

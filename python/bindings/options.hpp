@@ -2,6 +2,7 @@
 
 // Python's strings and numbers as OPP's options.
 
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 
@@ -25,6 +26,17 @@ T get(nb::handle value, const char* name, const char* expected) {
 /// Python's own numbers and lists for an array's, or for an array with no dimensions.
 nb::object plain(nb::handle value);
 
+/// One number for both axes, or a pair.
+template <class T>
+std::array<T, 2> get_pair(nb::handle value, const char* name, const char* expected) {
+  const nb::object given = plain(value);
+  T both{};
+  return nb::try_cast(given, both) ? std::array{both, both} : get<std::array<T, 2>>(given, name, expected);
+}
+
+Size get_window(nb::handle value, const char* name = "window");
+int get_int(nb::handle value, const char* name);
+std::optional<double> get_optional_number(nb::handle value, const char* name);
 double get_number(nb::handle value, const char* name);
 bool get_flag(nb::handle value, const char* name);
 /// A length in pixels, which is not negative.

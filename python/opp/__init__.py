@@ -19,12 +19,15 @@ from ._arithmetic import (
     divide,
     exp,
     log,
+    maximum,
+    minimum,
     multiply,
     multiply_add,
     multiply_normalized,
     normalize,
     sqrt,
     square,
+    squared_magnitude,
     subtract,
     weighted_sum,
 )
@@ -52,6 +55,8 @@ from ._geometry import mirror, resize
 from ._logic import bitwise_and, bitwise_not, bitwise_or, bitwise_xor, shift_left, shift_right
 from ._morphology import dilate, erode, median_filter, morphology, rank_filter
 from ._runtime import info, set_cpu_instruction_set, set_cpu_threads
+from ._similarity import match_template, ssim
+from ._statistics import histogram, integral, measure, radial_profile, running_sum, window_deviation
 from ._threshold import compare, in_range, threshold, threshold_difference
 from ._warps import compact_map, fit_matrix, remap, rotate, sample, warp
 
@@ -94,13 +99,19 @@ __all__ = [
     "from_linear",
     "gaussian_blur",
     "gradient",
+    "histogram",
     "in_range",
     "info",
+    "integral",
     "log",
     "lookup",
     "lookup_3d",
+    "match_template",
+    "maximum",
+    "measure",
     "median_filter",
     "merge_channels",
+    "minimum",
     "mirror",
     "morphology",
     "multiply",
@@ -113,10 +124,12 @@ __all__ = [
     "preprocess",
     "pyramid_down",
     "pyramid_up",
+    "radial_profile",
     "rank_filter",
     "remap",
     "resize",
     "rotate",
+    "running_sum",
     "sample",
     "separable_filter",
     "set_cpu_instruction_set",
@@ -127,6 +140,8 @@ __all__ = [
     "split_channels",
     "sqrt",
     "square",
+    "squared_magnitude",
+    "ssim",
     "subtract",
     "threshold",
     "threshold_difference",
@@ -138,5 +153,6 @@ __all__ = [
     "warp",
     "weighted_sum",
     "wiener_filter",
+    "window_deviation",
     "window_sum",
 ]

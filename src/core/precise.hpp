@@ -10,7 +10,8 @@ struct Precise {
   template <class T>
   static OPP_HD Precise of(T value) {
     if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
-      return Precise{static_cast<double>(value >> 32) * 0x1p32, 0} + Precise{static_cast<double>(value & 0xffffffff), 0};
+      return Precise{static_cast<double>(value >> 32) * 0x1p32, 0} +
+             Precise{static_cast<double>(value & 0xffffffff), 0};
     } else {
       return {saturate<double>(value), 0};
     }

@@ -238,8 +238,7 @@ void run_bands(const WindowJob& job, const Operation& operation, Stream stream) 
       (reinterpret_cast<std::uintptr_t>(job.dst.first) | job.dst.step | row_bytes) % kChunkBytes == 0 &&
       job.dst.alpha_bytes == 0;
   banding.across = grid_size(divide_up(job.size.width, banding.width));
-  while (banding.height > 2 && banding.across * job.size.height < kEnoughWarps * banding.height)
-    banding.height /= 2;
+  while (banding.height > 2 && banding.across * job.size.height < kEnoughWarps * banding.height) banding.height /= 2;
   const int chunks =
       (banding.height + Operation::kSide - 1) * Own::kRowChunks + stage_chunks(Own::kRun * banding.result_size);
   launch(band_kernel<Operation>,

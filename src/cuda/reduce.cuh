@@ -63,6 +63,21 @@ struct Walked {
   int pixel_bytes;
 };
 
+/// A selection is a u32, or a constant that lets the compiler drop the tests.
+template <class Selected>
+OPP_DEVICE u32 bits_of(Selected selected) {
+  if constexpr (std::is_integral_v<Selected>) {
+    return selected;
+  } else {
+    return Selected::value;
+  }
+}
+
+template <class Selected>
+OPP_DEVICE bool is_selected(Selected selected, int i) {
+  return (bits_of(selected) >> i & 1) != 0;
+}
+
 /// Chunks that a thread has on their way at a time.
 inline constexpr int kWalkBatch = 4;
 
@@ -90,7 +105,8 @@ OPP_DEVICE void walk_elements(const Array<Walked, kImages>& images, const Source
       for (int m = 0; m < kImages; ++m) {
         const Walked& image = images[m];
         if (x >= room || image.rows.first == nullptr) continue;
-        const u8* from = image.rows.row(y) + (left + x) * image.pixel_bytes + (image.offset + channel * image.channel_bytes);
+        const u8* from =
+            image.rows.row(y) + (left + x) * image.pixel_bytes + (image.offset + channel * image.channel_bytes);
         if (is_dense) {
           runs[k][m] = load_run<kChunkBytes>(from, smaller(room - x, kRun) * int{sizeof(T)}, image.rows.end);
           continue;
@@ -98,7 +114,8 @@ OPP_DEVICE void walk_elements(const Array<Walked, kImages>& images, const Source
         Array<T, kRun> elements;
 #pragma unroll
         for (int i = 0; i < kRun; ++i)
-          elements[i] = x + i * pixels < room ? *reinterpret_cast<const T*>(from + i * pixels * image.pixel_bytes) : T{};
+          elements[i] =
+              x + i * pixels < room ? *reinterpret_cast<const T*>(from + i * pixels * image.pixel_bytes) : T{};
         runs[k][m] = bits_as<Words<kChunkBytes>>(elements);
       }
     }
@@ -115,7 +132,8 @@ OPP_DEVICE void walk_elements(const Array<Walked, kImages>& images, const Source
       }
       constexpr u32 kAll = (1U << kRun) - 1;
       const s64 place = y * size.width + left + x;
-      selected == kAll ? add(runs[0], std::integral_constant<u32, kAll>{}, place, stride) : add(runs[0], selected, place, stride);
+      selected == kAll ? add(runs[0], std::integral_constant<u32, kAll>{}, place, stride)
+                       : add(runs[0], selected, place, stride);
 #pragma unroll
       for (int k = 1; k < kWalkBatch; ++k) runs[k - 1] = runs[k];
     }
@@ -124,7 +142,8 @@ OPP_DEVICE void walk_elements(const Array<Walked, kImages>& images, const Source
 
 /// How many blocks of `threads` have work in walk_elements().
 inline int blocks_to_walk(Size size, int channels, int element_bytes, int threads, int most) {
-  const s64 stretches = divide_up(size.width, kWalkBatch * kChunkBytes / element_bytes * (busy_lanes(channels) / channels));
+  const s64 stretches =
+      divide_up(size.width, kWalkBatch * kChunkBytes / element_bytes * (busy_lanes(channels) / channels));
   return static_cast<int>(clamped<s64>(divide_up(stretches * size.height, threads / kWarp), 1, most));
 }
 

@@ -312,8 +312,7 @@ std::optional<Tiling> choose_tiling(const WindowJob& job, const Operation& opera
                              round_up(results, kRoundOfResults) + results / 4 + 1024) *
                             larger(1.0, std::sqrt(static_cast<double>(tiling.bytes) / kRoomyBytes)) *
                             (results > 3 * kUsualResults / 2 ? 1.2 : 1);
-        if (getenv("TS") ? span != atoi(getenv("TS")) || height != atoi(getenv("TH")) : best && cost >= least_cost)
-          continue;
+        if (best && cost >= least_cost) continue;
         best = tiling;
         least_cost = cost;
       }

@@ -24,7 +24,9 @@ void for_each_place(Device device, Size size, Stream stream, const Work& work) {
     const Work own = work;
     for (s64 x = first; x < first + count; ++x) own(x, y);
   };
-  run_on(device, [&] { cpu::for_each_stretch(size, kCostOfPlace, on_stretch); }, [&] { cuda::for_each(size, stream, work); });
+  run_on(
+      device, [&] { cpu::for_each_stretch(size, kCostOfPlace, on_stretch); },
+      [&] { cuda::for_each(size, stream, work); });
 }
 
 }  // namespace opp

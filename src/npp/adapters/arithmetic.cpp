@@ -98,7 +98,8 @@ void of_each_value(Call& call, const Pixels& src, const Pixels& dst, Unary opera
       (is_root && dst.type() == Type::s64))
     options.undefined = -std::numeric_limits<double>::infinity();
   if (is_root && is_complex(dst.type())) options.rounding = Rounding::toward_zero;
-  constexpr std::array kFunctions = {absolute, square, opp::sqrt, opp::exp, opp::log, opp::cbrt, decibels, arctan, squared_magnitude};
+  constexpr std::array kFunctions = {absolute,  square,   opp::sqrt, opp::exp,         opp::log,
+                                     opp::cbrt, decibels, arctan,    squared_magnitude};
   kFunctions.at(static_cast<int>(operation))(from, to, options, call.stream());
 }
 

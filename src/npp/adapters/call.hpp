@@ -29,6 +29,9 @@ class Refusal : public std::runtime_error {
 
 void require_pointer(const void* pointer, const char* name);
 
+/// What a query returns for scratch memory that is not used. For 0, an allocator may return null.
+inline constexpr int kUnusedScratchBytes = 16;
+
 Rounding rounding_of(int mode);
 
 /// The highest value of an integer type, or 1.
@@ -76,6 +79,7 @@ class Pixels : public Format {
   Pixels(const char* name, const TexelArray& array)
       : Format(array.type(), static_cast<Layout>(array.channels())), name_(name), array_(&array) {}
 
+  bool is_given() const { return name_ != nullptr; }
   bool is_signal() const { return is_signal_; }
   bool is_null() const { return pointer_ == nullptr && array_ == nullptr; }
 
@@ -140,7 +144,7 @@ class Call {
     return apart_or_in_place(view(pixels, dst.size(), 0, pixels.channels_per_plane()), dst);
   }
   std::optional<ConstImageView> mask(const Pixels& pixels, const ImageView& dst) {
-    return pixels.name_ == nullptr ? std::nullopt : std::optional(source(pixels, dst));
+    return pixels.is_given() ? std::optional(source(pixels, dst)) : std::nullopt;
   }
 
   /// `src`, or a copy of it that lasts as long as this call if it overlaps `dst`. NPP does not refuse an overlap.
@@ -151,6 +155,10 @@ class Call {
 
   /// A row of numbers that must lie where the images do.
   ConstSignalView table(const char* name, const void* numbers, std::int64_t count, Type type) const;
+  /// The same, to be written.
+  SignalView numbers(const char* name, void* first, std::int64_t count, Type type) const {
+    return {first, count, type, table(name, first, count, type).device()};
+  }
 
   /// Makes the call return a warning instead of success.
   void warn(NppStatus warning) { status_ = warning; }

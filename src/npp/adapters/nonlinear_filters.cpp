@@ -5,8 +5,6 @@
 namespace opp::npp {
 namespace {
 
-constexpr int kUnusedScratchBytes = 16;
-
 void give_size(int* bytes, int value) {
   require_pointer(bytes, "hpBufferSize");
   *bytes = value;

@@ -43,7 +43,7 @@ def signatures(function: Function) -> list[str]:
 
 
 def definitions(function: Function) -> str:
-    arguments = ", ".join([function.adapter, *function.images, *function.other_arguments])
+    arguments = ", ".join([function.adapter, *function.adapter_arguments])
     if function.returns:
         call = f'guarded("{function.name}", {arguments})'
         return f"{signatures(function)[0]} {{ return static_cast<{function.returns}>({call}); }}\n"
@@ -76,11 +76,11 @@ def outputs(functions: list[Function], libraries: list[str]) -> dict[str, str]:
         for name in names:
             files[f"include/{name}.h"] = header(name, declarations([f for f in functions if f.header == name]))
     for library in libraries:
-        adapters = "filters" if library in ("nppif", "nppim") else "adapters"
-        bodies = "".join(definitions(f) for f in functions if f.library == library)
-        files[f"{library}.cpp"] = (
-            f'{NOTICE}#include "npp/adapters/{adapters}.hpp"\n\nusing namespace opp::npp;\n\n{bodies}'
-        )
+        own = [function for function in functions if function.library == library]
+        headers = sorted({"call", *(function.adapters_header for function in own)})
+        includes = "".join(f'#include "npp/adapters/{name}.hpp"\n' for name in headers)
+        bodies = "".join(map(definitions, own))
+        files[f"{library}.cpp"] = f"{NOTICE}{includes}\nusing namespace opp::npp;\n\n{bodies}"
         files[f"{library}.map"] = f"lib{library}.so.13 {{ global: npp*; oppi*; local: *; }};\n"
     return files
 

@@ -35,18 +35,30 @@ class Side:
     def channels(self) -> int:
         return int(self.layout[-1])
 
+    @property
+    def used_channels(self) -> int:
+        return 3 if self.layout == "AC4" else self.channels
+
 
 @dataclass
 class Function:
     name: str
     library: str
     header: str
+    adapters_header: str
     adapter: str
     returns: str | None
     suffix: str
     parameters: list[str] = field(default_factory=list)
     images: list[str] = field(default_factory=list)
     other_arguments: list[str] = field(default_factory=list)
+    scratch: list[str] = field(default_factory=list)
+    results: list[str] = field(default_factory=list)
+
+    @property
+    def adapter_arguments(self) -> list[str]:
+        results = ["{" + ", ".join(self.results) + "}"] if self.results else []
+        return [*self.images, *self.other_arguments, *self.scratch, *results]
 
     @property
     def is_for_signals(self) -> bool:
@@ -75,7 +87,7 @@ class Function:
 
     def add_constants(self, shorthand: str, role: str, side: Side, const: str) -> None:
         given = Side("32f", side.layout) if side.type == "16f" else side
-        count = 1 if shorthand == "constant" else 3 if side.layout == "AC4" else side.channels
+        count = 1 if shorthand == "constant" else side.used_channels
         on_device = "device" in shorthand
         if on_device:
             name = address = f"p{role}"
@@ -86,6 +98,16 @@ class Function:
         self.other_arguments.append(
             f'Constants("{name}", {address}, {given.opp_type}, {count}, {str(on_device).lower()})'
         )
+
+    def add_for_each_channel(self, declaration: str, count: int) -> None:
+        self.parameters.append(declaration if count == 1 else f"{declaration}[{count}]")
+        self.other_arguments.append("&" * (count == 1) + parameter_name(declaration))
+
+    def add_result(self, name: str, statistic: str, type_name: str, need: str = "required") -> None:
+        side = Side("32s" if type_name == "point" else type_name, "C1")
+        self.parameters.append(f"{'NppiPoint' if type_name == 'point' else side.c_type}* p{name}")
+        flags = ", ".join(str(flag).lower() for flag in (type_name == "point", need == "optional"))
+        self.results.append(f'{{"p{name}", p{name}, {side.opp_type}, opp::Statistic::{statistic}, {flags}}}')
 
 
 def parameter_name(declaration: str) -> str:
@@ -110,7 +132,7 @@ def add_argument(function: Function, argument: str, src: Side, dst: Side) -> Non
             role = word
     match shorthand:
         case "src" | "src1" | "src2":
-            function.add_image(shorthand.capitalize(), src, "const ", array_const, manner)
+            function.add_image(role or shorthand.capitalize(), src, "const ", array_const, manner)
         case "src_with_size":
             function.add_image("Src", src, "const ", array_const)
             function.parameters.insert(-1, "NppiSize oSrcSize")
@@ -130,7 +152,7 @@ def add_argument(function: Function, argument: str, src: Side, dst: Side) -> Non
             function.images.append(function.images[-1])
         case "mask" if "M" in function.suffix:
             function.add_image("Mask", Side("8u", "C1"), "const ")
-        case "mask":
+        case "mask" | "none":
             function.images.append("Pixels()")
         case "format":
             function.other_arguments.append(f"Format({dst.opp_type}, {dst.opp_layout})")
@@ -145,6 +167,17 @@ def add_argument(function: Function, argument: str, src: Side, dst: Side) -> Non
             function.add_parameter("int nScaleFactor")
         case "scale":
             function.other_arguments.append("0")
+        case "channel" if "C" in function.suffix:
+            function.add_parameter("int nCOI")
+        case "channel":
+            function.other_arguments.append("std::nullopt")
+        case "scratch":
+            function.parameters.append(f"Npp8u* p{role or 'DeviceBuffer'}")
+            function.scratch.append(f"p{role or 'DeviceBuffer'}")
+        case "result":
+            function.add_result(*words)
+        case _ if argument.endswith("[]"):
+            function.add_for_each_channel(argument.removesuffix("[]"), src.used_channels)
         case _ if argument.startswith("="):
             function.other_arguments.append(argument[1:])
         case _:
@@ -165,7 +198,7 @@ def combinations(forms: dict[str, str]) -> Iterator[tuple[str, str, str]]:
         yield from itertools.product(types.split(), layouts or ["C1"], suffixes or [""])
 
 
-def expand(family: dict[str, Any], library: str, header: str) -> Iterator[Function]:
+def expand(family: dict[str, Any], library: str, header: str, adapters_header: str) -> Iterator[Function]:
     variants = [(key, value, family.get("forms", {"8u": "C1"})) for key, value in family.get("each", {"": ""}).items()]
     if "layouts" in family:
         types_of_all = family.get("types", "8u")
@@ -181,14 +214,26 @@ def expand(family: dict[str, Any], library: str, header: str) -> Iterator[Functi
                 "opp_type": src.opp_type,
                 "channels": src.channels,
                 "part": src.type.removesuffix("c"),
+                "src_type": src.type,
+                "second_type": types[:2][-1],
                 "dst_type": dst.type,
             }
             name = family["name"].format(each=key, type=type_name, layout=layout, suffix=suffix)
             returns = family["returns"].format(**fields) if "returns" in family else None
-            function = Function(name, library, header, family["adapter"].format(**fields), returns, suffix)
+            adapter = family["adapter"].format(**fields)
+            function = Function(name, library, header, adapters_header, adapter, returns, suffix)
             for argument in in_place(family["arguments"]) if "I" in suffix else family["arguments"]:
                 add_argument(function, argument.format(**fields), src, dst)
             yield function
+
+
+def with_twins(family: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The family, and those that it implies."""
+    for name in dict.fromkeys(family["name"].replace("{border}", word) for word in ("", "Border")):
+        yield {**family, "name": name}
+    if "query" in family:
+        name, adapter = family["query"]
+        yield {**family, "name": name, "adapter": adapter, "arguments": ["roi", "size_t* hpBufferSize"]}
 
 
 def read_tables(folder: Path) -> list[Function]:
@@ -196,6 +241,6 @@ def read_tables(folder: Path) -> list[Function]:
     for path in sorted(folder.glob("*.toml")):
         table = tomllib.loads(path.read_text(encoding="utf-8"))
         for family in table["family"]:
-            for name in dict.fromkeys(family["name"].replace("{border}", word) for word in ("", "Border")):
-                functions += expand({**family, "name": name}, table["library"], path.stem)
+            for twin in with_twins(family):
+                functions += expand(twin, table["library"], path.name.split(".")[0], table.get("adapters", "adapters"))
     return functions

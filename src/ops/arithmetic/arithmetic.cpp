@@ -32,11 +32,13 @@ void absolute_difference(const Operand& src, const Operand& value, const ImageVi
           stream);
 }
 
-void minimum(const Operand& src, const Operand& value, const ImageView& dst, const ArithmeticOptions& options, Stream stream) {
+void minimum(const Operand& src, const Operand& value, const ImageView& dst, const ArithmeticOptions& options,
+             Stream stream) {
   compute(Check("minimum"), Operator::minimum, {{"src", src}, {"value", value}}, dst, options, stream);
 }
 
-void maximum(const Operand& src, const Operand& value, const ImageView& dst, const ArithmeticOptions& options, Stream stream) {
+void maximum(const Operand& src, const Operand& value, const ImageView& dst, const ArithmeticOptions& options,
+             Stream stream) {
   compute(Check("maximum"), Operator::maximum, {{"src", src}, {"value", value}}, dst, options, stream);
 }
 

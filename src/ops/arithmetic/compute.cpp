@@ -12,14 +12,15 @@ namespace {
 using Operands = std::vector<CheckedOperand>;
 
 bool takes_complex(Operator op) {
-  return op != Operator::multiply_normalized && op != Operator::accumulate && op != Operator::minimum && op != Operator::maximum &&
-         (op <= Operator::log || op == Operator::limit_magnitude);
+  return op != Operator::multiply_normalized && op != Operator::accumulate && op != Operator::minimum &&
+         op != Operator::maximum && (op <= Operator::log || op == Operator::limit_magnitude);
 }
 
 void check_complex(const Check& check, Operator op, const Operands& operands, const Argument& dst) {
   if (is_complex(dst.view.type()) && !takes_complex(op)) check.type_among(dst, RealTypes::kTypes);
   for (const CheckedOperand& operand : operands) {
-    if (operand.is_complex() && !is_complex(dst.view.type()) && op != Operator::absolute_difference && op != Operator::squared_magnitude)
+    if (operand.is_complex() && !is_complex(dst.view.type()) && op != Operator::absolute_difference &&
+        op != Operator::squared_magnitude)
       check.fail(ErrorCode::type, operand.name, " is complex, but ", dst.name, " is ", dst.view.type());
   }
 }

@@ -12,7 +12,8 @@ void square(const ConstImageView& src, const ImageView& dst, const ArithmeticOpt
   compute(Check("square"), Operator::multiply, {{"src", src}, {"src", src}}, dst, options, stream);
 }
 
-void squared_magnitude(const ConstImageView& src, const ImageView& dst, const ArithmeticOptions& options, Stream stream) {
+void squared_magnitude(const ConstImageView& src, const ImageView& dst, const ArithmeticOptions& options,
+                       Stream stream) {
   constexpr Check check("squared_magnitude");
   is_complex(src.type()) ? compute(check, Operator::squared_magnitude, {{"src", src}}, dst, options, stream)
                          : compute(check, Operator::multiply, {{"src", src}, {"src", src}}, dst, options, stream);

@@ -2,24 +2,16 @@
 
 #include <vector>
 
-#include "cpu/parallel.hpp"
 #include "opp/arithmetic.hpp"
 #include "opp/exchange.hpp"
 #include "opp/geometry.hpp"
+#include "ops/each_place.hpp"
 #include "ops/filter/call.hpp"
 #include "ops/filter/each_pixel.hpp"
 #include "ops/filter/linear.hpp"
 
 namespace opp {
 namespace {
-
-template <class Work>
-void each_place(Device device, Size size, const Work& work, Stream stream) {
-  const auto on_cpu = [&](s64 x, s64 y, s64 count) {
-    for (s64 i = x; i < x + count; ++i) work(i, y);
-  };
-  run_on(device, [&] { cpu::for_each_stretch(size, 64, on_cpu); }, [&] { cuda::each_place(size, work, stream); });
-}
 
 Size elements_of(const ImageView& view) { return {view.width() * view.channels(), view.height()}; }
 
@@ -89,16 +81,15 @@ void gradient(const ConstImageView& src, const GradientKernel& kernel, const Gra
   derive(0, across);
   derive(1, down);
   if (across.empty()) return;
-  each_place(src.device(), size,
-             GradientPixel{FloatRows(across),
-                           FloatRows(down),
-                           src.channels(),
-                           kernel.norm,
-                           {dst.x, options},
-                           {dst.y, options},
-                           {dst.magnitude, options},
-                           {dst.angle, options}},
-             stream);
+  for_each_place(src.device(), size, stream,
+                 GradientPixel{FloatRows(across),
+                               FloatRows(down),
+                               src.channels(),
+                               kernel.norm,
+                               {dst.x, options},
+                               {dst.y, options},
+                               {dst.magnitude, options},
+                               {dst.angle, options}});
 }
 
 void wiener_filter(const ConstImageView& src, Size window, const Scalar& noise, const ImageView& dst,
@@ -122,14 +113,13 @@ void wiener_filter(const ConstImageView& src, Size window, const Scalar& noise, 
   multiply(pixels, pixels, squares, {}, stream);
   box_filter(pixels, window, means, {.anchor = Offset{}}, stream);
   box_filter(squares, window, mean_squares, {.anchor = Offset{}}, stream);
-  each_place(dst.device(), elements_of(dst),
-             WienerElement{FloatRows(pixels.crop({anchor.x, anchor.y, size.width, size.height})),
-                           FloatRows(means),
-                           FloatRows(mean_squares),
-                           dst.channels(),
-                           variances,
-                           {dst, options}},
-             stream);
+  for_each_place(dst.device(), elements_of(dst), stream,
+                 WienerElement{FloatRows(pixels.crop({anchor.x, anchor.y, size.width, size.height})),
+                               FloatRows(means),
+                               FloatRows(mean_squares),
+                               dst.channels(),
+                               variances,
+                               {dst, options}});
 }
 
 void pyramid_down(const ConstImageView& src, const ImageView& dst, const WindowOptions& options, Stream stream) {
@@ -175,15 +165,14 @@ void detail::enlarge_as_npp(const ConstImageView& src, float rate, const ConstSi
   };
   const Image pixels = floats_from(call, options, {options.origin.x - margin, options.origin.y - margin},
                                    {covered(dst.width()), covered(dst.height())}, stream);
-  each_place(dst.device(), elements_of(dst),
-             EnlargedElement{FloatRows(pixels),
-                             dst.channels(),
-                             margin,
-                             rate,
-                             taps.row<float>(0),
-                             static_cast<int>(taps.length()),
-                             {dst, options}},
-             stream);
+  for_each_place(dst.device(), elements_of(dst), stream,
+                 EnlargedElement{FloatRows(pixels),
+                                 dst.channels(),
+                                 margin,
+                                 rate,
+                                 taps.row<float>(0),
+                                 static_cast<int>(taps.length()),
+                                 {dst, options}});
 }
 
 }  // namespace opp

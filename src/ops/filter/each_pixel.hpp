@@ -126,12 +126,6 @@ struct EnlargedElement {
   ResultRows dst;
 };
 
-namespace cuda {
-/// It is instantiated for the three above.
-template <class Work>
-void each_place(Size size, const Work& work, Stream stream);
-}  // namespace cuda
-
 namespace detail {
 /// NPP's way up a pyramid, which weighs pixels that are repeated and not interpolated. `taps` lies where the images do.
 OPP_API void enlarge_as_npp(const ConstImageView& src, float rate, const ConstSignalView& taps, const ImageView& dst,

@@ -34,7 +34,8 @@ struct Formulas {
     };
     Array<Total, kMostIngredients> ingredients;
     for (int i = 0; i < kMostIngredients; ++i) ingredients[i] = total(request.slots[i]);
-    const double count = count_slot >= 0 ? total(count_slot).value.high : static_cast<double>(area * (pooled ? lanes : 1));
+    const double count =
+        count_slot >= 0 ? total(count_slot).value.high : static_cast<double>(area * (pooled ? lanes : 1));
     write_as(request.dst + (s64{image} * results() + lane) * request.stride, request.type,
              result(request.statistic, ingredients, count), request.rounding, request.shift);
   }
@@ -54,22 +55,22 @@ struct Formulas {
     return (products - sum * other_sum / count).nearest();
   }
 
-  OPP_HD Precise result(Statistic statistic, const Array<Total, kMostIngredients>& ingredients, double count) const {
+  OPP_HD Precise result(Statistic statistic, const Array<Total, kMostIngredients>& ingredients, double pixels) const {
     using enum Statistic;
     const auto value = [&](int i) { return ingredients[i].value; };
     const s64 place = ingredients[0].place;
     switch (statistic) {
       case Statistic::count:
-        return {count, 0};
+        return {pixels, 0};
       case mean:
       case mean_absolute_error:
       case mean_squared_error:
       case mean_relative_error:
-        return quotient(value(0), count);
+        return quotient(value(0), pixels);
       case variance:
       case deviation: {
-        if (count <= ddof) return {undefined, 0};
-        const Precise result = Precise{larger(spread(value(1), value(0), value(0), count), 0.0), 0} / (count - ddof);
+        if (pixels <= ddof) return {undefined, 0};
+        const Precise result = Precise{larger(spread(value(1), value(0), value(0), pixels), 0.0), 0} / (pixels - ddof);
         return statistic == variance ? result : root(result);
       }
       case minimum:
@@ -93,12 +94,13 @@ struct Formulas {
       case relative_distance_inf:
         return quotient(value(0), largest_magnitude(ingredients[1], ingredients[2]).high);
       case psnr:
-        return {count == 0 ? undefined : 4.34294481903251827651 * logarithm(peak * peak * count / value(0).high), 0};
+        return {pixels == 0 ? undefined : 4.34294481903251827651 * logarithm(peak * peak * pixels / value(0).high), 0};
       case quality_index: {
-        if (count == 0) return {undefined, 0};
-        const double variances = spread(value(1), value(0), value(0), count) + spread(value(3), value(2), value(2), count);
+        if (pixels == 0) return {undefined, 0};
+        const double variances =
+            spread(value(1), value(0), value(0), pixels) + spread(value(3), value(2), value(2), pixels);
         // The products are what the squares of the differences leave of the squares.
-        const double covariance = spread((value(1) + value(3) - value(4)) / 2, value(0), value(2), count);
+        const double covariance = spread((value(1) + value(3) - value(4)) / 2, value(0), value(2), pixels);
         const double a = value(0).high;
         const double b = value(2).high;
         return quotient({4 * covariance * a * b, 0}, variances * (a * a + b * b));

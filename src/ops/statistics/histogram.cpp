@@ -17,10 +17,12 @@ void check_bins(const Histogram& histogram, s64 index, const Argument& src) {
   check.type_among(counts, kCountTypes);
   check.disjoint(src, counts);
   const s64 bins = histogram.counts.length();
-  if (bins < 1 || bins > kMaxBins) check.fail(ErrorCode::size, counts.name, " has ", bins, " bins, but must have from 1 to 2^24");
+  if (bins < 1 || bins > kMaxBins)
+    check.fail(ErrorCode::size, counts.name, " has ", bins, " bins, but must have from 1 to 2^24");
   if (!histogram.edges) {
     if (!(histogram.low < histogram.high && std::isfinite((histogram.high - histogram.low) * bins)))
-      check.fail(ErrorCode::option, Name("histograms", index), " has the range ", histogram.low, " to ", histogram.high, ", but that must be finite and rise");
+      check.fail(ErrorCode::option, Name("histograms", index), " has the range ", histogram.low, " to ", histogram.high,
+                 ", but that must be finite and rise");
     return;
   }
   const Argument edges{{"histograms", index, ".edges"}, *histogram.edges};
@@ -29,7 +31,8 @@ void check_bins(const Histogram& histogram, s64 index, const Argument& src) {
   check.type_among(edges, RealTypes::kTypes);
   check.disjoint(edges, counts);
   if (edges.view.width() != bins + 1)
-    check.fail(ErrorCode::size, edges.name, " has ", edges.view.width(), " elements, but ", bins, " bins need one more");
+    check.fail(ErrorCode::size, edges.name, " has ", edges.view.width(), " elements, but ", bins,
+               " bins need one more");
 }
 
 }  // namespace
@@ -56,14 +59,25 @@ void histogram(const ConstImageView& src, const std::vector<Histogram>& histogra
       prepare.edge_types[i] = given->type();
       prepare.edge_bytes[i] = size_of(given->type());
     }
-    prepare.bins[i] = {static_cast<int>(counts.length()), low, high, static_cast<double*>(edges[i].data()), options.include_high,
-                       counts.row<u8>(0), size_of(counts.type()), earlier};
+    prepare.bins[i] = {static_cast<int>(counts.length()),
+                       low,
+                       high,
+                       static_cast<double*>(edges[i].data()),
+                       options.include_high,
+                       counts.row<u8>(0),
+                       size_of(counts.type()),
+                       earlier};
     most = larger(most, prepare.bins[i].count);
   }
   for_each_place(src.device(), {most + 1, lanes}, stream, prepare);
   if (src.empty()) return;
-  const HistogramJob job{SourceRows(src), options.mask ? SourceRows(*options.mask) : SourceRows(), walk_size(1, src, options.mask.value_or(src)),
-                         src.type(), src.channels(), static_cast<int>(lanes), prepare.bins};
+  const HistogramJob job{SourceRows(src),
+                         options.mask ? SourceRows(*options.mask) : SourceRows(),
+                         walk_size(1, src, options.mask.value_or(src)),
+                         src.type(),
+                         src.channels(),
+                         static_cast<int>(lanes),
+                         prepare.bins};
   run_on(src.device(), [&] { cpu::count_bins(job); }, [&] { cuda::count_bins(job, stream); });
 }
 

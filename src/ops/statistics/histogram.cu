@@ -32,27 +32,33 @@ __global__ void __launch_bounds__(kThreads, 2) histogram_kernel(const __grid_con
   __syncthreads();
   await_earlier_work();
   const Array<Walked, 1> image{{{job.src, 0, sizeof(Bits), job.channels * int{sizeof(Bits)}}}};
-  walk_elements<Bits>(image, job.mask, job.size, job.lanes, [&](const auto& runs, auto selected, s64 /*place*/, int /*stride*/) {
+  walk_elements<Bits>(image, job.mask, job.size, job.lanes,
+                      [&](const auto& runs, auto selected, s64 /*place*/, int /*stride*/) {
 #pragma unroll
-    for (int i = 0; i < kChunkBytes / int{sizeof(Bits)}; ++i) {
-      if ((u32{selected} >> i & 1) == 0) continue;
-      const Bits bits = element_of<Bits>(runs[0], i);
-      if constexpr (sizeof(Bits) == 1) {
-        atomicAdd(&counters[bits * kWarp + lane], 1U);
-      } else {
-        const Bins& bins = job.bins[lane % job.lanes];
-        const int index = bins.index_of(job.value_of(bits));
-        if (copies == 0) add_to_bin(bins, index, 1);
-        if (copies != 0 && index >= 0) atomicAdd(&counters[(bins.earlier + index) * copies + (lane & (copies - 1))], 1U);
-      }
-    }
-  });
+                        for (int i = 0; i < kChunkBytes / int{sizeof(Bits)}; ++i) {
+                          if (!is_selected(selected, i)) continue;
+                          const Bits bits = element_of<Bits>(runs[0], i);
+                          if constexpr (sizeof(Bits) == 1) {
+                            atomicAdd(&counters[bits * kWarp + lane], 1U);
+                          } else {
+                            const Bins& bins = job.bins[lane % job.lanes];
+                            const int index = bins.index_of(job.value_of(bits));
+                            if (copies == 0) add_to_bin(bins, index, 1);
+                            if (copies != 0 && index >= 0)
+                              atomicAdd(&counters[(bins.earlier + index) * copies + (lane & (copies - 1))], 1U);
+                          }
+                        }
+                      });
   __syncthreads();
   for (int channel = 0; channel < job.lanes && copies != 0; ++channel) {
     const Bins& bins = job.bins[channel];
     for (int i = thread; i < (sizeof(Bits) == 1 ? 256 : bins.count); i += kThreads) {
       const u32* first = counters + (sizeof(Bits) == 1 ? i : bins.earlier + i) * copies;
-      const u32 own_copies = sizeof(Bits) > 1 || job.lanes == 1 ? ~0U : (job.lanes == 2 ? 0x55555555U : job.lanes == 3 ? 0x9249249U : 0x11111111U) << channel;
+      const u32 own_copies = sizeof(Bits) > 1 || job.lanes == 1 ? ~0U
+                                                                : (job.lanes == 2   ? 0x55555555U
+                                                                   : job.lanes == 3 ? 0x9249249U
+                                                                                    : 0x11111111U)
+                                                                      << channel;
       u32 count = 0;
 #pragma unroll 8
       for (int k = 0; k < copies; ++k) {
@@ -72,7 +78,9 @@ void count_bins(const HistogramJob& job, Stream stream) {
   visit_bits(job.type, [&]<class Bits>(Bits) {
     int copies = kWarp;
     while (sizeof(Bits) > 1 && s64{copies} * job.total_bins() > kCounters) copies /= 2;
-    launch(histogram_kernel<Bits>, {grid_size(blocks_to_walk(job.size, job.lanes, sizeof(Bits), kThreads, most_blocks)), kThreads}, stream, job, copies);
+    launch(histogram_kernel<Bits>,
+           {grid_size(blocks_to_walk(job.size, job.lanes, sizeof(Bits), kThreads, most_blocks)), kThreads}, stream, job,
+           copies);
   });
 }
 

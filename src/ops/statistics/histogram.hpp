@@ -10,11 +10,13 @@ struct Bins {
   /// -1 for a value that is in none.
   OPP_HD int index_of(double value) const {
     const double last = edges != nullptr ? edges[count] : high;
-    if (!(value >= (edges != nullptr ? edges[0] : low) && (value < last || (includes_high && value == last)))) return -1;
+    if (!(value >= (edges != nullptr ? edges[0] : low) && (value < last || (includes_high && value == last))))
+      return -1;
     // Dividing last is exact for whole numbers.
     if (edges == nullptr) return smaller(static_cast<int>((value - low) * count / (high - low)), count - 1);
     int first = 0;
-    for (int length = count; length > 1; length -= length / 2) first += edges[first + length / 2] <= value ? length / 2 : 0;
+    for (int length = count; length > 1; length -= length / 2)
+      first += edges[first + length / 2] <= value ? length / 2 : 0;
     return first;
   }
 
@@ -57,7 +59,8 @@ struct PrepareBins {
     const int lane = static_cast<int>(y);
     const Bins& own = bins[lane];
     if (x < own.count) write_as(own.counts + x * own.count_bytes, own.count_bytes == 4 ? Type::u32 : Type::u64, 0);
-    if (x <= own.count && own.edges != nullptr) own.edges[x] = read_as<double>(edges[lane] + x * edge_bytes[lane], edge_types[lane]);
+    if (x <= own.count && own.edges != nullptr)
+      own.edges[x] = read_as<double>(edges[lane] + x * edge_bytes[lane], edge_types[lane]);
   }
 
   Array<Bins, 4> bins;

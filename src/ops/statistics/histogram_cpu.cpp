@@ -27,7 +27,8 @@ struct Stretch {
       const s64 x = place % job.size.width;
       const s64 y = place / job.size.width;
       count = smaller(job.size.width - x, end - place);
-      work(reinterpret_cast<const T*>(job.src.row(y)) + x * job.channels, job.mask.first != nullptr ? job.mask.row(y) + x : nullptr, count);
+      work(reinterpret_cast<const T*>(job.src.row(y)) + x * job.channels,
+           job.mask.first != nullptr ? job.mask.row(y) + x : nullptr, count);
     }
   }
 

@@ -22,13 +22,15 @@ void check_sums(const Check& check, const Argument& src, const Argument& dst) {
 
 SumJob job_for(const ConstImageView& src, const ImageView& dst, const IntegralOptions& options, bool exclusive) {
   const Type from = src.type();
-  const double most = std::pow(range_of(from), options.squares ? 2 : 1) * static_cast<double>(src.width() * src.height());
-  const Type sum = is_integer(dst.type())                                  ? (size_of(dst.type()) == 4 ? Type::u32 : Type::u64)
-                   : !is_integer(from) || most >= 0x1p63                   ? Type::f64
+  const double most =
+      std::pow(range_of(from), options.squares ? 2 : 1) * static_cast<double>(src.width() * src.height());
+  const Type sum = is_integer(dst.type())                ? (size_of(dst.type()) == 4 ? Type::u32 : Type::u64)
+                   : !is_integer(from) || most >= 0x1p63 ? Type::f64
                    : (from == Type::u8 || from == Type::u16) && most < 0x1p32 ? Type::u32
-                                                                           : Type::u64;
-  return {SourceRows(src), SinkRows(dst), src.size(), from, dst.type(), sum, size_of(from), src.channels(), options.squares, exclusive,
-          options.start, static_cast<u64>(saturate<s64>(options.start))};
+                                                                              : Type::u64;
+  return {SourceRows(src), SinkRows(dst), src.size(),    from,
+          dst.type(),      sum,           size_of(from), src.channels(),
+          options.squares, exclusive,     options.start, static_cast<u64>(saturate<s64>(options.start))};
 }
 
 }  // namespace
@@ -37,9 +39,10 @@ void integral(const ConstImageView& src, const ImageView& dst, const IntegralOpt
   constexpr Check check("integral");
   check_sums(check, {"src", src}, {"dst", dst});
   if (dst.size() != Size{src.width() + 1, src.height() + 1})
-    check.fail(ErrorCode::size, "dst is ", dst.size(), ", but must be one pixel wider and higher than src's ", src.size());
+    check.fail(ErrorCode::size, "dst is ", dst.size(), ", but must be one pixel wider and higher than src's ",
+               src.size());
   check.disjoint({"src", src}, {"dst", dst});
-  if (src.empty()) return fill(dst, options.start, {}, stream);
+  if (src.empty()) return fill(options.start, dst, {}, stream);
   const SumJob job = job_for(src, dst, options, true);
   run_on(src.device(), [&] { cpu::integrate(job); }, [&] { cuda::integrate(job, stream); });
 }
@@ -71,8 +74,14 @@ void window_deviation(const ConstImageView& sums, const ConstImageView& squares,
     check.inside("window", window, {from.view.width() - dst.width(), from.view.height() - dst.height()});
   }
   for_each_place(dst.device(), {dst.width() * dst.channels(), dst.height()}, stream,
-                 WindowDeviation{SourceRows(sums), SourceRows(squares), SinkRows(dst), {sums.type(), squares.type(), dst.type()},
-                                 {size_of(sums.type()), size_of(squares.type()), size_of(dst.type())}, dst.channels(), window, options.shift});
+                 WindowDeviation{SourceRows(sums),
+                                 SourceRows(squares),
+                                 SinkRows(dst),
+                                 {sums.type(), squares.type(), dst.type()},
+                                 {size_of(sums.type()), size_of(squares.type()), size_of(dst.type())},
+                                 dst.channels(),
+                                 window,
+                                 options.shift});
 }
 
 }  // namespace opp

@@ -53,11 +53,13 @@ __global__ void __launch_bounds__(kWarps* kWarp)
   if (has_bytes) {
     u32 words[kTileHeight];
 #pragma unroll
-    for (int r = 0; r < kTileHeight; ++r) words[r] = load_window<4, 1, true>(job.src.row(top + smaller(r, height - 1)) + x)[0];
+    for (int r = 0; r < kTileHeight; ++r)
+      words[r] = load_window<4, 1, true>(job.src.row(top + smaller(r, height - 1)) + x)[0];
 #pragma unroll
     for (int r = 0; r < kTileHeight; ++r) staged[r][threadIdx.x] = words[r];
   }
-  for (int r = 0; !has_bytes && x < job.size.width && r < height; ++r) prefetch(job.src.row(top + r) + x * job.channels * job.src_bytes);
+  for (int r = 0; !has_bytes && x < job.size.width && r < height; ++r)
+    prefetch(job.src.row(top + r) + x * job.channels * job.src_bytes);
   const auto addends = [&](int r) {
     if (!has_bytes) return x < job.size.width ? load_addends<Sum>(job, x, top + r, channel) : FourSums<Sum>{};
     const Array<u32, 1> word{staged[r][threadIdx.x]};
@@ -142,12 +144,15 @@ void integrate(const SumJob& job, Stream stream) {
   SumTypes::visit(job.sum_type, [&]<class Sum>(Sum) {
     Tables<Sum> tables{{nullptr, strips * (kTileWidth + 1), bands}, {nullptr, job.size.height, strips}};
     const s64 first_count = tables.columns.width * bands * channels;
-    const Buffer memory = Buffer::temporary((first_count + job.size.height * strips * channels) * sizeof(Sum), Device::best(), stream);
+    const Buffer memory =
+        Buffer::temporary((first_count + job.size.height * strips * channels) * sizeof(Sum), Device::best(), stream);
     tables.columns.first = static_cast<Sum*>(memory.data());
     tables.rows.first = tables.columns.first + first_count;
     const LaunchShape tiles{{divide_up(grid_size(strips * bands), kWarps), channels}, kWarps * kWarp};
     launch(tile_kernel<Sum, false>, tiles, stream, job, tables);
-    launch(scan_kernel<Sum>, {{grid_size(divide_up(tables.columns.width, kWarp) + divide_up(job.size.height, kWarp)), channels}, kSegments * kWarp},
+    launch(scan_kernel<Sum>,
+           {{grid_size(divide_up(tables.columns.width, kWarp) + divide_up(job.size.height, kWarp)), channels},
+            kSegments * kWarp},
            stream, tables);
     launch(tile_kernel<Sum, true>, tiles, stream, job, tables);
   });

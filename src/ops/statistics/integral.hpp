@@ -23,7 +23,8 @@ struct SumJob {
     if constexpr (std::is_integral_v<To>) {
       return static_cast<To>(static_cast<To>(sum) + whole_start);
     } else {
-      return static_cast<To>(start + (std::is_same_v<Sum, u64> ? static_cast<double>(static_cast<s64>(sum)) : static_cast<double>(sum)));
+      return static_cast<To>(
+          start + (std::is_same_v<Sum, u64> ? static_cast<double>(static_cast<s64>(sum)) : static_cast<double>(sum)));
     }
   }
 
@@ -56,9 +57,12 @@ using SumTypes = TypeSet<u32, u64, double>;
 struct WindowDeviation {
   OPP_HD double window_sum(const SourceRows& rows, Type type, int bytes, s64 x, s64 y) const {
     const auto sum_as = [&]<class Sum>(Sum) {
-      const auto at = [&](s64 i, s64 j) { return *reinterpret_cast<const Sum*>(rows.row(y + window.y + j) + (x + (window.x + i) * channels) * bytes); };
+      const auto at = [&](s64 i, s64 j) {
+        return *reinterpret_cast<const Sum*>(rows.row(y + window.y + j) + (x + (window.x + i) * channels) * bytes);
+      };
       using Wider = std::conditional_t<std::is_integral_v<Sum>, Sum, double>;
-      return static_cast<Wider>((Wider{at(window.width, window.height)} - at(0, window.height)) - (Wider{at(window.width, 0)} - at(0, 0)));
+      return static_cast<Wider>((Wider{at(window.width, window.height)} - at(0, window.height)) -
+                                (Wider{at(window.width, 0)} - at(0, 0)));
     };
     if (type > Type::s64) return type == Type::f32 ? sum_as(float{}) : sum_as(double{});
     if (bytes == 8) return static_cast<double>(static_cast<s64>(sum_as(u64{})));
@@ -69,7 +73,8 @@ struct WindowDeviation {
     const double area = static_cast<double>(window.width) * static_cast<double>(window.height);
     const double sum = window_sum(sums, types[0], bytes[0], x, y);
     const double spread = window_sum(squares, types[1], bytes[1], x, y) * area - sum * sum;
-    write_as(dst.row(y) + x * bytes[2], types[2], {std::sqrt(larger(spread, 0.0)) / area, 0}, Rounding::toward_zero, shift);
+    write_as(dst.row(y) + x * bytes[2], types[2], {std::sqrt(larger(spread, 0.0)) / area, 0}, Rounding::toward_zero,
+             shift);
   }
 
   SourceRows sums;

@@ -26,7 +26,8 @@ HWY_NOINLINE void load_addends(const SumJob& given, s64 first, s64 y, s64 count,
   const SumJob job = given;
   RealTypes::visit(job.src_type, [&]<class T>(T) {
     const T* from = reinterpret_cast<const T*>(job.src.row(y)) + first;
-    for (s64 i = 0; i < count && (std::is_integral_v<T> || std::is_floating_point_v<Sum>); ++i) to[i] = job.addend<Sum>(from[i]);
+    for (s64 i = 0; i < count && (std::is_integral_v<T> || std::is_floating_point_v<Sum>); ++i)
+      to[i] = job.addend<Sum>(from[i]);
   });
 }
 
@@ -41,7 +42,8 @@ HWY_NOINLINE void store_sums(const SumJob& given, s64 first, s64 y, s64 count, c
 
 /// Adds to `sums` the running sums of each channel of `addends`.
 template <class Sum>
-HWY_NOINLINE void add_running_sums(const Sum* addends, s64 count, int channels, Array<Sum, 4>& carries, Sum* __restrict sums) {
+HWY_NOINLINE void add_running_sums(const Sum* addends, s64 count, int channels, Array<Sum, 4>& carries,
+                                   Sum* __restrict sums) {
   visit_int<1, 2, 3, 4>(channels, [&]<int C>(std::integral_constant<int, C>) {
     Array<Sum, 4> own = carries;
     for (s64 i = 0; i < count; i += C) {
@@ -70,13 +72,15 @@ void integrate_bytes(const u8* bytes, s64 count, bool squares, const u32* above,
     const auto values = hn::PromoteTo(shorts, hn::LoadU(narrow, bytes + x));
     // The two bytes of a square are summed apart, so that 16 bits hold each sum.
     const auto square = hn::Mul(values, values);
-    const auto sums = squares ? hn::Add(running(hn::And(square, hn::Set(shorts, 255))), hn::ShiftLeft<8>(running(hn::ShiftRight<8>(square))))
+    const auto sums = squares ? hn::Add(running(hn::And(square, hn::Set(shorts, 255))),
+                                        hn::ShiftLeft<8>(running(hn::ShiftRight<8>(square))))
                               : running(values);
     prefetch_ahead<1>(to + x);
     hn::StoreU(hn::Add(hn::Add(sums, carry), hn::LoadU(d, above + x)), d, to + x);
     carry = hn::Add(carry, hn::TableLookupLanes(sums, last));
   }
-  for (u32 sum = hn::GetLane(carry); x < count; ++x) to[x] = above[x] + (sum += squares ? bytes[x] * bytes[x] : bytes[x]);
+  for (u32 sum = hn::GetLane(carry); x < count; ++x)
+    to[x] = above[x] + (sum += squares ? bytes[x] * bytes[x] : bytes[x]);
 }
 
 /// How many of `length` rows or elements a band has.
@@ -119,7 +123,8 @@ void integrate_in(const SumJob& job) {
       for (s64 y = band * rows; y < smaller((band + 1) * rows, job.size.height); ++y) {
         store_sums(job, 0, y + 1, channels, sums.data());
         if (has_bytes && y > band * rows) {
-          integrate_bytes(job.src.row(y), count, job.squares, reinterpret_cast<const u32*>(job.dst.row(y)) + 1, reinterpret_cast<u32*>(job.dst.row(y + 1)) + 1);
+          integrate_bytes(job.src.row(y), count, job.squares, reinterpret_cast<const u32*>(job.dst.row(y)) + 1,
+                          reinterpret_cast<u32*>(job.dst.row(y + 1)) + 1);
           continue;
         }
         carries = {};

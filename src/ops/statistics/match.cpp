@@ -26,7 +26,8 @@ void check_match(const Argument& src, const Argument& pattern, const Argument& d
   check.shift("options.shift", options.shift);
   const auto [width, height] = pattern.view.size();
   if (pattern.view.empty() || larger(width, height) > kMaxPatternLength)
-    check.fail(ErrorCode::size, "pattern is ", pattern.view.size(), ", but must have from 1 to ", kMaxPatternLength, " pixels a side");
+    check.fail(ErrorCode::size, "pattern is ", pattern.view.size(), ", but must have from 1 to ", kMaxPatternLength,
+               " pixels a side");
   const int growth = static_cast<int>(options.extent) - 1;
   const Size size{src.view.width() + growth * (width - 1), src.view.height() + growth * (height - 1)};
   if (options.extent == MatchExtent::valid && (size.width < 1 || size.height < 1))
@@ -50,13 +51,17 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
   const bool is_distance = options.method >= squared_distance;
   const Type sample = is_of_bytes ? Type::u8 : Type::f64;
   const auto temporary = [&](Size size, Type type) { return Image::temporary(size, type, 1, device, stream); };
-  const auto make_planes = [&](const ConstImageView& from, s64 left, s64 top, const ImageView& to, const ImageView& finite) {
+  const auto make_planes = [&](const ConstImageView& from, s64 left, s64 top, const ImageView& to,
+                               const ImageView& finite) {
     const auto run = [&]<class Sample>(Sample) {
       for_each_place(device, to.size(), stream,
-                     MakePlanes<Sample>{SourceRows(from), from.size(), from.type(), size_of(from.type()), from.channels(), left, top, to.height() / planes,
-                                        is_centred || options.method == squared_distance ? pattern.row<u8>(0) : nullptr, SinkRows(to), SinkRows(finite)});
+                     MakePlanes<Sample>{SourceRows(from), from.size(), from.type(), size_of(from.type()),
+                                        from.channels(), left, top, to.height() / planes,
+                                        is_centred || options.method == squared_distance ? pattern.row<u8>(0) : nullptr,
+                                        SinkRows(to), SinkRows(finite)});
     };
-    if (is_of_bytes && from.channels() == 1) return pad(from, to, {.left = left, .top = top, .border = Border::constant}, stream);
+    if (is_of_bytes && from.channels() == 1)
+      return pad(from, to, {.left = left, .top = top, .border = Border::constant}, stream);
     is_of_bytes ? run(u8{}) : run(double{});
   };
 
@@ -72,9 +77,12 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
   const s64 plane_rows = dst.height() + height - 1 + kMatchSlack.height;
   const Image source_planes = temporary({dst.width() + width - 1 + kMatchSlack.width, plane_rows * planes}, sample);
   const Image finite = is_integer(src.type()) ? Image() : temporary(source_planes.size(), sample);
-  const auto lead = [&](s64 length) { return options.extent == MatchExtent::full ? length - 1 : options.extent == MatchExtent::same ? length / 2 : 0; };
+  const auto lead = [&](s64 length) {
+    return options.extent == MatchExtent::full ? length - 1 : options.extent == MatchExtent::same ? length / 2 : 0;
+  };
   make_planes(src, lead(width), lead(height), source_planes, finite);
-  const Type sum_type = is_of_bytes && width * height * (planes / results) * 255 * 255 <= kHighest<u32> ? Type::u32 : Type::f64;
+  const Type sum_type =
+      is_of_bytes && width * height * (planes / results) * 255 * 255 <= kHighest<u32> ? Type::u32 : Type::f64;
   const Size integral_size{source_planes.width() + 1, source_planes.height() + 1};
   const Image squares = temporary(integral_size, sum_type);
   const Image sums = is_centred ? temporary(integral_size, sum_type) : Image();

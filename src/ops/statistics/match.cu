@@ -21,7 +21,9 @@ __device__ __noinline__ void write_score(const MatchJob& job, int result, s64 x,
   Evidence evidence = job.of_product(product);
   for (int plane = result; plane < result + job.planes_each; ++plane) job.add_plane<Sum>(evidence, plane, x, y);
   const double score = job.score(evidence);
-  visit_anywhere(RealTypes{}, job.dst_type, [&]<class T>(T) { reinterpret_cast<T*>(job.dst.row(y))[x * job.dst_channels + result] = saturate<T>(score); });
+  visit_anywhere(RealTypes{}, job.dst_type, [&]<class T>(T) {
+    reinterpret_cast<T*>(job.dst.row(y))[x * job.dst_channels + result] = saturate<T>(score);
+  });
 }
 
 template <class Sample, class Sum>
@@ -52,7 +54,8 @@ __global__ void __launch_bounds__(kWarps* kWarp) match_kernel(const __grid_const
         if constexpr (kBytes) {
           const u32 low = words[0];
           const u32 high = words[1];
-          return Array<u32, V>{low, __funnelshift_r(low, high, 8), __funnelshift_r(low, high, 16), __funnelshift_r(low, high, 24)};
+          return Array<u32, V>{low, __funnelshift_r(low, high, 8), __funnelshift_r(low, high, 16),
+                               __funnelshift_r(low, high, 24)};
         } else {
           return Array<double, V>{words[0], words[kWarp]};
         }
@@ -91,7 +94,9 @@ __global__ void __launch_bounds__(kWarps* kWarp) match_kernel(const __grid_const
 template <class Sample, class Sum>
 void launch_match(const MatchJob& job, Stream stream) {
   const s64 across = divide_up(job.size.width, kColumns<Sample> * kWarp);
-  launch(match_kernel<Sample, Sum>, {{grid_size(across * divide_up(job.size.height, kWarps * kSlide)), static_cast<unsigned>(job.results)}, kWarps * kWarp},
+  launch(match_kernel<Sample, Sum>,
+         {{grid_size(across * divide_up(job.size.height, kWarps * kSlide)), static_cast<unsigned>(job.results)},
+          kWarps * kWarp},
          stream, job, grid_size(across));
 }
 

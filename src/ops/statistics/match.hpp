@@ -60,9 +60,12 @@ struct MatchJob {
   /// Sum is the type of the integral images, u32 or double.
   template <class Sum>
   OPP_HD void add_plane(Evidence& evidence, int plane, s64 x, s64 y) const {
-    const auto corner = [&](const SourceRows& rows, int i, int j) { return reinterpret_cast<const Sum*>(rows.row(plane * plane_rows + y + j))[x + i]; };
+    const auto corner = [&](const SourceRows& rows, int i, int j) {
+      return reinterpret_cast<const Sum*>(rows.row(plane * plane_rows + y + j))[x + i];
+    };
     const auto window = [&](const SourceRows& rows) {
-      return static_cast<double>(static_cast<Sum>((corner(rows, width, height) - corner(rows, 0, height)) - (corner(rows, width, 0) - corner(rows, 0, 0))));
+      return static_cast<double>(static_cast<Sum>((corner(rows, width, height) - corner(rows, 0, height)) -
+                                                  (corner(rows, width, 0) - corner(rows, 0, 0))));
     };
     const double sum = centred * window(sums);
     const double pattern_sum = centred * pattern_sums[2 * plane];

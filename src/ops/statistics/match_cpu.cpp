@@ -24,7 +24,8 @@ constexpr int kTileHeight = 64;
 
 /// Adds to `products` those of one block with some rows of the pattern. A Word is a pair of s16, or a double.
 template <class Word>
-HWY_NOINLINE void add_block(const Word* source, s64 pitch, const Word* taps, s64 taps_pitch, int count, int rows, double* products) {
+HWY_NOINLINE void add_block(const Word* source, s64 pitch, const Word* taps, s64 taps_pitch, int count, int rows,
+                            double* products) {
   const hn::ScalableTag<Word> d;
   constexpr int kLanes = hn::MaxLanes(d);
   constexpr int kStride = std::is_integral_v<Word> ? 2 : 1;
@@ -57,7 +58,8 @@ HWY_NOINLINE void add_block(const Word* source, s64 pitch, const Word* taps, s64
   }
   Word block[kRows][kVectors * kLanes];
   OPP_UNROLL_ALL
-  for (int k = 0; k < kRows * kVectors; ++k) hn::StoreU(sums[k / kVectors][k % kVectors], d, &block[k / kVectors][k % kVectors * kLanes]);
+  for (int k = 0; k < kRows * kVectors; ++k)
+    hn::StoreU(sums[k / kVectors][k % kVectors], d, &block[k / kVectors][k % kVectors * kLanes]);
   for (int r = 0; r < kRows; ++r) {
     for (int x = 0; x < kVectors * kLanes; ++x) products[r * kTileWidth + x] += block[r][x];
   }
@@ -67,7 +69,8 @@ class Matcher {
  public:
   explicit Matcher(const MatchJob& job) : job_(job), pairs_per_row_(divide_up(job.width, 2)) {
     for (s64 y = 0; job.is_of_bytes && y < s64{job.height} * job.results * job.planes_each; ++y) {
-      for (int i = 0; i < pairs_per_row_; ++i) pattern_.push_back(job.pattern.row(y)[2 * i] | job.pattern.row(y)[2 * i + 1] << 16);
+      for (int i = 0; i < pairs_per_row_; ++i)
+        pattern_.push_back(job.pattern.row(y)[2 * i] | job.pattern.row(y)[2 * i + 1] << 16);
     }
   }
 
@@ -81,11 +84,13 @@ class Matcher {
         add_bytes(first + left, plane);
       } else {
         add_blocks(reinterpret_cast<const double*>(first) + left, job_.planes.step / 8,
-                   reinterpret_cast<const double*>(job_.pattern.row(s64{plane} * job_.height)), job_.pattern.step / 8, job_.width, job_.height);
+                   reinterpret_cast<const double*>(job_.pattern.row(s64{plane} * job_.height)), job_.pattern.step / 8,
+                   job_.width, job_.height);
       }
     }
     for (int y = 0; y < height_; ++y)
-      job_.sum_type == Type::u32 ? write_row<u32>(result, left, top + y, &products_[y * kTileWidth]) : write_row<double>(result, left, top + y, &products_[y * kTileWidth]);
+      job_.sum_type == Type::u32 ? write_row<u32>(result, left, top + y, &products_[y * kTileWidth])
+                                 : write_row<double>(result, left, top + y, &products_[y * kTileWidth]);
   }
 
  private:
@@ -109,7 +114,8 @@ class Matcher {
         s32* __restrict pairs = &pairs_[y * pitch];
         for (int x = 0; x < pitch; ++x) pairs[x] = bytes[x] | bytes[x + 1] << 16;
       }
-      add_blocks(pairs_.data(), pitch, &pattern_[(s64{plane} * job_.height + done) * pairs_per_row_], pairs_per_row_, pairs_per_row_, rows);
+      add_blocks(pairs_.data(), pitch, &pattern_[(s64{plane} * job_.height + done) * pairs_per_row_], pairs_per_row_,
+                 pairs_per_row_, rows);
     }
   }
 
@@ -149,12 +155,14 @@ class Matcher {
 void match_tiles(const MatchJob& job) {
   const s64 across = divide_up(job.size.width, kTileWidth);
   const s64 tiles = across * divide_up(job.size.height, kTileHeight);
-  parallel_for(tiles, job.size.width * job.size.height * (32 + s64{job.width} * job.height / 8), [&](s64 begin, s64 end) {
-    Matcher matcher(job);
-    for (s64 tile = begin; tile < end; ++tile) {
-      for (int result = 0; result < job.results; ++result) matcher.match_tile(result, tile % across * kTileWidth, tile / across * kTileHeight);
-    }
-  });
+  parallel_for(tiles, job.size.width * job.size.height * (32 + s64{job.width} * job.height / 8),
+               [&](s64 begin, s64 end) {
+                 Matcher matcher(job);
+                 for (s64 tile = begin; tile < end; ++tile) {
+                   for (int result = 0; result < job.results; ++result)
+                     matcher.match_tile(result, tile % across * kTileWidth, tile / across * kTileHeight);
+                 }
+               });
 }
 
 }  // namespace opp::cpu::HWY_NAMESPACE

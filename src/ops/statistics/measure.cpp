@@ -48,7 +48,8 @@ std::vector<Ingredient> ingredients_of(Statistic statistic) {
 constexpr Check check("measure");
 
 bool has_complex_result(Statistic statistic, const ConstImageView& src, const MeasureOptions& options) {
-  if (statistic == Statistic::dot) return is_complex(src.type()) || (options.other && is_complex(options.other->type()));
+  if (statistic == Statistic::dot)
+    return is_complex(src.type()) || (options.other && is_complex(options.other->type()));
   return (statistic == Statistic::sum || statistic == Statistic::mean) && is_complex(src.type()) && !options.absolute;
 }
 
@@ -77,10 +78,13 @@ class Planner {
   void add(const Measurement& measurement) {
     const auto& [statistic, dst, rounding, shift] = measurement;
     for (int part = 0; part < (is_complex(dst.type()) ? 2 : 1); ++part) {
-      Request request{statistic,           {},
+      Request request{statistic,
+                      {},
                       static_cast<u8*>(dst.data()) + part * alignment_of(dst.type()),
-                      size_of(dst.type()), part_type(dst.type()),
-                      rounding,            shift};
+                      size_of(dst.type()),
+                      part_type(dst.type()),
+                      rounding,
+                      shift};
       for (int i = 0; const Ingredient& ingredient : ingredients_of(statistic))
         request.slots[i++] = slot_for(pass_for(statistic, ingredient.subject, part == 1), ingredient.part);
       plan_.requests.push_back(request);
@@ -90,7 +94,8 @@ class Planner {
   void run(Stream stream) {
     if (plan_.passes.empty()) return;
     // The pass for crossings leaves out a column.
-    const auto counting = std::ranges::find_if(plan_.passes, [](const Pass& pass) { return pass.term != Term::crossing; });
+    const auto counting =
+        std::ranges::find_if(plan_.passes, [](const Pass& pass) { return pass.term != Term::crossing; });
     if (options_.mask && counting != plan_.passes.end()) plan_.formulas.count_slot = slot_for(*counting, kCount);
     run_on(src_.device(), [&] { cpu::measure(plan_); }, [&] { cuda::measure(plan_, options_.scratch, stream); });
   }
@@ -98,8 +103,12 @@ class Planner {
  private:
   Reading reading(Reading::Image image) const {
     const Type type = image == Reading::src ? src_.type() : options_.other->type();
-    return {image,         part_type(type), is_complex(type), options_.first_channel * size_of(type),
-            size_of(type), src_.channels() * size_of(type)};
+    return {image,
+            part_type(type),
+            is_complex(type),
+            options_.first_channel * size_of(type),
+            size_of(type),
+            src_.channels() * size_of(type)};
   }
 
   Pass pass_for(Statistic statistic, Subject subject, bool imaginary) const {
@@ -110,13 +119,14 @@ class Planner {
       return {Term::crossing, a, next};
     }
     if (subject > Subject::other) {
-      const Term term = subject == Subject::distance ? Term::distance
+      const Term term = subject == Subject::distance  ? Term::distance
                         : subject == Subject::product ? Term::product
                                                       : Term::relative_error;
       return {term, a, reading(Reading::other), imaginary};
     }
     const bool is_by_parts = has_complex_result(statistic, src_, options_);
-    if ((options_.absolute && statistic < Statistic::dot) || (a.is_complex && !is_by_parts)) return {Term::distance, a, {}};
+    if ((options_.absolute && statistic < Statistic::dot) || (a.is_complex && !is_by_parts))
+      return {Term::distance, a, {}};
     a.offset += imaginary ? size_of(a.type) : 0;
     a.is_complex = false;
     return {Term::value, a, {}};
@@ -124,7 +134,8 @@ class Planner {
 
   u8 slot_for(const Pass& wanted, Part part) {
     auto pass = std::ranges::find_if(plan_.passes, [&](const Pass& other) {
-      return other.term == wanted.term && other.a == wanted.a && other.b == wanted.b && other.imaginary == wanted.imaginary;
+      return other.term == wanted.term && other.a == wanted.a && other.b == wanted.b &&
+             other.imaginary == wanted.imaginary;
     });
     if (pass == plan_.passes.end()) pass = plan_.passes.insert(pass, wanted);
     if (!pass->has(part)) {
@@ -157,10 +168,12 @@ int check_images(const Argument& src, const MeasureOptions& options) {
     check.fail(ErrorCode::channels, "options.first_channel is ", options.first_channel, ", but src has ", channels);
   const int lanes = options.channel_count.value_or(channels - options.first_channel);
   if (lanes < 1 || lanes > channels - options.first_channel)
-    check.fail(ErrorCode::channels, "options.channel_count is ", lanes, ", but must be from 1 to ", channels - options.first_channel);
+    check.fail(ErrorCode::channels, "options.channel_count is ", lanes, ", but must be from 1 to ",
+               channels - options.first_channel);
   for (const auto& [name, bound] : {std::pair{"options.low", &options.low}, {"options.high", &options.high}}) {
     if (bound->count() != 1 && bound->count() != lanes)
-      check.fail(ErrorCode::channels, name, " has ", bound->count(), " values; give one, or one for each of ", lanes, " channels");
+      check.fail(ErrorCode::channels, name, " has ", bound->count(), " values; give one, or one for each of ", lanes,
+                 " channels");
   }
   check.enumerator("options.crossing", options.crossing, Crossing::halves_at_zero);
   if (options.ddof < 0) check.fail(ErrorCode::option, "options.ddof is ", options.ddof, ", but cannot be negative");
@@ -175,11 +188,13 @@ int check_images(const Argument& src, const MeasureOptions& options) {
 void check_statistic(const Name& name, Statistic statistic, const ConstImageView& src, const MeasureOptions& options) {
   using enum Statistic;
   check.enumerator(name, statistic, quality_index);
-  if (statistic >= dot && !options.other) check.fail(ErrorCode::option, name, " compares two images, but options.other is not given");
+  if (statistic >= dot && !options.other)
+    check.fail(ErrorCode::option, name, " compares two images, but options.other is not given");
   const bool needs_order = (statistic >= variance && statistic <= maximum_y) || statistic == count_in_range;
   const bool needs_reals = statistic == zero_crossings || statistic == quality_index;
   if (is_complex(src.type()) && (needs_reals || (needs_order && !options.absolute)))
-    check.fail(ErrorCode::type, "src is complex, but ", name, " needs real numbers", needs_reals ? "" : "; set options.absolute");
+    check.fail(ErrorCode::type, "src is complex, but ", name, " needs real numbers",
+               needs_reals ? "" : "; set options.absolute");
   if (statistic == quality_index) check.type_among({"options.other", *options.other}, RealTypes::kTypes);
 }
 
@@ -188,13 +203,15 @@ void check_statistic(const Name& name, Statistic statistic, const ConstImageView
 void measure_into(const ConstImageView& src, const std::vector<Measurement>& measurements,
                   const MeasureOptions& options, Stream stream) {
   const int results = check_images({"src", src}, options);
-  bool is_one_row = !has_gaps(src) && !(options.other && has_gaps(*options.other)) && !(options.mask && has_gaps(*options.mask));
+  bool is_one_row =
+      !has_gaps(src) && !(options.other && has_gaps(*options.other)) && !(options.mask && has_gaps(*options.mask));
   for (s64 i = 0; const Measurement& measurement : measurements) {
     check_statistic({"measurements", i, ".statistic"}, measurement.statistic, src, options);
     const Argument dst{{"measurements", i, ".dst"}, measurement.dst};
     check_results(check, dst, results, {"src", src});
     if (is_complex(dst.view.type()) != has_complex_result(measurement.statistic, src, options))
-      check.fail(ErrorCode::type, dst.name, " is ", dst.view.type(), ", but the result is ", is_complex(dst.view.type()) ? "real" : "complex");
+      check.fail(ErrorCode::type, dst.name, " is ", dst.view.type(), ", but the result is ",
+                 is_complex(dst.view.type()) ? "real" : "complex");
     check.enumerator({"measurements", i, ".rounding"}, measurement.rounding, Rounding::nearest_toward_zero);
     check.shift({"measurements", i++, ".shift"}, measurement.shift);
     is_one_row = is_one_row && measurement.statistic != Statistic::zero_crossings;
@@ -211,13 +228,14 @@ std::vector<std::vector<double>> measure(const ConstImageView& src, const std::v
   const int results = check_images({"src", src}, options);
   for (s64 i = 0; const Statistic statistic : statistics) check_statistic({"statistics", i++}, statistic, src, options);
   std::vector<Measurement> measurements;
-  const std::vector<double> numbers = fetched(std::ssize(statistics) * kMostNumbers, src.device(), stream, [&](double* dst) {
-    for (const Statistic statistic : statistics) {
-      const Type type = has_complex_result(statistic, src, options) ? Type::f64c : Type::f64;
-      measurements.push_back({statistic, {dst + measurements.size() * kMostNumbers, results, type, src.device()}});
-    }
-    measure_into(src, measurements, options, stream);
-  });
+  const std::vector<double> numbers =
+      fetched(std::ssize(statistics) * kMostNumbers, src.device(), stream, [&](double* dst) {
+        for (const Statistic statistic : statistics) {
+          const Type type = has_complex_result(statistic, src, options) ? Type::f64c : Type::f64;
+          measurements.push_back({statistic, {dst + measurements.size() * kMostNumbers, results, type, src.device()}});
+        }
+        measure_into(src, measurements, options, stream);
+      });
   std::vector<std::vector<double>> each;
   for (const Measurement& measurement : measurements) {
     const auto first = numbers.begin() + std::ssize(each) * kMostNumbers;

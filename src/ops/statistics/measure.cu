@@ -44,18 +44,21 @@ template <class T, Term kTerm>
 class TypedTotals {
   static constexpr bool kWhole = sizeof(T) <= 2;
   static constexpr int kRun = kChunkBytes / sizeof(T);
-  using Value = std::conditional_t<kWhole, std::conditional_t<kTerm == Term::product && sizeof(T) == 2, s64, s32>, double>;
+  using Value =
+      std::conditional_t<kWhole, std::conditional_t<kTerm == Term::product && sizeof(T) == 2, s64, s32>, double>;
   using Sum = std::conditional_t<kWhole, s64, double>;
 
  public:
   OPP_DEVICE TypedTotals(const Pass& pass, double low, double high)
-      : pass_(pass), least_(saturate<Value>(kWhole ? std::ceil(low) : low)), most_(saturate<Value>(kWhole ? std::floor(high) : high)) {
+      : pass_(pass),
+        least_(saturate<Value>(kWhole ? std::ceil(low) : low)),
+        most_(saturate<Value>(kWhole ? std::floor(high) : high)) {
     if (kWhole && !(low <= high)) least_ = kHighest<Value>;
   }
 
   template <int kImages, class Selected>
   OPP_DEVICE void add(const Array<Words<kChunkBytes>, kImages>& runs, Selected selected, s64 place, int stride) {
-    const auto counts = [&](int i) { return (u32{selected} >> i & 1) != 0; };
+    const auto counts = [&](int i) { return is_selected(selected, i); };
     Array<Value, kRun> terms;
 #pragma unroll
     for (int i = 0; i < kRun; ++i) {
@@ -71,13 +74,17 @@ class TypedTotals {
     };
     if constexpr (kTerm != Term::product) {
       if (pass_.has(kMagnitudes)) magnitudes_ += sum_of([&](int i) { return std::abs(terms[i]); });
-      if (pass_.has(kInside)) inside_ += sum_of([&](int i) { return int{counts(i) && terms[i] >= least_ && terms[i] <= most_}; });
-      if (pass_.has(kLow)) follow(terms, counts, place, stride, low_, low_place_, [](Value a, Value b) { return a >= b; });
-      if (pass_.has(kHigh)) follow(terms, counts, place, stride, high_, high_place_, [](Value a, Value b) { return a <= b; });
+      if (pass_.has(kInside))
+        inside_ += sum_of([&](int i) { return int{counts(i) && terms[i] >= least_ && terms[i] <= most_}; });
+      if (pass_.has(kLow))
+        follow(terms, counts, place, stride, low_, low_place_, [](Value a, Value b) { return a >= b; });
+      if (pass_.has(kHigh))
+        follow(terms, counts, place, stride, high_, high_place_, [](Value a, Value b) { return a <= b; });
       if (pass_.has(kSquares)) {
         if constexpr (!kWhole) {
 #pragma unroll
-          for (int i = 0; i < kRun; ++i) pivot_ = count_ == 0 && counts(i) && std::isfinite(terms[i]) ? terms[i] : pivot_;
+          for (int i = 0; i < kRun; ++i)
+            pivot_ = count_ == 0 && counts(i) && std::isfinite(terms[i]) ? terms[i] : pivot_;
 #pragma unroll
           for (int i = 0; i < kRun; ++i) terms[i] = counts(i) ? terms[i] - pivot_ : 0;
         }
@@ -86,14 +93,19 @@ class TypedTotals {
       }
     }
     sum_ += sum_of([&](int i) { return terms[i]; });
-    count_ += __popc(selected);
+    count_ += __popc(bits_of(selected));
   }
 
   OPP_DEVICE Total of_warp(int part, int channels) const {
     const int lanes = busy_lanes(channels);
     if (part >= kLow)
-      return merge_totals(part, part == kLow ? extreme(low_, low_place_) : extreme(high_, high_place_), channels, lanes);
-    const Sum sum = part == kCount ? count_ : part == kInside ? inside_ : part == kSum ? sum_ : part == kSquares ? squares_ : magnitudes_;
+      return merge_totals(part, part == kLow ? extreme(low_, low_place_) : extreme(high_, high_place_), channels,
+                          lanes);
+    const Sum sum = part == kCount     ? count_
+                    : part == kInside  ? inside_
+                    : part == kSum     ? sum_
+                    : part == kSquares ? squares_
+                                       : magnitudes_;
     if constexpr (kWhole) {
       return {Precise::of(merge_lanes(sum, channels, [](s64 a, s64 b) { return a + b; }, lanes))};
     } else {
@@ -107,8 +119,8 @@ class TypedTotals {
   static OPP_DEVICE Total extreme(Value value, s64 place) { return {Precise::of(value), place}; }
 
   template <class Counts, class Loses>
-  static OPP_DEVICE void follow(const Array<Value, kRun>& terms, const Counts& counts, s64 place, int stride, Value& best,
-                                s64& best_place, const Loses& loses) {
+  static OPP_DEVICE void follow(const Array<Value, kRun>& terms, const Counts& counts, s64 place, int stride,
+                                Value& best, s64& best_place, const Loses& loses) {
     int found = -1;
 #pragma unroll
     for (int i = 0; i < kRun; ++i) {
@@ -149,11 +161,14 @@ __global__ void __launch_bounds__(kThreads, kTerm == Term::distance ? 1 : 2)
 #pragma unroll
   for (int m = 0; m < kImages; ++m) {
     const Reading& reading = m == 0 ? pass.a : pass.b;
-    walked[m] = {reading.image == Reading::none ? SourceRows() : reading.image == Reading::src ? images.src : images.other,
+    walked[m] = {reading.image == Reading::none  ? SourceRows()
+                 : reading.image == Reading::src ? images.src
+                                                 : images.other,
                  reading.offset, reading.channel_bytes, reading.pixel_bytes};
   }
-  walk_elements<T>(walked, job.mask, images.size, job.lanes,
-                   [&](const auto& runs, auto selected, s64 place, int stride) { own.add(runs, selected, place, stride); });
+  walk_elements<T>(
+      walked, job.mask, images.size, job.lanes,
+      [&](const auto& runs, auto selected, s64 place, int stride) { own.add(runs, selected, place, stride); });
   leave_totals(job, pass, totals, [&](int part) { return own.of_warp(part, job.lanes); });
 }
 
@@ -222,7 +237,8 @@ Kernel kernel_for(const Pass& pass) {
   if (!has_own_kernel(pass)) return kernel;
   MeasuredTypes::visit(pass.a.type, [&]<class T>(T) {
     kernel = pass.term == Term::value ? typed_kernel<T, Term::value> : typed_kernel<T, Term::distance>;
-    if constexpr (!std::is_same_v<T, s32>) kernel = pass.term == Term::product ? typed_kernel<T, Term::product> : kernel;
+    if constexpr (!std::is_same_v<T, s32>)
+      kernel = pass.term == Term::product ? typed_kernel<T, Term::product> : kernel;
   });
   return kernel;
 }

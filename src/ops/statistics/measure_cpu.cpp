@@ -175,7 +175,8 @@ class Measurer {
       const int c = (reading.offset + lane * reading.channel_bytes) / sizeof(Bits);
       planes[lane] = room[splits ? c : lane];
       for (int i = 0; !splits && i < count_; ++i)
-        std::memcpy(reinterpret_cast<Bits*>(room[lane]) + i, &pixels[(is_masked() ? selected_[i] : i) * channels + c], sizeof(Bits));
+        std::memcpy(reinterpret_cast<Bits*>(room[lane]) + i, &pixels[(is_masked() ? selected_[i] : i) * channels + c],
+                    sizeof(Bits));
     }
     return planes;
   }
@@ -218,7 +219,8 @@ class Measurer {
     for (const Part part : {kLow, kHigh}) {
       if (!pass.has(part)) continue;
       Total& best = total(pass, part, lane);
-      const int i = part == kLow ? index_of_extreme<true>(terms, count, best) : index_of_extreme<false>(terms, count, best);
+      const int i =
+          part == kLow ? index_of_extreme<true>(terms, count, best) : index_of_extreme<false>(terms, count, best);
       if (i >= 0) best = {Precise::of(terms[i]), y_ * images_.size.width + x_ + (is_masked() ? selected_[i] : i)};
     }
     if (pass.has(kMagnitudes)) {
@@ -235,7 +237,8 @@ class Measurer {
       // Only beside the sum do the squares make a variance, which needs the pivot.
       if (pass.has(kSquares) && pass.has(kSum) && count > 0) {
         const double pivot = std::isfinite(terms[0]) ? terms[0] : 0;
-        const PivotedSums sums{pivot, static_cast<double>(count), sum_of_floats(count, [&](int i) { return terms[i] - pivot; }),
+        const PivotedSums sums{pivot, static_cast<double>(count),
+                               sum_of_floats(count, [&](int i) { return terms[i] - pivot; }),
                                sum_of_floats(count, [&](int i) { return (terms[i] - pivot) * (terms[i] - pivot); })};
         add_sum(pass, kSum, lane, sums.of_values().high, sums.of_values().low);
         add_sum(pass, kSquares, lane, sums.of_squares().high, sums.of_squares().low);

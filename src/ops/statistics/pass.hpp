@@ -33,14 +33,17 @@ OPP_HD Total merged(int part, const Total& a, const Total& b) {
 struct Reading {
   enum Image { none, src, other };
 
-  OPP_HD const SourceRows& rows(const ImagesToCompare& images) const { return image == other ? images.other : images.src; }
+  OPP_HD const SourceRows& rows(const ImagesToCompare& images) const {
+    return image == other ? images.other : images.src;
+  }
   OPP_HD const u8* element(const ImagesToCompare& images, s64 x, s64 y, int lane) const {
     return rows(images).row(y) + x * pixel_bytes + (offset + lane * channel_bytes);
   }
 
   OPP_HD Complex<Precise> number(const u8* element) const {
     if (image == none) return {};
-    return {read_as<Precise>(element, type), is_complex ? read_as<Precise>(element + channel_bytes / 2, type) : Precise{}};
+    return {read_as<Precise>(element, type),
+            is_complex ? read_as<Precise>(element + channel_bytes / 2, type) : Precise{}};
   }
 
   friend bool operator==(const Reading&, const Reading&) = default;
@@ -81,12 +84,18 @@ struct MeasureJob {
 /// The types that have kernels of their own.
 using MeasuredTypes = TypeSet<u8, s8, u16, s16, s32, float, double>;
 
+template <class... T>
+constexpr bool is_among(TypeSet<T...> /*types*/, Type type) {
+  return ((type == kTypeOf<T>) || ...);
+}
+
 inline bool has_own_kernel(const Pass& pass) {
   const Type type = pass.a.type;
-  const bool is_plain = !pass.a.is_complex && (pass.b.image == Reading::none || (pass.b.type == type && !pass.b.is_complex));
+  const bool is_plain =
+      !pass.a.is_complex && (pass.b.image == Reading::none || (pass.b.type == type && !pass.b.is_complex));
   // Those kernels sum s32 in doubles, which are too short for its products.
   const bool is_inexact = type == Type::s32 && (pass.term == Term::product || pass.has(kSquares));
-  return is_plain && !is_inexact && pass.term <= Term::product && std::ranges::count(MeasuredTypes::kTypes, type) != 0;
+  return is_plain && !is_inexact && pass.term <= Term::product && is_among(MeasuredTypes{}, type);
 }
 
 /// Floats are summed as differences from a pivot, which is one of them. These are the sums of the floats themselves.

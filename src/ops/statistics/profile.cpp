@@ -12,7 +12,8 @@ void measure_rings_on_cpu(const ProfileJob& job) {
   for (s64 y = 0; y < job.size.height; ++y) {
     for (s64 x = 0; x < job.size.width; ++x) {
       const double ring = job.ring_of(x, y);
-      if (ring < static_cast<double>(job.rings)) rings[static_cast<s64>(ring)] = rings[static_cast<s64>(ring)] + job.of_pixel(x, y);
+      if (ring < static_cast<double>(job.rings))
+        rings[static_cast<s64>(ring)] = rings[static_cast<s64>(ring)] + job.of_pixel(x, y);
     }
   }
   for (s64 ring = 0; ring < job.rings; ++ring) job.write(ring, rings[ring]);
@@ -43,8 +44,20 @@ void profile(const ConstImageView& src, double center_x, double center_y, const 
   const double sine = std::sin(options.angle);
   const double x_weight = 1 + (squeeze - 1) * sine * sine;
   const double slope = (squeeze - 1) * sine * std::cos(options.angle) / x_weight;
-  const ProfileJob job{SourceRows(src), src.empty() ? Size() : src.size(), src.type(), size_of(src.type()), SinkRows(dst), dst.height(), dst.type(), count_type,
-                       size_of(dst.type()), center_x, center_y, slope, x_weight, squeeze / x_weight};
+  const ProfileJob job{SourceRows(src),
+                       src.empty() ? Size() : src.size(),
+                       src.type(),
+                       size_of(src.type()),
+                       SinkRows(dst),
+                       dst.height(),
+                       dst.type(),
+                       count_type,
+                       size_of(dst.type()),
+                       center_x,
+                       center_y,
+                       slope,
+                       x_weight,
+                       squeeze / x_weight};
   run_on(src.device(), [&] { measure_rings_on_cpu(job); }, [&] { cuda::measure_rings(job, stream); });
 }
 

@@ -14,7 +14,9 @@ __global__ void __launch_bounds__(kWarps* kWarp) ring_kernel(const __grid_consta
   RingTotals totals{};
   await_earlier_work();
   for (s64 y = threadIdx.x; y < job.size.height; y += kWarps * kWarp) {
-    const auto reach = [&](double radius) { return std::sqrt(larger(radius * radius - job.least_square(y), 0.0) / job.x_weight); };
+    const auto reach = [&](double radius) {
+      return std::sqrt(larger(radius * radius - job.least_square(y), 0.0) / job.x_weight);
+    };
     const double inner = reach(ring);
     const double outer = reach(ring + 1);
     s64 x = 0;
@@ -39,6 +41,8 @@ __global__ void __launch_bounds__(kWarps* kWarp) ring_kernel(const __grid_consta
 
 }  // namespace
 
-void measure_rings(const ProfileJob& job, Stream stream) { launch(ring_kernel, {grid_size(job.rings), kWarps * kWarp}, stream, job); }
+void measure_rings(const ProfileJob& job, Stream stream) {
+  launch(ring_kernel, {grid_size(job.rings), kWarps * kWarp}, stream, job);
+}
 
 }  // namespace opp::cuda

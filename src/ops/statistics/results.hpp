@@ -33,7 +33,8 @@ std::vector<T> fetched(std::int64_t count, Device device, Stream stream, const W
   const auto bytes = static_cast<std::int64_t>(count * sizeof(T));
   const Buffer buffer = Buffer::temporary(bytes, device, stream);
   work(static_cast<T*>(buffer.data()));
-  copy(ConstSignalView(buffer.data(), bytes, Type::u8, device), SignalView(numbers.data(), bytes, Type::u8), {}, stream);
+  copy(ConstSignalView(buffer.data(), bytes, Type::u8, device), SignalView(numbers.data(), bytes, Type::u8), {},
+       stream);
   synchronize(device, stream);
   return numbers;
 }

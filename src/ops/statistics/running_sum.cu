@@ -42,7 +42,8 @@ OPP_DEVICE u32 look_back(u64* states, u32 total) {
 }
 
 template <class Sum, Stage kStage>
-__global__ void __launch_bounds__(kWarps* kWarp, kStage == Stage::at_once ? 4 : 1) sum_kernel(const __grid_constant__ SumJob job, void* of_tiles) {
+__global__ void __launch_bounds__(kWarps* kWarp, kStage == Stage::at_once ? 4 : 1)
+    sum_kernel(const __grid_constant__ SumJob job, void* of_tiles) {
   __shared__ Sum of_warps[kWarps + 1];
   const int warp = static_cast<int>(threadIdx.x / kWarp);
   const s64 first = s64{blockIdx.x} * kTile + (warp * kRounds * kWarp + lane_in_warp()) * 4;
@@ -107,7 +108,9 @@ void sum_along(const SumJob& job, Stream stream) {
     if (tiles > 1) {
       launch(sum_kernel<Sum, Stage::totals>, shape, stream, job, memory.data());
       const SignalView totals(memory.data(), tiles, job.sum_type);
-      sum_along({SourceRows(totals), SinkRows(totals), totals.size(), job.sum_type, job.sum_type, job.sum_type, sizeof(Sum), 1, false, true, 0, 0}, stream);
+      sum_along({SourceRows(totals), SinkRows(totals), totals.size(), job.sum_type, job.sum_type, job.sum_type,
+                 sizeof(Sum), 1, false, true, 0, 0},
+                stream);
     }
     launch(sum_kernel<Sum, Stage::from_offsets>, shape, stream, job, memory.data());
   });

@@ -15,7 +15,8 @@ void check_options(const SsimOptions& options) {
   check.enumerator("options.window", options.window, SsimWindow::uniform);
   check_peak(check, options.peak);
   if (!(options.k1 >= 0 && options.k2 >= 0 && options.k1 + options.k2 < 1e6))
-    check.fail(ErrorCode::option, "options.k1 and options.k2 are ", options.k1, " and ", options.k2, ", but must be from 0 to 1e6");
+    check.fail(ErrorCode::option, "options.k1 and options.k2 are ", options.k1, " and ", options.k2,
+               ", but must be from 0 to 1e6");
 }
 
 SsimJob job_for(const ImagePairs& pairs, Type type, int channels, const SignalView& dst, const SsimOptions& options) {
@@ -28,9 +29,25 @@ SsimJob job_for(const ImagePairs& pairs, Type type, int channels, const SignalVi
   const double total = std::accumulate(weights.values, weights.values + kSsimTaps, 0.0);
   const double peak = options.peak.value_or(range_of(type));
   const double unit = std::ldexp(1.0, -std::ilogb(peak));
-  SsimJob job{pairs, type, size_of(type), channels, options.multiscale ? kSsimScales : 1, 1, false, false, is_uniform ? 3 : 5, {},
-              static_cast<float>(unit), is_uniform ? 49.0F / 48 : 1, static_cast<float>(std::pow(options.k1 * peak * unit, 2)),
-              static_cast<float>(std::pow(options.k2 * peak * unit, 2)), {}, {}, dst.row<u8>(0), dst.type(), size_of(dst.type())};
+  SsimJob job{pairs,
+              type,
+              size_of(type),
+              channels,
+              options.multiscale ? kSsimScales : 1,
+              1,
+              false,
+              false,
+              is_uniform ? 3 : 5,
+              {},
+              static_cast<float>(unit),
+              is_uniform ? 49.0F / 48 : 1,
+              static_cast<float>(std::pow(options.k1 * peak * unit, 2)),
+              static_cast<float>(std::pow(options.k2 * peak * unit, 2)),
+              {},
+              {},
+              dst.row<u8>(0),
+              dst.type(),
+              size_of(dst.type())};
   for (int i = 0; i < kSsimTaps; ++i) job.taps[i] = static_cast<float>(weights[i] / total);
   return job;
 }
@@ -48,9 +65,11 @@ void run(SsimJob& job, Device device, Stream stream) {
   const s64 planes = s64{job.pairs.count} * job.channels;
   const Size whole = job.pairs.single.size;
   if (larger(whole.width, 2 * planes * whole.height) > kHighest<s32>)
-    check.fail(ErrorCode::size, "the images are ", whole, ", but the limit is 2^31 columns, and 2^30 rows in all channels");
+    check.fail(ErrorCode::size, "the images are ", whole,
+               ", but the limit is 2^31 columns, and 2^30 rows in all channels");
   const auto floats_at = [&](int scale) {
-    return job.shrink_at(scale) == 1 ? 0 : 2 * planes * job.size_at(whole, scale).width * job.size_at(whole, scale).height;
+    return job.shrink_at(scale) == 1 ? 0
+                                     : 2 * planes * job.size_at(whole, scale).width * job.size_at(whole, scale).height;
   };
   const auto sums_at = [&](int scale) { return planes * job.tiles_at(scale).width * job.tiles_at(scale).height; };
   s64 doubles = 0;
@@ -62,7 +81,8 @@ void run(SsimJob& job, Device device, Stream stream) {
     job.floats[scale] = reinterpret_cast<float*>(next + sums_at(scale));
     next += floats_at(scale) / 2 + sums_at(scale);
     const auto [width, height] = job.size_at(whole, scale);
-    if (job.shrink_at(scale) > 1) for_each_place(device, {width, 2 * planes * height}, stream, ShrinkPlanes{job, scale, static_cast<u32>(height)});
+    if (job.shrink_at(scale) > 1)
+      for_each_place(device, {width, 2 * planes * height}, stream, ShrinkPlanes{job, scale, static_cast<u32>(height)});
     run_on(device, [&] { cpu::sum_similarities(job, scale); }, [&] { cuda::sum_similarities(job, scale, stream); });
   }
   run_on(device, [&] { finish_on_cpu(job); }, [&] { cuda::finish_similarities(job, stream); });
@@ -70,8 +90,8 @@ void run(SsimJob& job, Device device, Stream stream) {
 
 }  // namespace
 
-void ssim_into(const ConstImageView& src, const ConstImageView& other, const SignalView& dst, const SsimOptions& options,
-               Stream stream) {
+void ssim_into(const ConstImageView& src, const ConstImageView& other, const SignalView& dst,
+               const SsimOptions& options, Stream stream) {
   constexpr Type kResultTypes[] = {Type::f32, Type::f64};
   check.view({"src", src});
   check.view({"other", other});
@@ -85,22 +105,28 @@ void ssim_into(const ConstImageView& src, const ConstImageView& other, const Sig
   SsimJob job = job_for({{SourceRows(src), SourceRows(other), src.size()}}, src.type(), src.channels(), dst, options);
   const s64 least = (2 * job.margin << (job.scales - 1)) + 1;
   if (smaller(src.width(), src.height()) < least)
-    check.fail(ErrorCode::size, "src is ", src.size(), ", but needs ", least, " pixels a side to hold a window", options.multiscale ? " at its last scale" : "");
+    check.fail(ErrorCode::size, "src is ", src.size(), ", but needs ", least, " pixels a side to hold a window",
+               options.multiscale ? " at its last scale" : "");
   run(job, src.device(), stream);
 }
 
-std::vector<double> ssim(const ConstImageView& src, const ConstImageView& other, const SsimOptions& options, Stream stream) {
+std::vector<double> ssim(const ConstImageView& src, const ConstImageView& other, const SsimOptions& options,
+                         Stream stream) {
   check.channels_within({"src", src}, 1, 4);
-  return fetched(src.channels(), src.device(), stream,
-                 [&](double* dst) { ssim_into(src, other, {dst, src.channels(), Type::f64, src.device()}, options, stream); });
+  return fetched(src.channels(), src.device(), stream, [&](double* dst) {
+    ssim_into(src, other, {dst, src.channels(), Type::f64, src.device()}, options, stream);
+  });
 }
 
-void detail::ssim_as_npp(const ImagePairs& pairs, int channels, const SignalView& dst, const SsimOptions& options, Stream stream) {
+void detail::ssim_as_npp(const ImagePairs& pairs, int channels, const SignalView& dst, const SsimOptions& options,
+                         Stream stream) {
   check.view({"dst", dst});
   SsimJob job = job_for(pairs, Type::u8, channels, dst, options);
   job.leads = job.drops_sign = true;
   job.margin = 0;
-  if (!options.multiscale) job.first_shrink = static_cast<int>(larger<s64>((smaller(pairs.single.size.width, pairs.single.size.height) + 128) / 256, 1));
+  if (!options.multiscale)
+    job.first_shrink =
+        static_cast<int>(larger<s64>((smaller(pairs.single.size.width, pairs.single.size.height) + 128) / 256, 1));
   run(job, dst.device(), stream);
 }
 

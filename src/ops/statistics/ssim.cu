@@ -32,13 +32,15 @@ OPP_DEVICE Array<Moments, kRun> weighted(const SsimJob& job, const Load& load) {
     const Moments moments = load(i);
 #pragma unroll
     for (int k = 0; k < 4 * kRun; ++k) {
-      if (i >= k / 4 && i - k / 4 < kSsimTaps) sums[k / 4][k % 4] = std::fma(job.taps[i - k / 4], moments[k % 4], sums[k / 4][k % 4]);
+      if (i >= k / 4 && i - k / 4 < kSsimTaps)
+        sums[k / 4][k % 4] = std::fma(job.taps[i - k / 4], moments[k % 4], sums[k / 4][k % 4]);
     }
   }
   return sums;
 }
 
-__global__ void __launch_bounds__(kThreads, 4) tile_kernel(const __grid_constant__ SsimJob job, int scale, u32 across, u32 tiles) {
+__global__ void __launch_bounds__(kThreads, 4)
+    tile_kernel(const __grid_constant__ SsimJob job, int scale, u32 across, u32 tiles) {
   __shared__ float2 pixels[kRows][kColumns];
   // An odd pitch puts the rows of neighbouring threads in different banks.
   __shared__ float4 columns[kSsimTileHeight][kColumns | 1];
@@ -58,7 +60,8 @@ __global__ void __launch_bounds__(kThreads, 4) tile_kernel(const __grid_constant
         const int row = smaller(i * kRowsAtOnce + thread / kColumns, kRows - 1);
         const s64 y = top + row + job.margin - kSsimTaps / 2;
         const float2 pair{plane.at<T>(0, x, y) * job.unit, plane.at<T>(1, x, y) * job.unit};
-        if (thread < kRowsAtOnce * kColumns && row == i * kRowsAtOnce + thread / kColumns) pixels[row][thread % kColumns] = pair;
+        if (thread < kRowsAtOnce * kColumns && row == i * kRowsAtOnce + thread / kColumns)
+          pixels[row][thread % kColumns] = pair;
       }
     });
     __syncthreads();
@@ -72,10 +75,12 @@ __global__ void __launch_bounds__(kThreads, 4) tile_kernel(const __grid_constant
     __syncthreads();
     const int x = thread / kSsimTileHeight * kRun;
     const int y = thread % kSsimTileHeight;
-    const auto sums = weighted(job, [&](int i) { return bits_as<Moments>(load_aligned<kChunkBytes>(&columns[y][x + i])); });
+    const auto sums =
+        weighted(job, [&](int i) { return bits_as<Moments>(load_aligned<kChunkBytes>(&columns[y][x + i])); });
 #pragma unroll
     for (int i = 0; i < kRun; ++i) {
-      if (left + x + i < windows.width && top + y < windows.height) sum += job.similarity(sums[i], scale == job.scales - 1);
+      if (left + x + i < windows.width && top + y < windows.height)
+        sum += job.similarity(sums[i], scale == job.scales - 1);
     }
   }
   const double total = sum_of_block(sum);
@@ -100,7 +105,8 @@ __global__ void __launch_bounds__(kThreads) finish_kernel(const __grid_constant_
 
 void sum_similarities(const SsimJob& job, int scale, Stream stream) {
   const auto [across, down] = job.tiles_at(scale);
-  launch(tile_kernel, {grid_size(across * down * job.pairs.count * job.channels), kThreads}, stream, job, scale, grid_size(across), grid_size(across * down));
+  launch(tile_kernel, {grid_size(across * down * job.pairs.count * job.channels), kThreads}, stream, job, scale,
+         grid_size(across), grid_size(across * down));
 }
 
 void finish_similarities(const SsimJob& job, Stream stream) {

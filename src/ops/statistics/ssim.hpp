@@ -20,7 +20,8 @@ struct SsimPlane {
   template <class T>
   OPP_HD float at(int image, s64 x, s64 y) const {
     const u8* row = (image == 0 ? images.src : images.other).row(clamped<s64>(y, 0, images.size.height - 1));
-    return saturate<float>(*reinterpret_cast<const T*>(row + clamped<s64>(x, 0, images.size.width - 1) * pixel_bytes + offset));
+    return saturate<float>(
+        *reinterpret_cast<const T*>(row + clamped<s64>(x, 0, images.size.width - 1) * pixel_bytes + offset));
   }
 
   ImagesToCompare images;
@@ -69,7 +70,9 @@ struct SsimJob {
     return result;
   }
 
-  OPP_HD double* sums_of(int plane, int scale) const { return tile_sums[scale] + plane * tiles_at(scale).width * tiles_at(scale).height; }
+  OPP_HD double* sums_of(int plane, int scale) const {
+    return tile_sums[scale] + plane * tiles_at(scale).width * tiles_at(scale).height;
+  }
 
   /// Only the last scale compares brightness.
   OPP_HD float similarity(const Moments& moments, bool is_last) const {
@@ -135,13 +138,16 @@ struct ShrinkPlanes {
     visit_anywhere(SsimTypes{}, from.type, [&]<class T>(T) {
       const bool is_inside = left >= 0 && left + side <= from.images.size.width;
       for (int j = 0; j < side; ++j) {
-        const u8* first = (image % 2 == 0 ? from.images.src : from.images.other).row(clamped<s64>(top + j, 0, from.images.size.height - 1)) +
+        const u8* first = (image % 2 == 0 ? from.images.src : from.images.other)
+                              .row(clamped<s64>(top + j, 0, from.images.size.height - 1)) +
                           left * from.pixel_bytes + from.offset;
         // Sums of integers need no conversion of each.
         std::conditional_t<std::is_integral_v<T>, int, float> of_row = 0;
         OPP_UNROLL_BY(8)
         for (int i = 0; i < side; ++i)
-          of_row += saturate<decltype(of_row)>(*reinterpret_cast<const T*>(first + (is_inside ? i : static_cast<int>(clamped<s64>(left + i, 0, from.images.size.width - 1) - left)) * from.pixel_bytes));
+          of_row += saturate<decltype(of_row)>(*reinterpret_cast<const T*>(
+              first + (is_inside ? i : static_cast<int>(clamped<s64>(left + i, 0, from.images.size.width - 1) - left)) *
+                          from.pixel_bytes));
         sum += static_cast<float>(of_row);
       }
     });

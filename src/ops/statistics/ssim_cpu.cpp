@@ -30,13 +30,15 @@ class Strip {
     const int lead = job.margin - kSsimTaps / 2;
     float sums[kStrip] = {};
     for (int y = 1 - kSsimTaps; y < height; ++y) {
-      load_row(plane, job.unit, left + lead, top + lead + y + kSsimTaps - 1, round_up(width, 16) + 16, moments_[y + kSsimTaps - 1]);
+      load_row(plane, job.unit, left + lead, top + lead + y + kSsimTaps - 1, round_up(width, 16) + 16,
+               moments_[y + kSsimTaps - 1]);
       if (y < 0) continue;
       for (int m = 0; m < 4; ++m) {
         weigh(job, moments_[y][m], 4 * kColumns, round_up(width, 16) + 16, columns_);
         weigh(job, columns_, 1, round_up(width, 16), means_[m]);
       }
-      for (int x = 0; x < width; ++x) sums[x] += job.similarity({means_[0][x], means_[1][x], means_[2][x], means_[3][x]}, is_last);
+      for (int x = 0; x < width; ++x)
+        sums[x] += job.similarity({means_[0][x], means_[1][x], means_[2][x], means_[3][x]}, is_last);
     }
     double total = 0;
     for (int x = 0; x < width; ++x) total += sums[x];
@@ -48,19 +50,22 @@ class Strip {
     const hn::ScalableTag<float> d;
     for (int x = 0; x < count; x += hn::MaxLanes(d)) {
       auto sum = hn::Zero(d);
-      for (int k = 0; k < kSsimTaps; ++k) sum = hn::MulAdd(hn::Set(d, job.taps[k]), hn::LoadU(d, from + x + k * stride), sum);
+      for (int k = 0; k < kSsimTaps; ++k)
+        sum = hn::MulAdd(hn::Set(d, job.taps[k]), hn::LoadU(d, from + x + k * stride), sum);
       hn::StoreU(sum, d, to + x);
     }
   }
 
-  static HWY_NOINLINE void load_row(const SsimPlane& plane, float unit, s64 left, s64 y, int count, float (&to)[4][kColumns]) {
+  static HWY_NOINLINE void load_row(const SsimPlane& plane, float unit, s64 left, s64 y, int count,
+                                    float (&to)[4][kColumns]) {
     const int begin = static_cast<int>(clamped<s64>(-left, 0, count));
     const int end = static_cast<int>(clamped<s64>(plane.images.size.width - left, begin, count));
     SsimTypes::visit(plane.type, [&]<class T>(T) {
       const int stride = plane.pixel_bytes / sizeof(T);
       for (int image = 0; image < 2; ++image) {
         const SourceRows& rows = image == 0 ? plane.images.src : plane.images.other;
-        const T* from = reinterpret_cast<const T*>(rows.row(clamped<s64>(y, 0, plane.images.size.height - 1)) + plane.offset);
+        const T* from =
+            reinterpret_cast<const T*>(rows.row(clamped<s64>(y, 0, plane.images.size.height - 1)) + plane.offset);
         float* __restrict values = to[image];
         std::fill(values, values + begin, plane.at<T>(image, left, y));
         for (int x = begin; x < end && stride == 1; ++x) values[x] = saturate<float>(from[left + x]);

@@ -1,0 +1,149 @@
+"""Numbers that describe arrays. They stay on the array's device, with an axis for its images and one for its channels
+if it has those."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Literal, TypedDict, Unpack, overload
+
+import numpy as np
+
+from . import _core
+from ._types import Array, DType, Layout, Numbers, Operand, Values
+from ._windows import Window, on_host
+
+# fmt: off
+Statistic = Literal[
+    "count", "sum", "mean", "variance", "deviation", "minimum", "minimum_x", "minimum_y", "maximum", "maximum_x",
+    "maximum_y", "norm_l1", "norm_l2", "norm_inf", "sum_of_squares", "count_in_range", "zero_crossings", "dot",
+    "distance_l1", "distance_l2", "distance_inf", "squared_distance", "relative_distance_l1", "relative_distance_l2",
+    "relative_distance_inf", "mean_absolute_error", "mean_squared_error", "psnr", "mean_relative_error",
+    "max_relative_error", "quality_index",
+]
+# fmt: on
+Crossing = Literal["opposite_signs", "sign_bits", "halves_at_zero"]
+
+
+class MeasureOptions(TypedDict, total=False):
+    """The keywords of measure(), which docs/statistics.md describes."""
+
+    other: Operand
+    mask: Operand
+    pool_channels: bool
+    absolute: bool
+    ddof: int
+    low: Values
+    high: Values
+    crossing: Crossing
+    peak: float | None
+    undefined: float | None
+    dtype: DType
+    layout: Layout | None
+
+
+_DEFAULTS: MeasureOptions = {
+    "other": None,
+    "mask": None,
+    "pool_channels": False,
+    "absolute": False,
+    "ddof": 0,
+    "low": -np.inf,
+    "high": np.inf,
+    "crossing": "opposite_signs",
+    "peak": None,
+    "undefined": None,
+    "dtype": None,
+    "layout": None,
+}
+
+
+@overload
+def measure(src: Array, statistic: Statistic, **options: Unpack[MeasureOptions]) -> Array: ...
+@overload
+def measure(
+    src: Array, statistic: list[Statistic] | tuple[Statistic, ...], **options: Unpack[MeasureOptions]
+) -> list[Array]: ...
+def measure(
+    src: Array, statistic: Statistic | Sequence[Statistic], **options: Unpack[MeasureOptions]
+) -> Array | list[Array]:
+    """One statistic, or a list of several from one pass. Counts, positions and sums of integers are int64, and the rest
+    float64, unless `dtype` is given.
+
+    >>> [float(x) for x in opp.measure(np.uint8([2, 4, 4, 4, 5, 5, 7, 9]), ["mean", "deviation", "maximum_x"])]
+    [5.0, 2.0, 7.0]
+    """
+    if unknown := options.keys() - _DEFAULTS.keys():
+        raise TypeError(f"measure() got an unexpected keyword argument {min(unknown)!r}")
+    is_list = isinstance(statistic, list | tuple)
+    results = _core.measure(src, statistic if is_list else [statistic], *(_DEFAULTS | options).values())
+    return results if is_list else results[0]
+
+
+def histogram(
+    src: Array,
+    bins: int | Numbers = 256,
+    range: tuple[float, float] | None = None,
+    *,
+    mask: Operand = None,
+    include_high: bool = False,
+    layout: Layout | None = None,
+) -> Array:
+    """Counts in `bins` even bins of `range`, which by default is that of an integer dtype, or else 0 to 1. In place of
+    a number, `bins` may be rising edges. The last edge is left out unless `include_high`, which is NumPy's way.
+
+    >>> opp.histogram(np.uint8([0, 1, 70, 255]), 4).tolist()
+    [2, 1, 0, 1]
+    """
+    if isinstance(bins, Integral):
+        return _core.histogram(src, int(bins), None, range, mask, include_high, layout)[0]
+    edges = np.ascontiguousarray(on_host(bins), np.float64)
+    if edges.ndim != 1 or edges.size < 2 or not (edges[1:] >= edges[:-1]).all():
+        raise ValueError("histogram: bins must be a number, or a row of at least two edges in rising order")
+    return _core.histogram(src, edges.size - 1, edges, range, mask, include_high, layout)[0]
+
+
+def radial_profile(
+    src: Array,
+    center: tuple[float, float],
+    rings: int,
+    *,
+    stretch: float = 1,
+    angle: float = 0,
+    layout: Layout | None = None,
+) -> Array:
+    """For each ring one pixel wide around (x, y) of a grey or planar image: the count, the mean and the deviation.
+
+    >>> opp.radial_profile(np.uint8([[1, 9, 3]]), (1, 0), 2).tolist()
+    [[1.0, 9.0, 0.0], [2.0, 2.0, 1.0]]
+    """
+    return _core.radial_profile(src, center, rings, stretch, angle, layout)[0]
+
+
+def integral(
+    src: Array, *, squares: bool = False, dtype: DType = None, layout: Layout | None = None, out: Array | None = None
+) -> Array:
+    """The sum of all pixels above and to the left, with a first row and column of zeros: int64 or float64 by default.
+
+    >>> opp.integral(np.uint8([[1, 2], [3, 4]])).tolist()
+    [[0, 0, 0], [0, 1, 3], [0, 4, 10]]
+    """
+    return _core.integral(src, squares, dtype, layout, out)
+
+
+def running_sum(src: Array, *, exclusive: bool = False, dtype: DType = None, out: Array | None = None) -> Array:
+    """The sums of a signal up to each element: int64 or float64 by default.
+
+    >>> opp.running_sum(np.int16([1, 2, 3])).tolist()
+    [1, 3, 6]
+    """
+    return _core.running_sum(src, exclusive, dtype, out)
+
+
+def window_deviation(
+    src: Array, window: Window, *, dtype: DType = None, layout: Layout | None = None, out: Array | None = None
+) -> Array:
+    """The standard deviation of each window that lies inside the image, as float32 by default.
+
+    >>> opp.window_deviation(np.uint8([[1, 3, 9]]), (2, 1)).tolist()
+    [[1.0, 3.0]]
+    """
+    return _core.window_deviation(src, window, dtype, layout, out)

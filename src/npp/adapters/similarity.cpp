@@ -1,0 +1,102 @@
+#include <algorithm>
+
+#include "npp/adapters/lists.hpp"
+#include "npp/adapters/statistics.hpp"
+#include "ops/statistics/listed.hpp"
+
+namespace opp::npp {
+namespace {
+
+SsimOptions options_for(Scales scales) {
+  if (scales == Scales::without_constants) return {.multiscale = true, .k1 = 0, .k2 = 0};
+  return {.multiscale = scales == Scales::weighted};
+}
+
+/// The pairs of a batch, and where their results go.
+struct Batch {
+  Batch(int channels, bool own_sizes, const NppiImageDescriptor* sources, const NppiImageDescriptor* others, int count,
+        NppiSize roi, float* results, const void* scratch) {
+    require_pointer(others, "pSrc2BatchList");
+    require_pointer(results, "pDst");
+    require_pointer(scratch, "pDeviceBufferList");
+    const Device device = locate_list(sources, "pSrc1BatchList", count);
+    if (locate_list(others, "pSrc2BatchList", count).is_cuda() != device.is_cuda() ||
+        Device::of(results).is_cuda() != device.is_cuda())
+      throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR, "the lists and pDst are not all in one kind of memory");
+    if (count > kMostListedPairs) throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nBatchSize is past the limit of 65535");
+    if (roi.width < 1 || roi.height < 1) throw Refusal(NPP_SIZE_ERROR, "oSizeROI is empty or negative");
+    const auto listed = [&](const NppiImageDescriptor* list) {
+      ListedImages images{column_of<u8* const>(list, &NppiImageDescriptor::pData),
+                          column_of<const int>(list, &NppiImageDescriptor::nStep)};
+      if (own_sizes) images.sizes = column_of<const ListedSize>(list, &NppiImageDescriptor::oSize);
+      images.size = {roi.width, roi.height};
+      return images;
+    };
+    pairs = {{{}, {}, Extent(roi)}, count, listed(sources), listed(others), channels};
+    dst = {results, s64{count} * channels, Type::f32, device};
+  }
+
+  ImagePairs pairs;
+  SignalView dst;
+};
+
+}  // namespace
+
+void match_pattern(Call& call, const Pixels& src, const Pixels& pattern, const Pixels& dst, MatchMethod method,
+                   MatchExtent extent, NppiSize src_size, NppiSize pattern_size, int scale_factor) {
+  const ConstImageView from = call.view(src, src_size);
+  const ConstImageView sought = call.view(pattern, pattern_size);
+  const int growth = static_cast<int>(extent) - 1;
+  const ImageView to =
+      call.view(dst, {from.width() + growth * (sought.width() - 1), from.height() + growth * (sought.height() - 1)}, 0,
+                from.channels());
+  if (from.empty()) return;
+  match_template(
+      from, sought, to,
+      {.method = method, .extent = extent, .shift = std::clamp(scale_factor, -64, 64), .keep_alpha = dst.keeps_alpha()},
+      call.stream());
+}
+
+void match_levels(Call& call, const Pixels& src, const Pixels& pattern, const Pixels& dst, MatchMethod method,
+                  MatchExtent extent, NppiSize src_size, NppiSize pattern_size, int scale_factor, Npp8u* scratch) {
+  require_pointer(scratch, "pDeviceBuffer");
+  match_pattern(call, src, pattern, dst, method, extent, src_size, pattern_size, scale_factor);
+}
+
+void match_levels_advanced(Call& call, const Pixels& src, const Pixels& pattern, const Pixels& dst, MatchMethod method,
+                           MatchExtent extent, NppiSize src_size, NppiSize pattern_size, int scale_factor,
+                           Npp8u* scratch, Npp8u* more_scratch) {
+  require_pointer(more_scratch, "pAdvancedScratchBuffer");
+  match_levels(call, src, pattern, dst, method, extent, src_size, pattern_size, scale_factor, scratch);
+}
+
+void advanced_scratch_size(NppiSize src_size, NppiSize pattern_size, int /*element_bytes*/, int /*channels*/,
+                           std::size_t* bytes) {
+  size_of_unused_scratch(
+      NppiSize{std::min(src_size.width, pattern_size.width), std::min(src_size.height, pattern_size.height)}, bytes);
+}
+
+void structural_similarity(Call& call, const Pixels& src, const Pixels& other, Scales scales, NppiSize roi, float* dst,
+                           Npp8u* scratch) {
+  const ConstImageView a = call.view(src, roi);
+  const ConstImageView b = call.view(other, roi);
+  const SignalView results = call.numbers("pDst", dst, a.channels(), Type::f32);
+  require_pointer(scratch, "pDeviceBuffer");
+  if (a.empty()) return;
+  detail::ssim_as_npp({{SourceRows(a), SourceRows(b), a.size()}}, a.channels(), results, options_for(scales),
+                      call.stream());
+}
+
+void measure_pairs(Call& call, Statistic statistic, int channels, bool own_sizes, const NppiImageDescriptor* sources,
+                   const NppiImageDescriptor* others, int count, NppiSize roi, float* dst, const void* scratch) {
+  const Batch batch(channels, own_sizes, sources, others, count, roi, dst, scratch);
+  detail::measure_listed(batch.pairs, statistic, batch.dst, call.stream());
+}
+
+void similarity_of_pairs(Call& call, Scales scales, int channels, bool own_sizes, const NppiImageDescriptor* sources,
+                         const NppiImageDescriptor* others, int count, NppiSize roi, float* dst, const void* scratch) {
+  const Batch batch(channels, own_sizes, sources, others, count, roi, dst, scratch);
+  detail::ssim_as_npp(batch.pairs, channels, batch.dst, options_for(scales), call.stream());
+}
+
+}  // namespace opp::npp

@@ -1,0 +1,207 @@
+#include <algorithm>
+#include <cmath>
+#include <thread>
+
+#include "support/harness.hpp"
+
+namespace opp::test {
+namespace {
+
+OPP_TEST_SUITE(Measures);
+
+struct Sample {
+  Number a;
+  Number b;
+  Index x;
+  Index y;
+};
+
+/// The definitions, on a list of samples that is not empty.
+Number defined(Statistic statistic, const std::vector<Sample>& samples) {
+  using enum Statistic;
+  const auto total = [&](const std::function<Number(Number, Number)>& term) {
+    Number result = 0;
+    for (const Sample& sample : samples) result += term(sample.a, sample.b);
+    return result;
+  };
+  const auto most = [&](const std::function<Number(Number, Number)>& term) {
+    Number result = 0;
+    for (const Sample& sample : samples) result = std::max(result, term(sample.a, sample.b));
+    return result;
+  };
+  const auto of = [&](Statistic other) { return defined(other, samples); };
+  const auto relative = [](Number a, Number b) {
+    return a == b ? 0 : std::abs(a - b) / std::max(std::abs(a), std::abs(b));
+  };
+  const Sample low = *std::ranges::min_element(samples, {}, &Sample::a);
+  const Sample high = *std::ranges::max_element(samples, {}, &Sample::a);
+  // clang-format off
+  switch (statistic) {
+    case count: return static_cast<Number>(samples.size());
+    case sum: return total([](Number a, Number) { return a; });
+    case mean: return of(sum) / of(count);
+    case variance: return total([middle = of(mean)](Number a, Number) { return (a - middle) * (a - middle); }) / of(count);
+    case deviation: return std::sqrt(of(variance));
+    case minimum: return low.a;
+    case minimum_x: return static_cast<Number>(low.x);
+    case minimum_y: return static_cast<Number>(low.y);
+    case maximum: return high.a;
+    case maximum_x: return static_cast<Number>(high.x);
+    case maximum_y: return static_cast<Number>(high.y);
+    case norm_l1: return total([](Number a, Number) { return std::abs(a); });
+    case norm_l2: return std::sqrt(of(sum_of_squares));
+    case norm_inf: return std::max(-low.a, high.a);
+    case sum_of_squares: return total([](Number a, Number) { return a * a; });
+    case count_in_range: return total([](Number a, Number) { return a >= -3 && a <= 90 ? 1 : 0; });
+    case dot: return total([](Number a, Number b) { return a * b; });
+    case distance_l1: return total([](Number a, Number b) { return std::abs(a - b); });
+    case distance_l2: return std::sqrt(of(squared_distance));
+    case distance_inf: return most([](Number a, Number b) { return std::abs(a - b); });
+    case squared_distance: return total([](Number a, Number b) { return (a - b) * (a - b); });
+    case relative_distance_l1: return of(distance_l1) / total([](Number, Number b) { return std::abs(b); });
+    case relative_distance_l2: return of(distance_l2) / std::sqrt(total([](Number, Number b) { return b * b; }));
+    case relative_distance_inf: return of(distance_inf) / most([](Number, Number b) { return std::abs(b); });
+    case mean_absolute_error: return of(distance_l1) / of(count);
+    case mean_squared_error: return of(squared_distance) / of(count);
+    case psnr: return 10 * std::log10(100 * 100 / of(mean_squared_error));
+    case mean_relative_error: return total(relative) / of(count);
+    case max_relative_error: return most(relative);
+    default: return NAN;
+  }
+  // clang-format on
+}
+
+TEST_P(Measures, AnySetOfStatisticsFollowsTheDefinitions) {
+  for (int round = 0; round < 400; ++round) {
+    const Type type = random.chance(3) ? random.pick(kRealTypes)
+                                       : random.pick<Type>({Type::u8, Type::u8, Type::u16, Type::s16, Type::f32});
+    const Size size = round % 40 == 0 ? Size{random.between(500, 1500), random.between(40, 90)} : random.size(300, 12);
+    const int channels = random.count(1, 4);
+    const TestImage src = noise(size, type, channels);
+    const TestImage other = noise(size, random.chance(8) ? Type::s16 : type, channels);
+    const TestImage mask =
+        image(Pixels::from(size, 1, [&](Index x, Index y, int) { return x + y == 0 ? 1 : 7 * random.count(0, 2); }),
+              Type::u8);
+    MeasureOptions options{.other = other,
+                           .first_channel = random.chance(3) ? random.count(0, channels - 1) : 0,
+                           .pool_channels = random.chance(5),
+                           .low = -3,
+                           .high = 90,
+                           .peak = 100};
+    const int lanes = random.chance(4) ? 1 : channels - options.first_channel;
+    options.channel_count = lanes;
+    if (random.chance(3)) options.mask = mask;
+    std::vector<Statistic> statistics;
+    while (statistics.empty() || random.chance(2)) {
+      const auto statistic = static_cast<Statistic>(random.count(0, static_cast<int>(Statistic::max_relative_error)));
+      if (statistic != Statistic::zero_crossings) statistics.push_back(statistic);
+    }
+    const auto results = measure(src, statistics, options);
+
+    const Pixels a = src.read();
+    const Pixels b = other.read();
+    const Pixels selected = mask.read();
+    std::vector<std::vector<Sample>> samples(options.pool_channels ? 1 : lanes);
+    for (Index y = 0; y < size.height; ++y) {
+      for (Index x = 0; x < size.width; ++x) {
+        for (int lane = 0; lane < lanes && (!options.mask || selected.at(x, y, 0) != 0); ++lane)
+          samples[lane % samples.size()].push_back(
+              {a.at(x, y, options.first_channel + lane), b.at(x, y, options.first_channel + lane), x, y});
+      }
+    }
+    for (std::size_t i = 0; i < statistics.size(); ++i) {
+      ASSERT_EQ(results[i].size(), samples.size());
+      for (std::size_t lane = 0; lane < samples.size(); ++lane) {
+        const auto expected = static_cast<double>(defined(statistics[i], samples[lane]));
+        if (!std::isfinite(expected)) continue;
+        const bool is_exact = is_integer(type) && size_of(type) <= 2 &&
+                              (statistics[i] == Statistic::sum || statistics[i] == Statistic::dot);
+        ASSERT_NEAR(results[i][lane], expected, is_exact ? 0 : 1e-10 * (std::abs(expected) + 1))
+            << "round " << round << ", statistic " << static_cast<int>(statistics[i]) << " of " << name_of(type);
+      }
+    }
+  }
+}
+
+TEST_P(Measures, ALargeMeanKeepsASmallVariance) {
+  const TestImage src = image(
+      Pixels::from({700, 300}, 1, [&](Index, Index, int) { return 1e6 + random.count(-8, 8) / 16.0; }), Type::f32);
+  std::vector<Sample> samples;
+  for (const Number value : src.read().values) samples.push_back({value, 0, 0, 0});
+  EXPECT_NEAR(measure(src, Statistic::variance)[0], static_cast<double>(defined(Statistic::variance, samples)), 1e-12);
+}
+
+TEST_P(Measures, FloatsGiveTheSameBitsOnAnyThreadsAndStreams) {
+  const TestImage src = noise({1500, 400}, Type::f32, 1);
+  const std::vector statistics{Statistic::sum, Statistic::deviation};
+  const int threads = cpu_threads();
+  set_cpu_threads(1);
+  const auto expected = measure(src, statistics);
+  set_cpu_threads(threads);
+  std::vector<std::jthread> callers(8);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] {
+      const OwnedStream stream(device);
+      for (int i = 0; i < 4; ++i) EXPECT_EQ(measure(src, statistics, {}, stream), expected);
+    });
+  }
+}
+
+TEST_P(Measures, TiesNaNAndNothing) {
+  using enum Statistic;
+  const TestImage src = image({{3, 2}, 1, {NAN, 4, -1, 4, -1, 0}}, Type::f32);
+  const auto results = measure(src, {maximum, maximum_x, maximum_y, minimum_x, minimum_y, sum});
+  EXPECT_EQ(std::vector(results.begin(), results.end() - 1),
+            (std::vector<std::vector<double>>{{4}, {1}, {0}, {2}, {0}}));
+  EXPECT_TRUE(std::isnan(results.back()[0]));
+  const TestImage nothing = image({{3, 2}, 1}, Type::u8);
+  EXPECT_TRUE(std::isnan(measure(src, mean, {.mask = nothing})[0]));
+  EXPECT_EQ(measure(src, {sum, count, minimum_x}, {.mask = nothing}),
+            (std::vector<std::vector<double>>{{0}, {0}, {-1}}));
+  EXPECT_EQ(measure(src, maximum, {.mask = nothing, .undefined = 7})[0], 7);
+}
+
+TEST_P(Measures, CrossingsComplexNumbersAndQuality) {
+  const TestImage wave = image({{6, 1}, 1, {1, -2, 0, 3, -1, -1}}, Type::s16);
+  EXPECT_EQ(measure(wave, Statistic::zero_crossings)[0], 2);
+  EXPECT_EQ(measure(wave, Statistic::zero_crossings, {.crossing = Crossing::sign_bits})[0], 3);
+  EXPECT_EQ(measure(wave, Statistic::zero_crossings, {.crossing = Crossing::halves_at_zero})[0], 3);
+  const TestImage pairs = image({{2, 1}, 2, {3, 4, 0, -2}}, Type::f32c);
+  EXPECT_EQ(measure(pairs, {Statistic::sum, Statistic::norm_l1, Statistic::dot}, {.other = pairs}),
+            (std::vector<std::vector<double>>{{3, 2}, {7}, {-11, 24}}));
+  const TestImage doubled = image({{2, 1}, 1, {2, 6}}, Type::u8);
+  EXPECT_NEAR(measure(image({{2, 1}, 1, {1, 3}}, Type::u8), Statistic::quality_index, {.other = doubled})[0], 0.64,
+              1e-12);
+}
+
+TEST_P(Measures, IntegerResultsAreExactAndScratchMayHoldAnything) {
+  const TestImage src =
+      image(Pixels::from({1001, 3}, 1, [](Index, Index, int) { return 4e15L / 3 - 1.0L / 3; }), Type::s64);
+  const TestImage result = noise({1, 1}, Type::s64, 1);
+  const TestImage scratch = noise({kMeasureScratchBytes / 8, 1}, Type::u64, 1);
+  measure_into(src, {{Statistic::sum, {result.data(), 1, Type::s64, device}}},
+               {.scratch = {scratch.data(), kMeasureScratchBytes, Type::u8, device}});
+  EXPECT_EQ(result.read().values[0], 1333333333333333.0L * 3003);
+  scratch.read();
+}
+
+TEST_P(Measures, Refusals) {
+  const TestImage src = noise({4, 4}, Type::u8, 3);
+  const Signal one(1, Type::f64, device);
+  EXPECT_TRUE(refuses(ErrorCode::option, "options.other is not given", [&] { measure(src, Statistic::psnr); }));
+  EXPECT_TRUE(refuses(ErrorCode::size, "there are 3 results", [&] { measure_into(src, {{Statistic::sum, one}}); }));
+  EXPECT_TRUE(
+      refuses(ErrorCode::channels, "first_channel", [&] { measure(src, Statistic::sum, {.first_channel = 3}); }));
+}
+
+TEST_F(WithCuda, ASignalOfMoreThanFourBillionElements) {
+  constexpr Index kLength = (Index{1} << 32) + 12345;
+  const Signal signal(kLength, Type::u8, Device::cuda(0));
+  fill(251, signal);
+  fill(255, signal.slice(kLength - 2, 1));
+  EXPECT_EQ(measure(signal, {Statistic::sum, Statistic::maximum_x}),
+            (std::vector<std::vector<double>>{{251.0 * kLength + 4}, {kLength - 2}}));
+}
+
+}  // namespace
+}  // namespace opp::test
