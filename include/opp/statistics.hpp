@@ -29,8 +29,9 @@ enum class Statistic {
   norm_l2,
   norm_inf,
   sum_of_squares,
-  count_in_range,  ///< From options.low to options.high, both included.
-  zero_crossings,  ///< Between neighbours in a row.
+  sum_of_logarithms,  ///< Natural ones.
+  count_in_range,     ///< From options.low to options.high, both included.
+  zero_crossings,     ///< Between neighbours in a row.
   // The rest compare src with options.other.
   dot,  ///< Neither is conjugated.
   distance_l1,

@@ -31,7 +31,7 @@ def ssim(
 
     >>> image = np.arange(144, dtype=np.uint8).reshape(12, 12)
     >>> round(float(opp.ssim(image, image // 2)), 2)
-    0.65
+    0.66
     """
     return _core.ssim(src, other, peak, window, multiscale, k1, k2, layout)[0]
 

@@ -14,10 +14,10 @@ from ._windows import Window, on_host
 # fmt: off
 Statistic = Literal[
     "count", "sum", "mean", "variance", "deviation", "minimum", "minimum_x", "minimum_y", "maximum", "maximum_x",
-    "maximum_y", "norm_l1", "norm_l2", "norm_inf", "sum_of_squares", "count_in_range", "zero_crossings", "dot",
-    "distance_l1", "distance_l2", "distance_inf", "squared_distance", "relative_distance_l1", "relative_distance_l2",
-    "relative_distance_inf", "mean_absolute_error", "mean_squared_error", "psnr", "mean_relative_error",
-    "max_relative_error", "quality_index",
+    "maximum_y", "norm_l1", "norm_l2", "norm_inf", "sum_of_squares", "sum_of_logarithms", "count_in_range",
+    "zero_crossings", "dot", "distance_l1", "distance_l2", "distance_inf", "squared_distance", "relative_distance_l1",
+    "relative_distance_l2", "relative_distance_inf", "mean_absolute_error", "mean_squared_error", "psnr",
+    "mean_relative_error", "max_relative_error", "quality_index",
 ]
 # fmt: on
 Crossing = Literal["opposite_signs", "sign_bits", "halves_at_zero"]

@@ -52,6 +52,7 @@ Number defined(Statistic statistic, const std::vector<Sample>& samples) {
     case norm_l2: return std::sqrt(of(sum_of_squares));
     case norm_inf: return std::max(-low.a, high.a);
     case sum_of_squares: return total([](Number a, Number) { return a * a; });
+    case sum_of_logarithms: return total([](Number a, Number) { return std::log(a); });
     case count_in_range: return total([](Number a, Number) { return a >= -3 && a <= 90 ? 1 : 0; });
     case dot: return total([](Number a, Number b) { return a * b; });
     case distance_l1: return total([](Number a, Number b) { return std::abs(a - b); });

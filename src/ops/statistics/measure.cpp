@@ -8,7 +8,7 @@ namespace opp {
 namespace {
 
 /// What a pass is over, before the images' types say how it reads them.
-enum class Subject { src, other, distance, product, relative_error, crossing };
+enum class Subject { src, other, distance, product, relative_error, crossing, logarithm };
 
 struct Ingredient {
   Subject subject;
@@ -27,6 +27,7 @@ std::vector<Ingredient> ingredients_of(Statistic statistic) {
     case maximum: case maximum_x: case maximum_y: return {{src, kHigh}};
     case norm_l1: return {{src, kMagnitudes}};
     case norm_l2: case sum_of_squares: return {{src, kSquares}};
+    case sum_of_logarithms: return {{Subject::logarithm, kSum}};
     case norm_inf: return {{src, kLow}, {src, kHigh}};
     case count_in_range: return {{src, kInside}};
     case zero_crossings: return {{crossing, kSum}};
@@ -118,6 +119,7 @@ class Planner {
       next.offset += a.pixel_bytes;
       return {Term::crossing, a, next};
     }
+    if (subject == Subject::logarithm) return {Term::logarithm, a, {}};
     if (subject > Subject::other) {
       const Term term = subject == Subject::distance  ? Term::distance
                         : subject == Subject::product ? Term::product
@@ -191,7 +193,7 @@ void check_statistic(const Name& name, Statistic statistic, const ConstImageView
   if (statistic >= dot && !options.other)
     check.fail(ErrorCode::option, name, " compares two images, but options.other is not given");
   const bool needs_order = (statistic >= variance && statistic <= maximum_y) || statistic == count_in_range;
-  const bool needs_reals = statistic == zero_crossings || statistic == quality_index;
+  const bool needs_reals = statistic == sum_of_logarithms || statistic == zero_crossings || statistic == quality_index;
   if (is_complex(src.type()) && (needs_reals || (needs_order && !options.absolute)))
     check.fail(ErrorCode::type, "src is complex, but ", name, " needs real numbers",
                needs_reals ? "" : "; set options.absolute");

@@ -12,7 +12,7 @@
 namespace opp {
 
 /// With no second image, the distance is that from 0.
-enum class Term { value, distance, product, relative_error, crossing };
+enum class Term { value, distance, product, relative_error, crossing, logarithm };
 
 enum Part { kCount, kSum, kMagnitudes, kSquares, kInside, kLow, kHigh, kParts };
 
@@ -127,6 +127,7 @@ struct AnyTotals {
 
   static OPP_HD Precise term_of(const Pass& pass, Crossing crossing, Complex<Precise> a, Complex<Precise> b) {
     if (pass.term == Term::value) return a.re;
+    if (pass.term == Term::logarithm) return {logarithm(a.re.nearest()), 0};
     if (pass.term == Term::crossing) return {crossings(a.re.high, b.re.high, crossing), 0};
     if (pass.term == Term::product) return pass.imaginary ? a.re * b.im + a.im * b.re : a.re * b.re - a.im * b.im;
     const Precise distance = magnitude({a.re - b.re, a.im - b.im});
