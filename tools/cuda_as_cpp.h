@@ -52,3 +52,8 @@ T __shfl_up_sync(unsigned lanes, T value, unsigned distance);
 unsigned long long atomicAdd(unsigned long long* address, unsigned long long value);
 int __any_sync(unsigned lanes, int predicate);
 int __clz(int bits);
+unsigned atomicOr(unsigned* address, unsigned value);
+unsigned atomicMax(unsigned* address, unsigned value);
+int __dp4a(int a, int b, int sum);
+template <class T>
+T __shfl_down_sync(unsigned lanes, T value, unsigned distance);

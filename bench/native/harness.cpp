@@ -85,6 +85,7 @@ int main(int argc, char** argv) {
   opp::bench::add_colors();
   opp::bench::add_filters();
   opp::bench::add_statistics();
+  opp::bench::add_segmentation();
   opp::bench::add_warps();
   opp::bench::add_textures();
   benchmark::RunSpecifiedBenchmarks();

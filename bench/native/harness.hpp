@@ -36,6 +36,7 @@ void add_frames();
 void add_colors();
 void add_filters();
 void add_statistics();
+void add_segmentation();
 void add_warps();
 void add_textures();
 

@@ -14,6 +14,7 @@ from PIL import Image
 from .cpu_color import color_cases
 from .cpu_filters import filter_cases
 from .cpu_pointwise import operand_cases
+from .cpu_segmentation import segmentation_cases
 from .cpu_statistics import statistics_cases
 from .cpu_warps import warp_cases
 from .measure import Case, Row, alternate, check_agreement, outputs, time_on_cpu
@@ -157,6 +158,7 @@ def rows(sizes: dict[str, tuple[int, int]], wanted: Any, rounds: int) -> Iterato
                     color_cases,
                     filter_cases,
                     statistics_cases,
+                    segmentation_cases,
                     frame_cases,
                 ):
                     for case in filter(wanted, family(rgb)):

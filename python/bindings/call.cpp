@@ -228,6 +228,11 @@ Images Call::output_like(nb::handle out, const Images& like, Size size, Type typ
                 like.form());
 }
 
+Images Call::gray_output(nb::handle out, const Images& like, Size size, Type type) {
+  const Layout layout(like.layout.has(kImages) ? "NHW" : like.layout.has(kRows) ? "HW" : "W");
+  return output(out, like, layout, {like.extents[kImages], size.height, size.width, 1}, type, Form::interleaved);
+}
+
 void Call::keep_old_values() {
   if (output_.out.is_valid()) frameworks().attr("assign")(output_.written->object, output_.out);
 }

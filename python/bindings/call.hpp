@@ -79,6 +79,9 @@ class Call {
   /// The same with the layout and the form of `like`.
   Images output_like(nb::handle out, const Images& like, Size size, Type type);
 
+  /// The same with no axis of channels.
+  Images gray_output(nb::handle out, const Images& like, Size size, Type type);
+
   /// Gives the last output the values that `out` has, for work that leaves some of them as they are.
   void keep_old_values();
 

@@ -12,8 +12,6 @@ Gaussian get_gaussian(H sigma, H window) {
   return {x, y, window.is_none() ? std::nullopt : std::optional(get_window(window))};
 }
 
-Smoothing get_smoothing(H value) { return choose<Smoothing>(value, "smoothing", {"sobel", "scharr", "prewitt"}); }
-
 /// A call whose options are a tuple of the border, the fill, the anchor, the region, the dtype, the layout and out.
 class Filtering {
  public:
@@ -80,11 +78,7 @@ class Filtering {
 
   nb::object run_gradient(const GradientKernel& kernel) {
     if (!out_.is_none()) fail(ErrorCode::option, "out is given, but there are four results");
-    const Layout layout(from_.layout.has(kImages) ? "NHW" : from_.layout.has(kRows) ? "HW" : "W");
-    const auto result = [&](Type type) {
-      return call_.output(out_, from_, layout, {from_.extents[kImages], size_.height, size_.width, 1}, type,
-                          Form::interleaved);
-    };
+    const auto result = [&](Type type) { return call_.gray_output(out_, from_, size_, type); };
     const Type type = get_type(call_, dtype_, out_, Type::f32);
     const Images parts[] = {result(type), result(type), result(type), result(Type::f32)};
     options_.fill = fill_.scalar();
@@ -159,8 +153,7 @@ nb::object fixed_array(H src, H options, H kernel) {
 
 nb::object gradient_array(H src, H options, H smoothing, H size, H norm) {
   return Filtering(src, options, Form::interleaved)
-      .run_gradient(
-          {get_smoothing(smoothing), get_int(size, "size"), choose<Norm>(norm, "norm", {"l2", "l1", "infinity"})});
+      .run_gradient({get_smoothing(smoothing), get_int(size, "size"), get_norm(norm)});
 }
 
 nb::object adaptive_array(H src, H options, H window, H delta, H above, H otherwise) {

@@ -36,5 +36,6 @@ void define_frames(nb::module_& module);
 void define_colors(nb::module_& module);
 void define_filters(nb::module_& module);
 void define_statistics(nb::module_& module);
+void define_segmentation(nb::module_& module);
 
 }  // namespace opp::python

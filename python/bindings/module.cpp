@@ -55,4 +55,5 @@ NB_MODULE(_core, module) {
   define_colors(module);
   define_filters(module);
   define_statistics(module);
+  define_segmentation(module);
 }

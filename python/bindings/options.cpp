@@ -84,6 +84,12 @@ Border get_border(nb::handle value) {
   return choose<Border>(value, "border", {"constant", "replicate", "wrap", "mirror", "symmetric"});
 }
 
+Smoothing get_smoothing(nb::handle value) {
+  return choose<Smoothing>(value, "smoothing", {"sobel", "scharr", "prewitt"});
+}
+
+Norm get_norm(nb::handle value) { return choose<Norm>(value, "norm", {"l2", "l1", "infinity"}); }
+
 Filter get_filter(nb::handle value) {
   return choose<Filter>(value, "filter", {"nearest", "linear", "cubic", "lagrange", "lanczos3", "lanczos4", "area"});
 }

@@ -72,6 +72,8 @@ Enum choose(nb::handle value, const char* name, std::initializer_list<std::strin
 
 Rounding get_rounding(nb::handle value);
 Border get_border(nb::handle value);
+Smoothing get_smoothing(nb::handle value);
+Norm get_norm(nb::handle value);
 Filter get_filter(nb::handle value);
 Cubic get_cubic(nb::handle value);
 Precision get_precision(nb::handle value);

@@ -33,6 +33,7 @@ from ._arithmetic import (
 )
 from ._colors import apply_curves, from_linear, lookup, lookup_3d, to_linear, twist_color
 from ._exchange import convert, copy, copy_where, fill, merge_channels, pad, shuffle_channels, split_channels, transpose
+from ._features import canny, harris_response, hog, hough_lines
 from ._filters import (
     adaptive_threshold,
     bilateral_filter,
@@ -54,6 +55,17 @@ from ._frames import convert_color, placement, preprocess
 from ._geometry import mirror, resize
 from ._logic import bitwise_and, bitwise_not, bitwise_or, bitwise_xor, shift_left, shift_right
 from ._morphology import dilate, erode, median_filter, morphology, rank_filter
+from ._regions import (
+    compress_labels,
+    distance_transform,
+    find_contours,
+    flood,
+    flood_fill,
+    label,
+    measure_regions,
+    nearest_sites,
+    watershed,
+)
 from ._runtime import info, set_cpu_instruction_set, set_cpu_threads
 from ._similarity import match_template, ssim
 from ._statistics import histogram, integral, measure, radial_profile, running_sum, window_deviation
@@ -76,11 +88,13 @@ __all__ = [
     "bitwise_or",
     "bitwise_xor",
     "box_filter",
+    "canny",
     "cauchy",
     "cbrt",
     "compact_map",
     "compare",
     "composite",
+    "compress_labels",
     "convert",
     "convert_color",
     "convolve",
@@ -90,25 +104,34 @@ __all__ = [
     "decibels",
     "differentiate",
     "dilate",
+    "distance_transform",
     "divide",
     "erode",
     "exp",
     "fill",
+    "find_contours",
     "fit_matrix",
     "fixed_filter",
+    "flood",
+    "flood_fill",
     "from_linear",
     "gaussian_blur",
     "gradient",
+    "harris_response",
     "histogram",
+    "hog",
+    "hough_lines",
     "in_range",
     "info",
     "integral",
+    "label",
     "log",
     "lookup",
     "lookup_3d",
     "match_template",
     "maximum",
     "measure",
+    "measure_regions",
     "median_filter",
     "merge_channels",
     "minimum",
@@ -117,6 +140,7 @@ __all__ = [
     "multiply",
     "multiply_add",
     "multiply_normalized",
+    "nearest_sites",
     "normalize",
     "pad",
     "placement",
@@ -151,6 +175,7 @@ __all__ = [
     "unpremultiply",
     "unsharp_mask",
     "warp",
+    "watershed",
     "weighted_sum",
     "wiener_filter",
     "window_deviation",

@@ -133,6 +133,12 @@ void Check::disjoint_or_in_place(const Argument& src, const Argument& dst) const
   if (!coincide(src.view, dst.view)) disjoint(src, dst);
 }
 
+void Check::apart_with_one_size(const Argument& src, const Argument& dst) const {
+  same_device(src, dst);
+  same_size(src, dst);
+  disjoint(src, dst);
+}
+
 void Check::pointwise(const Argument& src, const Argument& dst, bool keep_alpha) const {
   view(src);
   view(dst);

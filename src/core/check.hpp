@@ -75,6 +75,9 @@ class Check {
   void disjoint(const Argument& a, const Argument& b) const;
   void disjoint_or_in_place(const Argument& src, const Argument& dst) const;
 
+  /// One device and one size, and no byte in common.
+  void apart_with_one_size(const Argument& src, const Argument& dst) const;
+
   /// All that a pointwise operation asks of a source and its destination, their types apart.
   void pointwise(const Argument& src, const Argument& dst, bool keep_alpha) const;
   void alpha(const Argument& dst, bool keep_alpha) const;

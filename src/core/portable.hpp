@@ -71,6 +71,25 @@ OPP_HD To bits_as(const From& from) {
   return __builtin_bit_cast(To, from);
 }
 
+OPP_HD int count_bits(u32 bits) {
+#ifdef __CUDA_ARCH__
+  return __popc(bits);
+#else
+  return __builtin_popcount(bits);
+#endif
+}
+
+/// The place of the highest bit that is set, of which there must be one.
+OPP_HD int highest_bit(u32 bits) {
+#ifdef __CUDA_ARCH__
+  return 31 - __clz(static_cast<int>(bits));
+#else
+  return 31 - __builtin_clz(bits);
+#endif
+}
+
+OPP_HD int lowest_bit(u32 bits) { return highest_bit(bits & (0 - bits)); }
+
 /// std::array, for device code too.
 template <class T, int N>
 struct Array {

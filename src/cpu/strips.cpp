@@ -12,8 +12,8 @@ namespace opp::cpu {
 const u8* Strip::source_row(s64 y, void* buffer) const {
   const s64 pixel_bytes = s64{job.channels} * size_of(job.src_type);
   const s64 columns = width_ + job.width - 1;
-  const s64 left = job.left + x_;
-  const s64 index = job.source_row(top_ + y);
+  const s64 left = job.left + x;
+  const s64 index = job.source_row(top + y);
   const u8* row = index >= 0 ? job.src.row(index) : nullptr;
   const s64 begin = row != nullptr ? clamped<s64>(-left, 0, columns) : 0;
   const s64 end = row != nullptr ? clamped<s64>(job.src_size.width - left, begin, columns) : 0;
@@ -27,24 +27,24 @@ const u8* Strip::source_row(s64 y, void* buffer) const {
   if (end > begin)
     std::memcpy(to + begin * pixel_bytes, row + (left + begin) * pixel_bytes, (end - begin) * pixel_bytes);
   visit_pixel_bytes(static_cast<int>(pixel_bytes), [&](auto bytes) {
-    const auto copy_outside = [&](s64 x) {
-      const s64 column = row != nullptr ? job.source_column(x_ + x) : -1;
-      std::memcpy(to + x * bytes, column >= 0 ? row + column * bytes : job.fill.values, bytes);
+    const auto copy_outside = [&](s64 i) {
+      const s64 column = row != nullptr ? job.source_column(x + i) : -1;
+      std::memcpy(to + i * bytes, column >= 0 ? row + column * bytes : job.fill.values, bytes);
     };
-    for (s64 x = 0; x < begin; ++x) copy_outside(x);
-    for (s64 x = end; x < columns; ++x) copy_outside(x);
+    for (s64 i = 0; i < begin; ++i) copy_outside(i);
+    for (s64 i = end; i < columns; ++i) copy_outside(i);
   });
   return to;
 }
 
 u8* Strip::result_row(s64 y, void* buffer) const {
   if (results % kRowBlock != 0 || job.dst.alpha_bytes != 0) return static_cast<u8*>(buffer);
-  return job.dst.row(top_ + y) + x_ * job.channels * size_of(job.dst_type);
+  return job.dst.row(top + y) + x * job.channels * size_of(job.dst_type);
 }
 
 void Strip::finish_row(s64 y, const void* made) const {
   const s64 size = size_of(job.dst_type);
-  u8* to = job.dst.row(top_ + y) + x_ * job.channels * size;
+  u8* to = job.dst.row(top + y) + x * job.channels * size;
   if (made != to) copy_bytes(made, to, results * size, job.dst.alpha_bytes);
   if (width_ < job.size.width && y + 2 < height) {
     for (s64 byte = 0; byte < results * size; byte += 64) prefetch_for_later(to + 2 * job.dst.step + byte);

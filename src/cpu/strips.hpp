@@ -39,11 +39,11 @@ class Strip {
  public:
   Strip(const WindowJob& job, s64 x, s64 top, int width, s64 height)
       : job(job),
+        x(x),
+        top(top),
         height(height),
         results(width * job.channels),
         samples((width + job.width - 1) * job.channels),
-        x_(x),
-        top_(top),
         width_(width) {}
 
   /// The `samples` elements that the windows cover in their row y, of which the strip's first is 0. They lie in the
@@ -55,14 +55,14 @@ class Strip {
   void finish_row(s64 y, const void* made) const;
 
   const WindowJob& job;
+  const s64 x;
+  const s64 top;
   const s64 height;
   /// The elements in a row of dst, and of the source.
   const int results;
   const int samples;
 
  private:
-  s64 x_;
-  s64 top_;
   int width_;
 };
 

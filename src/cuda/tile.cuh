@@ -78,6 +78,20 @@ struct Tile {
   int first_channel;
 };
 
+OPP_DEVICE Tile own_tile(const WindowJob& job, const Tiling& tiling) {
+  extern __shared__ uint4 tile_memory[];
+  const u32 row = blockIdx.x / tiling.across;
+  const s64 x = s64{blockIdx.x - row * tiling.across} * tiling.width;
+  const s64 y = s64{row} * tiling.height;
+  return {tiling,
+          reinterpret_cast<u8*>(tile_memory),
+          x,
+          y,
+          static_cast<int>(smaller<s64>(job.size.width - x, tiling.width)),
+          static_cast<int>(smaller<s64>(job.size.height - y, tiling.height)),
+          static_cast<int>(blockIdx.y)};
+}
+
 /// Copies one pixel of the tile, wherever it lies.
 template <class Sample>
 __device__ __noinline__ void stage_pixel(const WindowJob& job, const Tiling& tiling, s64 x, s64 y, int offset) {
@@ -237,18 +251,8 @@ template <class Operation>
 __global__ void __launch_bounds__(kTileThreads, Operation::kLeastBlocks)
     tile_kernel(const __grid_constant__ WindowJob job, const __grid_constant__ Tiling tiling,
                 const __grid_constant__ Operation operation, int result_size) {
-  extern __shared__ uint4 tile_memory[];
   using Sample = typename Operation::Sample;
-  const u32 row = blockIdx.x / tiling.across;
-  const s64 x = s64{blockIdx.x - row * tiling.across} * tiling.width;
-  const s64 y = s64{row} * tiling.height;
-  const Tile tile{tiling,
-                  reinterpret_cast<u8*>(tile_memory),
-                  x,
-                  y,
-                  static_cast<int>(smaller<s64>(job.size.width - x, tiling.width)),
-                  static_cast<int>(smaller<s64>(job.size.height - y, tiling.height)),
-                  static_cast<int>(blockIdx.y)};
+  const Tile tile = own_tile(job, tiling);
   await_earlier_work();
   stage_tile<Sample>(job, tile);
   operation.prepare(job, tile);

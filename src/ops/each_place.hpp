@@ -15,18 +15,15 @@ void for_each(Size size, Stream stream, const Work& work);
 
 }  // namespace cuda
 
-/// Calls work(x, y) for each place, in any order.
+/// Calls work(x, y) for each place, in any order. `cost` is that of one, in bytes copied.
 template <class Work>
-void for_each_place(Device device, Size size, Stream stream, const Work& work) {
-  constexpr s64 kCostOfPlace = 32;
+void for_each_place(Device device, Size size, Stream stream, const Work& work, s64 cost = 32) {
   if (size.width == 0 || size.height == 0) return;
   const auto on_stretch = [&](s64 first, s64 y, s64 count) {
     const Work own = work;
     for (s64 x = first; x < first + count; ++x) own(x, y);
   };
-  run_on(
-      device, [&] { cpu::for_each_stretch(size, kCostOfPlace, on_stretch); },
-      [&] { cuda::for_each(size, stream, work); });
+  run_on(device, [&] { cpu::for_each_stretch(size, cost, on_stretch); }, [&] { cuda::for_each(size, stream, work); });
 }
 
 }  // namespace opp

@@ -61,6 +61,10 @@ struct Extent : Size {
   Extent(std::size_t length) : Size{length >> 48 == 0 ? static_cast<std::int64_t>(length) : -1, 1} {}
 };
 
+/// The queries that give kUnusedScratchBytes.
+void size_of_unused_scratch(Extent roi, std::size_t* bytes);
+void size_of_unused_scratch_as_int(Extent roi, int* bytes);
+
 /// An image argument: a pointer, or an array of pointers to planes, and a step. Or else a signal or a CUDA array.
 class Pixels : public Format {
  public:
@@ -138,6 +142,11 @@ class Call {
     return view(pixels, size, plane, pixels.channels_per_plane());
   }
   ImageView view(const Pixels& pixels, Size size, int plane, int channels) const;
+
+  /// None if the pointer is null.
+  std::optional<ImageView> view_if_given(const Pixels& pixels, Extent size) const {
+    return pixels.is_null() ? std::nullopt : std::optional(view(pixels, size));
+  }
 
   /// The source of a pointwise operation that writes `dst`.
   ConstImageView source(const Pixels& pixels, const ImageView& dst) {

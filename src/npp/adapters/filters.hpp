@@ -86,6 +86,9 @@ void pick_twice(Call& call, const Pixels& src, const Pixels& dst, Morphology ope
                 NppiSize size, NppiPoint anchor, Npp8u* scratch, const Edges& edges);
 void morphology_scratch_size(Format format, NppiSize roi, int* bytes);
 
+NppiSize small_square(int mask_size, bool allows_five = true);
+Norm norm_of(int norm);
+
 /// A kernel or a mask, whose rows follow one another.
 ConstImageView window_numbers(const Call& call, const char* name, const void* numbers, Size size, Type type);
 

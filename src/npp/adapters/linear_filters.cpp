@@ -20,11 +20,6 @@ NppiSize size_of_mask(int mask_size) {
 }
 
 /// 3 x 3 or 5 x 5, or else a size that Windowed refuses.
-NppiSize small_square(int mask_size, bool allows_five = true) {
-  return mask_size == NPP_MASK_SIZE_3_X_3 || (allows_five && mask_size == NPP_MASK_SIZE_5_X_5) ? size_of_mask(mask_size)
-                                                                                               : NppiSize{};
-}
-
 template <class Pair>
 Pair along(Axis axis, int value, int other) {
   return axis == Axis::row ? Pair{value, other} : Pair{other, value};
@@ -110,9 +105,7 @@ void derive(Call& call, const Pixels& src, const Pixels& dst, Derivative derivat
 void gradient_vectors(Call& call, const Pixels& src, const Pixels& x, const Pixels& y, const Pixels& magnitude,
                       const Pixels& angle, Smoothing smoothing, NppiSize roi, int mask_size, int norm,
                       const Edges& edges) {
-  const auto wanted = [&](const Pixels& pixels) {
-    return pixels.is_null() ? std::nullopt : std::optional(call.view(pixels, roi));
-  };
+  const auto wanted = [&](const Pixels& pixels) { return call.view_if_given(pixels, roi); };
   const Gradient results{wanted(x), wanted(y), wanted(magnitude), wanted(angle)};
   const ImageView any = results.x           ? *results.x
                         : results.y         ? *results.y
@@ -120,10 +113,7 @@ void gradient_vectors(Call& call, const Pixels& src, const Pixels& x, const Pixe
                                             : call.view(angle, roi);
   const NppiSize size = small_square(mask_size, smoothing == Smoothing::sobel);
   const Windowed window(call, src, any, edges, Extent(size), {size.width / 2, size.height / 2}, false);
-  if (norm < nppiNormInf || norm > nppiNormL2)
-    throw Refusal(NPP_BAD_ARGUMENT_ERROR, "eNorm is " + std::to_string(norm));
-  const Norm length = norm == nppiNormL2 ? Norm::l2 : norm == nppiNormL1 ? Norm::l1 : Norm::infinity;
-  gradient(window.from, {smoothing, size.width, length, smoothing != Smoothing::scharr}, results, window.options,
+  gradient(window.from, {smoothing, size.width, norm_of(norm), smoothing != Smoothing::scharr}, results, window.options,
            call.stream());
 }
 

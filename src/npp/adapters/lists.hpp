@@ -13,6 +13,15 @@ Column<T> column_of(const Entry* list, Field Entry::* field) {
   return {&(list->*field), sizeof(Entry)};
 }
 
+/// With no `sizes`, all have the size `roi`.
+inline ListedImages listed_images(const NppiImageDescriptor* list, const NppiImageDescriptor* sizes, NppiSize roi) {
+  ListedImages images{column_of<u8* const>(list, &NppiImageDescriptor::pData),
+                      column_of<const int>(list, &NppiImageDescriptor::nStep)};
+  if (sizes != nullptr) images.sizes = column_of<const ListedSize>(sizes, &NppiImageDescriptor::oSize);
+  images.size = {roi.width, roi.height};
+  return images;
+}
+
 /// Where a list is decides where the work runs.
 inline Device locate_list(const void* list, const char* name, s64 count) {
   require_pointer(list, name);

@@ -28,12 +28,6 @@ void measure_as_npp(Call& call, const Pixels& src, const Pixels& other, Extent r
   if (!from.empty()) measure_into(from, measurements, options, call.stream());
 }
 
-void answer(Extent roi, std::size_t* bytes, std::size_t needed) {
-  require_pointer(bytes, "hpBufferSize");
-  if (roi.width < 0 || roi.height < 0) throw Refusal(NPP_SIZE_ERROR, "the size is negative, or past 2^48");
-  *bytes = needed;
-}
-
 }  // namespace
 
 void measure_image(Call& call, const Pixels& src, const Pixels& other, const Pixels& mask, Extent roi,
@@ -84,9 +78,10 @@ void count_crossings(Call& call, const Pixels& src, Extent length, int kind, Npp
   measure_as_npp(call, src, {}, length, {.crossing = static_cast<Crossing>(kind)}, 0, scratch, results);
 }
 
-void measure_scratch_size(Call& /*call*/, Extent roi, std::size_t* bytes) { answer(roi, bytes, kMeasureScratchBytes); }
-
-void size_of_unused_scratch(Extent roi, std::size_t* bytes) { answer(roi, bytes, kUnusedScratchBytes); }
+void measure_scratch_size(Call& /*call*/, Extent roi, std::size_t* bytes) {
+  size_of_unused_scratch(roi, bytes);
+  *bytes = kMeasureScratchBytes;
+}
 
 void unused_scratch_size(Call& /*call*/, Extent roi, std::size_t* bytes) { size_of_unused_scratch(roi, bytes); }
 

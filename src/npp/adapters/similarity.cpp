@@ -26,11 +26,7 @@ struct Batch {
     if (count > kMostListedPairs) throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nBatchSize is past the limit of 65535");
     if (roi.width < 1 || roi.height < 1) throw Refusal(NPP_SIZE_ERROR, "oSizeROI is empty or negative");
     const auto listed = [&](const NppiImageDescriptor* list) {
-      ListedImages images{column_of<u8* const>(list, &NppiImageDescriptor::pData),
-                          column_of<const int>(list, &NppiImageDescriptor::nStep)};
-      if (own_sizes) images.sizes = column_of<const ListedSize>(list, &NppiImageDescriptor::oSize);
-      images.size = {roi.width, roi.height};
-      return images;
+      return listed_images(list, own_sizes ? list : nullptr, roi);
     };
     pairs = {{{}, {}, Extent(roi)}, count, listed(sources), listed(others), channels};
     dst = {results, s64{count} * channels, Type::f32, device};

@@ -35,7 +35,6 @@ void count_strictly_between(Call& call, const Pixels& src, Extent length, int lo
 void count_crossings(Call& call, const Pixels& src, Extent length, int kind, Npp8u* scratch, Results results);
 void measure_scratch_size(Call& call, Extent roi, std::size_t* bytes);
 void unused_scratch_size(Call& call, Extent roi, std::size_t* bytes);
-void size_of_unused_scratch(Extent roi, std::size_t* bytes);
 
 // distributions.cpp
 void even_levels(Npp32s* levels, int count, int low, int high);

@@ -43,6 +43,18 @@ Windowed::Windowed(Call& call, const Pixels& src, const Pixels& dst, NppiSize ro
     : Windowed(call, src, call.view(dst, roi), edges, Extent(window),
                lead ? Offset{lead->x, lead->y} : Offset{window.width / 2, window.height / 2}, dst.keeps_alpha()) {}
 
+NppiSize small_square(int mask_size, bool allows_five) {
+  if (mask_size == NPP_MASK_SIZE_3_X_3) return {3, 3};
+  if (mask_size == NPP_MASK_SIZE_5_X_5 && allows_five) return {5, 5};
+  throw Refusal(NPP_MASK_SIZE_ERROR, allows_five ? "the mask must be 3 x 3 or 5 x 5" : "the mask must be 3 x 3");
+}
+
+Norm norm_of(int norm) {
+  if (norm < nppiNormInf || norm > nppiNormL2)
+    throw Refusal(NPP_BAD_ARGUMENT_ERROR, "eNorm is " + std::to_string(norm));
+  return norm == nppiNormL2 ? Norm::l2 : norm == nppiNormL1 ? Norm::l1 : Norm::infinity;
+}
+
 ConstImageView window_numbers(const Call& call, const char* name, const void* numbers, Size size, Type type) {
   const ConstSignalView row = call.table(name, numbers, size.width, type);
   return {numbers, size, row.step(), type, 1, row.device()};

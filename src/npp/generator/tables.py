@@ -117,6 +117,7 @@ def parameter_name(declaration: str) -> str:
 def add_argument(function: Function, argument: str, src: Side, dst: Side) -> None:
     shorthand, *words = argument.split(":")
     role = manner = ""
+    source_const = "const "
     # NPP's array of planes is const for a source, and where packed pixels are split.
     array_const = "const " if shorthand != "dst" or src.layout != dst.layout else ""
     for word in words if shorthand.islower() and "=" not in shorthand else []:
@@ -128,11 +129,13 @@ def add_argument(function: Function, argument: str, src: Side, dst: Side) -> Non
             manner = word
         elif word in ("const", "mutable"):
             array_const = "const " if word == "const" else ""
+        elif word == "writable":
+            source_const = ""
         else:
             role = word
     match shorthand:
         case "src" | "src1" | "src2":
-            function.add_image(role or shorthand.capitalize(), src, "const ", array_const, manner)
+            function.add_image(role or shorthand.capitalize(), src, source_const, array_const, manner)
         case "src_with_size":
             function.add_image("Src", src, "const ", array_const)
             function.parameters.insert(-1, "NppiSize oSrcSize")

@@ -8,7 +8,7 @@
 namespace opp {
 
 WindowCall::WindowCall(const char* operation, const ConstImageView& src, const ImageView& dst,
-                       const WindowOptions& options, Stream stream)
+                       const WindowOptions& options, Stream stream, Channels channels)
     : check_(operation), src_(src), dst_(dst), options_(options), stream_(stream), bridge_(stream) {
   const Argument source{"src", src};
   const Argument destination{"dst", dst};
@@ -17,7 +17,7 @@ WindowCall::WindowCall(const char* operation, const ConstImageView& src, const I
   check_.type_among(source, RealTypes::kTypes);
   check_.type_among(destination, RealTypes::kTypes);
   check_.channels_within(source, 1, 4);
-  check_.same_channels(source, destination);
+  channels == Channels::apart ? check_.same_channels(source, destination) : check_.channels_within(destination, 1, 1);
   check_.same_device(source, destination);
   check_.disjoint(source, destination);
   check_.alpha(destination, options.keep_alpha);
@@ -38,6 +38,10 @@ Offset WindowCall::anchor_in(const Name& name, Size window) const {
     check_.fail(ErrorCode::option, "options.anchor is ", anchor.x, ", ", anchor.y, ", which is not in a window of ",
                 window);
   return anchor;
+}
+
+void WindowCall::refuse_anchor() const {
+  if (options_.anchor) check_.fail(ErrorCode::option, "options.anchor is given, but this window is always centred");
 }
 
 void WindowCall::check_floats() const {
@@ -91,7 +95,7 @@ WindowJob WindowCall::job_for(Size window, Offset anchor) {
                 dst_.size(),
                 src_.type(),
                 dst_.type(),
-                dst_.channels(),
+                src_.channels(),
                 static_cast<int>(window.width),
                 static_cast<int>(window.height)};
   if (options_.border != Border::constant) return job;

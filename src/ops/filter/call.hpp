@@ -14,14 +14,18 @@ namespace opp {
 /// One call of an operation on windows: its checks, and the temporaries that last as long as it does.
 class WindowCall {
  public:
+  /// Whether dst has src's channels, or one for all of them.
+  enum class Channels { apart, joined };
+
   /// Checks the images and the options.
   WindowCall(const char* operation, const ConstImageView& src, const ImageView& dst, const WindowOptions& options,
-             Stream stream);
+             Stream stream, Channels channels = Channels::apart);
 
   const Check& check() const { return check_; }
 
   /// Checks the window's size, and the anchor.
   Offset anchor_in(const Name& name, Size window) const;
+  void refuse_anchor() const;
   void check_floats() const;
   void check_same_type() const { check_.same_type({"src", src_}, {"dst", dst_}); }
 

@@ -31,11 +31,6 @@ Image floats_from(WindowCall& call, WindowOptions options, Offset corner, Size s
   return floats;
 }
 
-void refuse_anchor(const WindowCall& call, const WindowOptions& options) {
-  if (options.anchor)
-    call.check().fail(ErrorCode::option, "options.anchor is given, but this window is always centred");
-}
-
 constexpr float kBinomial[] = {1, 4, 6, 4, 1};
 
 }  // namespace
@@ -124,7 +119,7 @@ void wiener_filter(const ConstImageView& src, Size window, const Scalar& noise, 
 
 void pyramid_down(const ConstImageView& src, const ImageView& dst, const WindowOptions& options, Stream stream) {
   WindowCall call("pyramid_down", src, dst, options, stream);
-  refuse_anchor(call, options);
+  call.refuse_anchor();
   call.check().type_among({"dst", dst}, TypeSet<u8, s8, u16, s16, u32, s32, Half, BFloat16, float, double>::kTypes);
   if (dst.empty()) return;
   const Image smooth = call.temporary({2 * dst.width() - 1, 2 * dst.height() - 1}, dst.type());
@@ -136,7 +131,7 @@ void pyramid_down(const ConstImageView& src, const ImageView& dst, const WindowO
 
 void pyramid_up(const ConstImageView& src, const ImageView& dst, const WindowOptions& options, Stream stream) {
   WindowCall call("pyramid_up", src, dst, options, stream);
-  refuse_anchor(call, options);
+  call.refuse_anchor();
   call.check().type_among({"src", src}, TypeSet<u8, s8, u16, s16, u32, s32, Half, BFloat16, float, double>::kTypes);
   if (dst.empty()) return;
   // The filter on an image with zeros between its pixels is 1 3 3 1 on one whose pixels are doubled.

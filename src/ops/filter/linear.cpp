@@ -114,6 +114,17 @@ void apply_kernel(const char* operation, bool turns, const ConstImageView& src, 
   call.filter(window, anchor, DenseJob{taps, Joining::sum_of_products, finish});
 }
 
+}  // namespace
+
+void check_derivative(const Check& check, const Derivative& derivative) {
+  const auto [x, y, smoothing, size] = derivative;
+  check.enumerator("the smoothing", smoothing, Smoothing::prewitt);
+  if (smaller(x, y) < 0 || larger(x, y) > 2)
+    check.fail(ErrorCode::option, "the orders x and y are ", x, " and ", y, ", but must be from 0 to 2");
+  if (size != 3 && (smoothing != Smoothing::sobel || (size != 5 && size != 7)))
+    check.fail(ErrorCode::option, "size is ", size, ", but must be 3, or for Sobel's smoothing 5 or 7");
+}
+
 /// A binomial filter with `order` of its factors 1 + z replaced by z - 1.
 std::vector<double> derivative_taps(int order, const Derivative& derivative) {
   if (order == 0 && derivative.smoothing == Smoothing::scharr) return {3, 10, 3};
@@ -125,8 +136,6 @@ std::vector<double> derivative_taps(int order, const Derivative& derivative) {
   }
   return taps;
 }
-
-}  // namespace
 
 void correlate(const ConstImageView& src, const Kernel& kernel, const ImageView& dst, const WindowOptions& options,
                Stream stream) {
@@ -197,11 +206,7 @@ void detail::differentiate(const char* operation, const ConstImageView& src, con
                            const ImageView& dst, const WindowOptions& options, Stream stream) {
   LinearCall call(operation, src, dst, options, stream);
   const auto [x, y, smoothing, size] = derivative;
-  call.check().enumerator("the smoothing", smoothing, Smoothing::prewitt);
-  if (smaller(x, y) < 0 || larger(x, y) > 2)
-    call.check().fail(ErrorCode::option, "the orders x and y are ", x, " and ", y, ", but must be from 0 to 2");
-  if (size != 3 && (smoothing != Smoothing::sobel || (size != 5 && size != 7)))
-    call.check().fail(ErrorCode::option, "size is ", size, ", but must be 3, or for Sobel's smoothing 5 or 7");
+  check_derivative(call.check(), derivative);
   std::vector<double> across = derivative_taps(x, derivative);
   for (double& tap : across) tap *= sign;
   const std::vector<double> down = derivative_taps(y, derivative);

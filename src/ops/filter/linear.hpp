@@ -3,6 +3,8 @@
 // The filters that compute in floats or in doubles. Every back end adds in one order: each column of a window from the
 // top down, and then the columns from left to right. So a result depends on neither the device nor the tiling.
 
+#include <vector>
+
 #include "core/elementary.hpp"
 #include "core/window_job.hpp"
 #include "opp/filter.hpp"
@@ -129,6 +131,11 @@ OPP_HD bool computes_in_floats(const WindowJob& job) {
   const auto fits = [](Type type) { return type <= Type::s16 || (type >= Type::f16 && type <= Type::f32); };
   return fits(job.src_type) && fits(job.dst_type);
 }
+
+class Check;
+
+void check_derivative(const Check& check, const Derivative& derivative);
+std::vector<double> derivative_taps(int order, const Derivative& derivative);
 
 namespace detail {
 /// opp::differentiate(), times 1 or -1, for another operation.

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/check.hpp"
+#include "core/temporary.hpp"
 #include "opp/exchange.hpp"
-#include "opp/memory.hpp"
 
 namespace opp {
 
@@ -22,21 +22,33 @@ inline void check_peak(const Check& check, std::optional<double> peak) {
     check.fail(ErrorCode::option, "options.peak is ", *peak, ", but must be positive and finite");
 }
 
+/// Waits, and returns a copy of `count` values that lie on `device`.
+template <class T>
+std::vector<T> downloaded(const T* values, std::int64_t count, Device device, Stream stream) {
+  std::vector<T> copies(count);
+  const auto bytes = static_cast<std::int64_t>(count * sizeof(T));
+  copy(ConstSignalView(values, bytes, Type::u8, device), SignalView(copies.data(), bytes, Type::u8), {}, stream);
+  synchronize(device, stream);
+  return copies;
+}
+
 /// Calls work(dst) with room for `count` numbers on the device, and waits for them.
 template <class T = double, class Work>
 std::vector<T> fetched(std::int64_t count, Device device, Stream stream, const Work& work) {
-  std::vector<T> numbers(count);
   if (!device.is_cuda() || count == 0) {
+    std::vector<T> numbers(count);
     work(numbers.data());
     return numbers;
   }
-  const auto bytes = static_cast<std::int64_t>(count * sizeof(T));
-  const Buffer buffer = Buffer::temporary(bytes, device, stream);
-  work(static_cast<T*>(buffer.data()));
-  copy(ConstSignalView(buffer.data(), bytes, Type::u8, device), SignalView(numbers.data(), bytes, Type::u8), {},
-       stream);
-  synchronize(device, stream);
-  return numbers;
+  const Temporary<T> numbers(count, device, stream);
+  work(numbers.data());
+  return downloaded(numbers.data(), count, device, stream);
+}
+
+/// The same for work(count), which writes a signal of one number.
+template <class Work>
+s64 fetched_count(Device device, Stream stream, const Work& work) {
+  return fetched<s64>(1, device, stream, [&](s64* count) { work(SignalView(count, 1, Type::s64, device)); })[0];
 }
 
 }  // namespace opp

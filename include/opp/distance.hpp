@@ -1,0 +1,37 @@
+#pragma once
+
+// Exact Euclidean distances between the centres of pixels.
+
+#include <optional>
+
+#include "opp/view.hpp"
+
+namespace opp {
+
+/// The longest side of an image here.
+inline constexpr std::int64_t kMaxDistanceLength = 0x7fffffff;
+
+/// Those that are wanted, of src's size.
+struct Distances {
+  /// One channel of any real type. With no site it is infinite, or the type's limit.
+  std::optional<ImageView> distance = {};
+  /// The nearest site's x and y, as two channels of s32, or -1 with none. Among equals it is the leftmost, and then the
+  /// upper.
+  std::optional<ImageView> nearest = {};
+};
+
+struct DistanceOptions {
+  /// The sites are the pixels from `low` to `high`, both included.
+  double low = 0;
+  double high = 0;
+  /// Measures from each site to the nearest pixel that is none, and makes that negative.
+  bool is_signed = false;
+  /// Rounds an integer distance toward 0, and not to the nearest.
+  bool truncate = false;
+};
+
+/// src has one channel of any real type.
+OPP_API void distance_transform(const ConstImageView& src, const Distances& dst, const DistanceOptions& options = {},
+                                Stream stream = {});
+
+}  // namespace opp

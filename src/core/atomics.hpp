@@ -1,0 +1,60 @@
+#pragma once
+
+// Relaxed atomic operations on u32 and u64, for code that both back ends run.
+
+#include <atomic>
+
+#include "core/portable.hpp"
+
+namespace opp {
+
+/// What CUDA's functions call the same number.
+template <class T>
+using CudaWord = std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>;
+
+template <class T>
+OPP_HD T load_atomically(T& at) {
+#ifdef __CUDA_ARCH__
+  return *static_cast<volatile T*>(&at);
+#else
+  return std::atomic_ref(at).load(std::memory_order_relaxed);
+#endif
+}
+
+/// Returns what was there.
+OPP_HD u32 replace_if_equal(u32& at, u32 expected, u32 value) {
+#ifdef __CUDA_ARCH__
+  return atomicCAS(&at, expected, value);
+#else
+  std::atomic_ref(at).compare_exchange_strong(expected, value, std::memory_order_relaxed);
+  return expected;
+#endif
+}
+
+OPP_HD void lower_atomically(u32& at, u32 value) {
+#ifdef __CUDA_ARCH__
+  atomicMin(&at, value);
+#else
+  for (u32 seen = load_atomically(at); value < seen; seen = load_atomically(at)) replace_if_equal(at, seen, value);
+#endif
+}
+
+OPP_HD void set_bits_atomically(u32& at, u32 bits) {
+#ifdef __CUDA_ARCH__
+  atomicOr(&at, bits);
+#else
+  std::atomic_ref(at).fetch_or(bits, std::memory_order_relaxed);
+#endif
+}
+
+/// Returns what was there.
+template <class T>
+OPP_HD T add_atomically(T& at, std::type_identity_t<T> value) {
+#ifdef __CUDA_ARCH__
+  return atomicAdd(reinterpret_cast<CudaWord<T>*>(&at), static_cast<CudaWord<T>>(value));
+#else
+  return std::atomic_ref(at).fetch_add(value, std::memory_order_relaxed);
+#endif
+}
+
+}  // namespace opp

@@ -1,0 +1,134 @@
+#include "npp/adapters/regions.hpp"
+
+#include "npp/adapters/lists.hpp"
+#include "ops/regions/watershed.hpp"
+
+namespace opp::npp {
+namespace {
+
+Connectivity connectivity_of(int norm) {
+  if (norm != nppiNormInf && norm != nppiNormL1)
+    throw Refusal(NPP_BAD_ARGUMENT_ERROR,
+                  "eNorm is " + std::to_string(norm) + ", but must be nppiNormInf or nppiNormL1");
+  return norm == nppiNormInf ? Connectivity::eight : Connectivity::four;
+}
+
+void require_area(NppiSize roi) {
+  if (roi.width < 1 || roi.height < 1 || s64{roi.width} * roi.height > kMaxRegionPixels)
+    throw Refusal(NPP_SIZE_ERROR, "oSizeROI must have from 1 to 2^32 - 2 pixels");
+}
+
+Planes listed_planes(const NppiImageDescriptor* list, const NppiImageDescriptor* sizes, int count, NppiSize roi,
+                     Type type) {
+  require_area(roi);
+  return {Plane({nullptr, Extent(roi), 0, type, 1}), size_of(type), count, listed_images(list, sizes, roi)};
+}
+
+void require_beside(const void* pointer, const char* name, Device device) {
+  require_pointer(pointer, name);
+  if (Device::of(pointer).is_cuda() != device.is_cuda())
+    throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR,
+                  std::string(name) + " is not in the memory that the first list is in");
+}
+
+NppiConnectedRegion region_of(const ConstImageView& image, NppiPoint seed, const ConstImageView& mask, Stream stream) {
+  NppiConnectedRegion result{};
+  const Image value = Image::temporary({1, 1}, Type::u32, image.channels(), image.device(), stream);
+  convert(image.crop({seed.x, seed.y, 1, 1}), value, {}, stream);
+  copy(value, {result.aSeedPixelValue, {1, 1}, value.row_bytes(), Type::u32, image.channels()}, {}, stream);
+  const Image labels = Image::temporary(mask.size(), Type::u32, 1, mask.device(), stream);
+  convert(mask, labels, {.scale = 1.0 / 255}, stream);
+  const Region region = measure_regions(labels, 1, stream)[0];
+  const auto [x, y, width, height] = region.box;
+  result.oBoundingBox = {static_cast<int>(x), static_cast<int>(y), static_cast<int>(width), static_cast<int>(height)};
+  result.nConnectedPixelCount = static_cast<Npp32u>(region.area);
+  return result;
+}
+
+}  // namespace
+
+void fill_from_seed(Call& call, const Pixels& image, const Pixels& /*same*/, NppiPoint seed, bool relative,
+                    const Constants& low, const Constants& high, const Constants& value, const Constants& boundary,
+                    int norm, NppiSize roi, NppiConnectedRegion* region, Npp8u* scratch) {
+  const ImageView to = call.view(image, roi);
+  const Scalar inner = value.scalar();
+  const Scalar outer = boundary.is_given() ? boundary.scalar() : inner;
+  const Scalar given_low = low.scalar();
+  std::array<double, 3> lows{};
+  for (int c = 0; c < to.channels(); ++c) lows.at(c) = (relative ? -1 : 1) * given_low[c].real();
+  const FloodOptions options{connectivity_of(norm), Scalar(std::span<const double>(lows.data(), to.channels())),
+                             high.scalar(), relative};
+  require_pointer(scratch, "pBuffer");
+  require_area(roi);
+  if (seed.x < 0 || seed.y < 0 || seed.x >= roi.width || seed.y >= roi.height)
+    throw Refusal(NPP_OUT_OFF_RANGE_ERROR, "oSeed is outside the ROI");
+  const Stream stream = call.stream();
+  const Image mask = Image::temporary(to.size(), Type::u8, 1, to.device(), stream);
+  flood(to, {seed.x, seed.y}, mask, options, stream);
+  if (region != nullptr) *region = region_of(to, seed, mask, stream);
+  fill_where(outer, mask, to, {}, stream);
+  if (!boundary.is_given()) return;
+  const Image core = Image::temporary(to.size(), Type::u8, 1, to.device(), stream);
+  erode(mask, Size{3, 3}, core, {}, stream);
+  fill_where(inner, core, to, {}, stream);
+}
+
+void label_markers(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int norm, Npp8u* scratch) {
+  const ImageView to = call.view(dst, roi);
+  const ConstImageView from = call.view(src, roi);
+  const bool joins_corners = connectivity_of(norm) == Connectivity::eight;
+  require_pointer(scratch, "pBuffer");
+  if (to.empty()) return;
+  require_area(roi);
+  find_roots({{Plane(call.apart(from, to)), size_of(from.type())}, {Plane(to)}, joins_corners, false, 0}, to.device(),
+             call.stream());
+}
+
+void label_listed_markers(Call& call, Type type, bool own_sizes, const NppiImageDescriptor* sources,
+                          NppiImageDescriptor* destinations, int count, NppiSize roi, int norm) {
+  const Device device = locate_list(sources, "pSrcBatchList", count);
+  require_beside(destinations, "pDstBatchList", device);
+  locate_list(destinations, "pDstBatchList", count);
+  const NppiImageDescriptor* sizes = own_sizes ? destinations : nullptr;
+  find_roots(
+      {listed_planes(sources, sizes, count, roi, type), listed_planes(destinations, sizes, count, roi, Type::u32),
+       connectivity_of(norm) == Connectivity::eight, false, 0},
+      device, call.stream());
+}
+
+void compression_scratch_size(int limit, int* bytes) { size_of_unused_scratch_as_int(NppiSize{limit, 1}, bytes); }
+
+// Label 0 stays, and counts whether or not it is in use.
+
+void compress_markers(Call& call, const Pixels& labels, const Pixels& /*same*/, NppiSize roi, int limit, int* count,
+                      Npp8u* scratch) {
+  const ImageView to = call.view(labels, roi);
+  require_pointer(count, "pNewNumber");
+  require_pointer(scratch, "pBuffer");
+  *count = saturate<int>(compress_labels(to, limit, call.stream()) + 1);
+}
+
+void compress_listed_markers(Call& call, bool own_sizes, NppiImageDescriptor* list, NppiBufferDescriptor* scratch,
+                             unsigned* counts, int count, NppiSize roi, int /*scratch_bytes*/) {
+  const Device device = locate_list(list, "pSrcDstBatchList", count);
+  require_pointer(scratch, "pBufferList");
+  require_beside(counts, "pNewMaxLabelIDList", device);
+  const Planes planes = listed_planes(list, own_sizes ? list : nullptr, count, roi, Type::u32);
+  renumber(planes, 1, planes.single.width * planes.single.height, Counts({counts, count, Type::u32, device}), 1, device,
+           call.stream());
+}
+
+void segment_basins(Call& call, const Pixels& image, const Pixels& /*same*/, const Pixels& labels, int norm,
+                    int boundaries, NppiSize roi, Npp8u* scratch) {
+  const ImageView to = call.view(image, roi);
+  const std::optional<ImageView> given = call.view_if_given(labels, roi);
+  const Connectivity connectivity = connectivity_of(norm);
+  require_pointer(scratch, "pDeviceMemoryBuffer");
+  if (boundaries < NPP_WATERSHED_SEGMENT_BOUNDARIES_NONE || boundaries > NPP_WATERSHED_SEGMENT_BOUNDARIES_ONLY)
+    throw Refusal(NPP_BAD_ARGUMENT_ERROR, "eSegmentBoundaryType is " + std::to_string(boundaries));
+  const Image own = given ? Image() : Image::temporary(to.size(), Type::u32, 1, to.device(), call.stream());
+  detail::watershed_as_npp(to, given.value_or(own.view()), connectivity, static_cast<BasinEdges>(boundaries),
+                           call.stream());
+}
+
+}  // namespace opp::npp

@@ -1,0 +1,100 @@
+// A parabola (x - c)^2 + g^2 is x^2 plus the line c^2 + g^2 - 2 c x, so the lower envelope is a convex hull, which
+// takes one pass and no division.
+
+#include <vector>
+
+#include "cpu/parallel.hpp"
+#include "ops/distance/job.hpp"
+
+namespace opp::cpu {
+namespace {
+
+/// Wide holds the cube of a side.
+template <class Wide>
+class Envelope {
+ public:
+  explicit Envelope(const DistanceJob& job)
+      : job_(job), width_(job.columns.size.width), hull_(width_ + 1), squares_(width_), owners_(width_) {}
+
+  void solve(s64 y) {
+    const DistanceJob job = job_;
+    for (s64 x = 0; x < width_; ++x) {
+      const s64 row = job.columns.nearest_row(x, y);
+      squares_[x] = row < 0 ? -1 : (row - y) * (row - y);
+      owners_[x] = static_cast<s32>(x);
+    }
+    // A site in the row hides all that lies behind it, so the stretches between sites are solved apart.
+    for (s64 begin = 0, end = 0; begin < width_; begin = end) {
+      while (begin < width_ && squares_[begin] == 0) ++begin;
+      for (end = begin; end < width_ && squares_[end] != 0;) ++end;
+      if (begin < end) solve_stretch(begin, end);
+    }
+    if (job.distance.first != nullptr) {
+      RealTypes::visit(job.distance_type, [&]<class T>(T) {
+        for (s64 x = 0; x < width_; ++x) job.put_distance<T>(x, y, squares_[x]);
+      });
+    }
+    for (s64 x = 0; x < width_ && job.nearest.first != nullptr; ++x) job.put_nearest(x, y, owners_[x]);
+  }
+
+ private:
+  struct Line {
+    s64 column;
+    s64 height;
+  };
+
+  void solve_stretch(s64 begin, s64 end) {
+    Line* const first = hull_.data();
+    Line* last = first;
+    for (s64 x = larger<s64>(begin - 1, 0), stop = smaller(end + 1, width_); x < stop; ++x) {
+      if (squares_[x] < 0) continue;
+      const s64 height = x * x + squares_[x];
+      while (last - first > 1 && Wide{height - last[-1].height} * (last[-1].column - last[-2].column) <=
+                                     Wide{last[-1].height - last[-2].height} * (x - last[-1].column))
+        --last;
+      *last++ = {x, height};
+    }
+    const Line* line = first;
+    for (s64 x = begin; x < end && last != first; ++x) {
+      while (line + 1 < last && line[1].height - line->height < 2 * x * (line[1].column - line->column)) ++line;
+      squares_[x] = line->height + x * (x - 2 * line->column);
+      owners_[x] = static_cast<s32>(line->column);
+    }
+  }
+
+  const DistanceJob& job_;
+  const s64 width_;
+  std::vector<Line> hull_;
+  /// Of the distances along the columns, and then of the results.
+  std::vector<s64> squares_;
+  std::vector<s32> owners_;
+};
+
+}  // namespace
+
+void pack_sites(const DistanceJob& given) {
+  const Size size = given.columns.size;
+  for_each_stretch({size.width, given.columns.bands()}, kBandRows, [&](s64 left, s64 band, s64 count) {
+    const DistanceJob job = given;
+    u32* __restrict words = job.columns.bits + band * size.width + left;
+    std::fill_n(words, count, 0);
+    for (s64 y = band * kBandRows; y < smaller((band + 1) * kBandRows, size.height); ++y) {
+      const u8* __restrict pixels = job.src.row(y) + left;
+      const u32 bit = 1U << y % kBandRows;
+      for (s64 x = 0; x < count; ++x) words[x] |= job.is_site(pixels[x]) ? bit : 0;
+    }
+  });
+}
+
+void solve_rows(const DistanceJob& job) {
+  const Size size = job.columns.size;
+  parallel_for(size.height, size.width * size.height * 32, [&](s64 begin, s64 end) {
+    const auto solve = [&](auto envelope) {
+      for (s64 y = begin; y < end; ++y) envelope.solve(y);
+    };
+    __extension__ using Huge = __int128;
+    larger(size.width, size.height) <= 1 << 20 ? solve(Envelope<s64>(job)) : solve(Envelope<Huge>(job));
+  });
+}
+
+}  // namespace opp::cpu

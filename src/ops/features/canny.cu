@@ -1,0 +1,204 @@
+// A block makes the slopes of a tile in shared memory, and marks the ridges. The weak pixels are then nodes of a
+// forest, in which node 0 stands for all strong ones.
+
+#include "core/forest.hpp"
+#include "core/temporary.hpp"
+#include "cuda/for_each.cuh"
+#include "cuda/tile.cuh"
+#include "ops/features/canny.hpp"
+
+namespace opp::cuda {
+namespace {
+
+// A thread has a block of slopes. The outer lanes and rows are a margin.
+constexpr int kRun = 4;
+constexpr int kRowsEach = 6;
+constexpr int kColumns = kRun * kWarp;
+constexpr int kRows = kRowsEach * kTileThreads / kWarp;
+constexpr int kTileWidth = kColumns - 2 * kRun;
+constexpr int kTileHeight = kRows - 2;
+constexpr int kPitch = kColumns + kChunkBytes;
+
+/// Each has dx in its low half and dy in its high one.
+using Gradients = Array<Array<u32, kRun>, kRowsEach>;
+
+OPP_DEVICE s32 x_of(u32 gradient) { return static_cast<s16>(gradient); }
+OPP_DEVICE s32 y_of(u32 gradient) { return static_cast<s32>(gradient) >> 16; }
+
+OPP_DEVICE u32 node_of(const WindowJob& job, s64 x, s64 y) { return static_cast<u32>(y * job.size.width + x + 1); }
+
+/// Those of a plane, whose pixels start at `first`.
+template <int kSize>
+OPP_DEVICE Gradients gradients_of(const CannyRule& rule, const u8* first) {
+  Gradients gradients;
+  const auto packed = [](const Array<s32, 5>& taps) {
+    return (taps[0] & 0xff) | (taps[1] & 0xff) << 8 | (taps[2] & 0xff) << 16 | taps[3] << 24;
+  };
+  Array<s32, kRun> smoothed[kRowsEach + kSize - 1];
+  Array<s32, kRun> derived[kRowsEach + kSize - 1];
+#pragma unroll
+  for (int r = 0; r < kRowsEach + kSize - 1; ++r) {
+    // Signed bytes are 128 lower, which no derivative shows.
+    const u32 low = reinterpret_cast<const u32*>(first + r * kPitch)[0] ^ 0x80808080;
+    const u32 high = reinterpret_cast<const u32*>(first + r * kPitch)[1] ^ 0x80808080;
+#pragma unroll
+    for (int i = 0; i < kRun; ++i) {
+      const auto window = static_cast<s32>(__funnelshift_r(low, high, 8 * i));
+      // Both rows of five taps end in 1.
+      const s32 fifth = kSize == 5 ? static_cast<s8>(high >> 8 * i) : 0;
+      smoothed[r][i] = __dp4a(window, packed(rule.smoothing), fifth);
+      derived[r][i] = __dp4a(window, packed(rule.derivative), fifth);
+    }
+    const int top = r - (kSize - 1);
+    if (top < 0) continue;
+#pragma unroll
+    for (int i = 0; i < kRun; ++i) {
+      s32 dx = rule.smoothing[kSize / 2] * derived[top + kSize / 2][i] +
+               rule.smoothing[0] * (derived[top][i] + derived[r][i]);
+      s32 dy = smoothed[r][i] - smoothed[top][i];
+      if constexpr (kSize == 5) {
+        dx += rule.smoothing[1] * (derived[top + 1][i] + derived[r - 1][i]);
+        dy += rule.derivative[3] * (smoothed[r - 1][i] - smoothed[top + 1][i]);
+      }
+      gradients[top][i] = __byte_perm(dx, dy, 0x5410);
+    }
+  }
+  return gradients;
+}
+
+template <int kSize>
+__global__ void __launch_bounds__(kTileThreads, 4)
+    ridge_kernel(const __grid_constant__ WindowJob job, const __grid_constant__ Tiling tiling,
+                 const __grid_constant__ CannyRule rule, u32* parents) {
+  const Tile tile = own_tile(job, tiling);
+  const int column = static_cast<int>(threadIdx.x % kWarp) * kRun;
+  const int first_row = static_cast<int>(threadIdx.x / kWarp) * kRowsEach;
+  s32* own = reinterpret_cast<s32*>(tile.memory + tiling.scratch_start) + first_row * kColumns + column;
+  await_earlier_work();
+  if (blockIdx.x == 0 && threadIdx.x == 0) parents[0] = 0;
+  stage_tile<u8>(job, tile);
+  __syncthreads();
+  Gradients best = gradients_of<kSize>(rule, tile.row<u8>(0, first_row) + column);
+#pragma unroll 1
+  for (int plane = 1; plane < job.channels; ++plane) {
+    const Gradients others = gradients_of<kSize>(rule, tile.row<u8>(plane, first_row) + column);
+#pragma unroll
+    for (int k = 0; k < kRowsEach * kRun; ++k) {
+      u32& kept = best[k / kRun][k % kRun];
+      const u32 other = others[k / kRun][k % kRun];
+      kept = rule.rank_of(x_of(other), y_of(other)) > rule.rank_of(x_of(kept), y_of(kept)) ? other : kept;
+    }
+  }
+#pragma unroll
+  for (int r = 0; r < kRowsEach; ++r) {
+    s32 longest = 0;
+#pragma unroll
+    for (const u32 gradient : best[r].values)
+      longest = larger(longest, std::abs(x_of(gradient)) + std::abs(y_of(gradient)));
+    Words<kChunkBytes> slopes{};
+    if (rule.length_of(longest, 0) > rule.low) {
+#pragma unroll
+      for (int i = 0; i < kRun; ++i) slopes[i] = rule.finished(rule.slope_of(x_of(best[r][i]), y_of(best[r][i])));
+    }
+    *reinterpret_cast<uint4*>(own + r * kColumns) = get_chunk(slopes, 0);
+  }
+  __syncthreads();
+
+  const int x = column - kRun;
+  if (x < 0 || x >= tile.width) return;
+  SinkRows corner = job.dst;
+  corner.first = job.dst.row(tile.y) + tile.x;
+  // In the tile's coordinates, the part of dst that lies near it.
+  const int least_x = tile.x == 0 ? 0 : -1;
+  const int least_y = tile.y == 0 ? 0 : -1;
+  const int most_x = tile.width - (tile.x + tile.width == job.size.width ? 1 : 0);
+  const int most_y = tile.height - (tile.y + tile.height == job.size.height ? 1 : 0);
+#pragma unroll 1
+  for (int y = larger(first_row - 1, 0); y < smaller(first_row - 1 + kRowsEach, tile.height); ++y) {
+    const s32* row = own + (y + 1 - first_row) * kColumns;
+    const auto four = bits_as<Array<s32, kRun>>(load_aligned<kChunkBytes>(row));
+    Array<u32, 1> marks{};
+    if ((four[0] | four[1] | four[2] | four[3]) != 0) {
+#pragma unroll
+      for (int i = 0; i < kRun; ++i) {
+        const int direction = four[i] & 3;
+        const int down = direction == CannyRule::kAcross ? 0 : 1;
+        const int across = direction == CannyRule::kDown ? 0 : direction == CannyRule::kAntidiagonal ? -1 : 1;
+        const auto neighbour = [&](int at_x, int at_y) {
+          const int near_x = clamped(at_x, least_x, most_x);
+          const int near_y = clamped(at_y, least_y, most_y);
+          return rule.as_npp || (near_x == at_x && near_y == at_y) ? row[(near_y - y) * kColumns + near_x - x] : 0;
+        };
+        const u32 mark = rule.mark(four[i], neighbour(x + i - across, y - down), neighbour(x + i + across, y + down));
+        marks[0] |= mark << 8 * i;
+        const u32 node = node_of(job, tile.x + x + i, tile.y + y);
+        if (mark == kWeakEdge && x + i < tile.width) parents[node] = node;
+      }
+    }
+    store_words<1>(corner, x, y, marks, tile.width - x);
+  }
+}
+
+/// Takes a chunk's place in its row, and the row.
+template <bool kSettles>
+struct VisitWeakPixels {
+  OPP_DEVICE void operator()(s64 chunk, s64 y) const {
+    const s64 left = chunk * kChunkBytes;
+    const int count = static_cast<int>(smaller<s64>(job.size.width - left, kChunkBytes));
+    const auto words = load_run<kChunkBytes>(job.dst.row(y) + left, count, end);
+    u32 weak = 0;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) weak |= ((words[i] & ~(words[i] >> 1) & 0x01010101) * 0x01020408 >> 24) << 4 * i;
+    for (weak &= (1U << count) - 1; weak != 0; weak &= weak - 1) {
+      const s64 x = left + lowest_bit(weak);
+      if constexpr (kSettles) job.dst.row(y)[x] = root_of(nodes, node_of(job, x, y)) == 0 ? kStrongEdge : 0;
+      if constexpr (!kSettles) join_neighbours(x, y);
+    }
+  }
+
+  OPP_DEVICE void join_neighbours(s64 x, s64 y) const {
+    u32 earlier_weak = 0;
+    bool touches_strong = false;
+#pragma unroll
+    for (int i = 0; i < 9; ++i) {
+      const s64 other_x = x + i % 3 - 1;
+      const s64 other_y = y + i / 3 - 1;
+      const bool exists = other_x >= 0 && other_y >= 0 && other_x < job.size.width && other_y < job.size.height;
+      const u8 mark = exists ? job.dst.row(other_y)[other_x] : 0;
+      touches_strong = touches_strong || mark == kStrongEdge;
+      earlier_weak |= i < 4 && mark == kWeakEdge ? 1U << i : 0;
+    }
+    if (touches_strong) unite(nodes, node_of(job, x, y), 0);
+    for (; earlier_weak != 0; earlier_weak &= earlier_weak - 1) {
+      const int i = lowest_bit(earlier_weak);
+      unite(nodes, node_of(job, x, y), node_of(job, x + i % 3 - 1, y + i / 3 - 1));
+    }
+  }
+
+  WindowJob job;
+  const u8* end;
+  NodeArray nodes;
+};
+
+}  // namespace
+
+void canny(const WindowJob& job, const CannyRule& rule, Stream stream) {
+  const auto [width, height] = job.size;
+  const Temporary<u32> parents(width * height + 1, Device::best(), stream);
+  WindowJob wider = job;
+  wider.left -= kRun - 1;
+  wider.width += 2 * (kRun - 1);
+  Tiling tiling{kTileWidth, kTileHeight, job.channels, kPitch, kPitch * (kRows + rule.size - 1)};
+  tiling.scratch_start = job.channels * tiling.plane_bytes;
+  tiling.across = grid_size(divide_up(width, kTileWidth));
+  launch(rule.size == 3 ? ridge_kernel<3> : ridge_kernel<5>,
+         {grid_size(tiling.across * divide_up(height, kTileHeight)), kTileThreads,
+          tiling.scratch_start + kRows * kColumns * int{sizeof(s32)}},
+         stream, wider, tiling, rule, parents.data());
+  const u8* end = job.dst.row(job.dst.step < 0 ? 0 : height - 1) + width;
+  const Size chunks{divide_up(width, kChunkBytes), height};
+  for_each(chunks, stream, VisitWeakPixels<false>{job, end, {parents.data()}});
+  for_each(chunks, stream, VisitWeakPixels<true>{job, end, {parents.data()}});
+}
+
+}  // namespace opp::cuda

@@ -1,0 +1,222 @@
+// A thread walks down a strip with three rows of slopes. Weak edges are then followed from the strong ones, in bands at
+// first, and at last across the bands' borders.
+
+#include <cstring>
+#include <vector>
+
+#include "cpu/parallel.hpp"
+#include "cpu/strips.hpp"
+#include "ops/features/canny.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/features/canny_cpu.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace opp::cpu::HWY_NAMESPACE {
+namespace {
+
+template <int kSize>
+HWY_NOINLINE void weigh_columns(const CannyRule rule, const Array<const u8*, 5> rows, int count,
+                                s16* __restrict smoothed, s16* __restrict derived) {
+  for (int i = 0; i < count; ++i) {
+    int smooth = 0;
+    int derivative = 0;
+    OPP_UNROLL_ALL
+    for (int k = 0; k < kSize; ++k) {
+      smooth += static_cast<s16>(rule.smoothing[k]) * rows[k][i];
+      derivative += static_cast<s16>(rule.derivative[k]) * rows[k][i];
+    }
+    smoothed[i] = static_cast<s16>(smooth);
+    derived[i] = static_cast<s16>(derivative);
+  }
+}
+
+template <int kSize>
+HWY_NOINLINE void weigh_row(const Array<s32, 5> taps, const s16* from, int stride, int count, s16* __restrict to) {
+  for (int i = 0; i < count; ++i) {
+    int sum = 0;
+    OPP_UNROLL_ALL
+    for (int k = 0; k < kSize; ++k) sum += static_cast<s16>(taps[k]) * from[i + k * stride];
+    to[i] = static_cast<s16>(sum);
+  }
+}
+
+/// Most of a picture is too flat for an edge, which is quicker to tell than a slope.
+constexpr int kBlock = 64;
+
+HWY_NOINLINE void make_slopes(const CannyRule rule, const s16* dx, const s16* dy, int count, s32* __restrict slopes) {
+  for (; count > 0; count -= kBlock, dx += kBlock, dy += kBlock, slopes += kBlock) {
+    s16 longest = 0;
+    for (int i = 0; i < kBlock; ++i) longest = larger(longest, static_cast<s16>(std::abs(dx[i]) + std::abs(dy[i])));
+    if (rule.length_of(longest, 0) <= rule.low) {
+      std::fill_n(slopes, kBlock, 0);
+      continue;
+    }
+    for (int i = 0; i < kBlock; ++i) slopes[i] = rule.slope_of(dx[i], dy[i]);
+    for (int i = 0; i < kBlock && rule.has_roots; ++i) slopes[i] = rule.finished(slopes[i]);
+  }
+}
+
+template <int kChannels>
+HWY_NOINLINE void keep_longest(const CannyRule rule, const s16* dx, const s16* dy, int count, s16* __restrict best_dx,
+                               s16* __restrict best_dy) {
+  for (int i = 0; i < count; ++i) {
+    s32 x = dx[i * kChannels];
+    s32 y = dy[i * kChannels];
+    OPP_UNROLL_ALL
+    for (int c = 1; c < kChannels; ++c) {
+      const s32 other_x = dx[i * kChannels + c];
+      const s32 other_y = dy[i * kChannels + c];
+      const bool is_longer = rule.rank_of(other_x, other_y) > rule.rank_of(x, y);
+      x = is_longer ? other_x : x;
+      y = is_longer ? other_y : y;
+    }
+    best_dx[i] = static_cast<s16>(x);
+    best_dy[i] = static_cast<s16>(y);
+  }
+}
+
+HWY_NOINLINE void mark_ridges(const CannyRule rule, const s32* up, const s32* own, const s32* down, int count,
+                              u8* __restrict marks) {
+  for (; count > 0; count -= kBlock, up += kBlock, own += kBlock, down += kBlock, marks += kBlock) {
+    s32 any = 0;
+    for (int i = 0; i < kBlock; ++i) any |= own[i + 1];
+    std::fill_n(marks, kBlock, 0);
+    if (any == 0) continue;
+    for (int i = 0; i < kBlock; ++i) {
+      const s32 slope = own[i + 1];
+      const auto pick = [&](s32 across, s32 downward, s32 diagonal, s32 antidiagonal) {
+        return (slope & 2) == 0 ? ((slope & 1) == 0 ? across : downward) : (slope & 1) == 0 ? diagonal : antidiagonal;
+      };
+      marks[i] = rule.mark(slope, pick(own[i], up[i + 1], up[i], up[i + 2]),
+                           pick(own[i + 2], down[i + 1], down[i + 2], down[i]));
+    }
+  }
+}
+
+template <int kSize>
+void mark_strip_with(const Strip& strip, const CannyRule& rule) {
+  const WindowJob& job = strip.job;
+  const int width = strip.results / job.channels;
+  const int elements = (width + 2) * job.channels;
+  const Rows<u8> bytes(kSize + 1, strip.samples);
+  const Rows<s16> shorts(4, strip.samples + kRowBlock);
+  const Rows<s32> slopes(4, width + 2);
+  Array<const u8*, 5> rows{};
+  for (int k = 1; k < kSize; ++k) rows[k] = strip.source_row(k - 1, bytes[k - 1]);
+  for (s64 y = -1; y <= strip.height; ++y) {
+    std::rotate(rows.values, rows.values + 1, rows.values + kSize);
+    rows[kSize - 1] = strip.source_row(y + kSize, bytes[(y + kSize) % kSize]);
+    s32* made = slopes[(y + 1) % 3];
+    weigh_columns<kSize>(rule, rows, round_up(strip.samples, kBlock), shorts[0], shorts[1]);
+    weigh_row<kSize>(rule.derivative, shorts[0], job.channels, round_up(elements, kBlock), shorts[2]);
+    weigh_row<kSize>(rule.smoothing, shorts[1], job.channels, round_up(elements, kBlock), shorts[3]);
+    if (job.channels > 1) {
+      visit_int<2, 3, 4>(job.channels, [&](auto channels) {
+        keep_longest<channels.value>(rule, shorts[2], shorts[3], width + 2, shorts[0], shorts[1]);
+      });
+    }
+    make_slopes(rule, shorts[job.channels > 1 ? 0 : 2], shorts[job.channels > 1 ? 1 : 3], width + 2, made);
+    if (strip.x == 0) made[0] = rule.as_npp ? made[1] : 0;
+    if (strip.x + width == job.size.width) made[width + 1] = rule.as_npp ? made[width] : 0;
+    if (y < 1) continue;
+    const s32* own = slopes[y % 3];
+    const s32* outside = rule.as_npp ? own : slopes[3];
+    mark_ridges(rule, strip.top + y == 1 ? outside : slopes[(y - 1) % 3], own,
+                strip.top + y == job.size.height ? outside : made, width, bytes[kSize]);
+    std::memcpy(job.dst.row(strip.top + y - 1) + strip.x, bytes[kSize], width);
+  }
+}
+
+}  // namespace
+
+void mark_strip(const Strip& strip, const CannyRule& rule) {
+  rule.size == 3 ? mark_strip_with<3>(strip, rule) : mark_strip_with<5>(strip, rule);
+}
+
+}  // namespace opp::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opp::cpu {
+namespace {
+
+/// Reads and writes only the rows from `begin` to `end`.
+class Band {
+ public:
+  Band(const WindowJob& job, s64 begin, s64 end) : rows_(job.dst), width_(job.size.width), begin_(begin), end_(end) {}
+
+  template <class Work>
+  void for_each_weak(s64 y, const Work& work) const {
+    u8* row = rows_.row(y);
+    for (s64 x = 0; x < width_; ++x) {
+      const auto* weak = static_cast<u8*>(std::memchr(row + x, kWeakEdge, width_ - x));
+      if (weak == nullptr) return;
+      work(x = weak - row);
+    }
+  }
+
+  /// Makes the weak edges of a row strong if they touch a strong one, and all that they lead to.
+  void promote(s64 y) {
+    for_each_weak(y, [&](s64 x) {
+      bool touches = false;
+      for_each_around({x, y}, [&](Offset /*place*/, u8 mark) { touches = touches | (mark == kStrongEdge); });
+      if (touches) pending_.push_back({x, y});
+      while (!pending_.empty()) {
+        const Offset next = pending_.back();
+        pending_.pop_back();
+        for_each_around(next, [&](Offset place, u8& mark) {
+          if (mark != kWeakEdge) return;
+          mark = kStrongEdge;
+          if (place.x != next.x || place.y != next.y) pending_.push_back(place);
+        });
+      }
+    });
+  }
+
+ private:
+  template <class Work>
+  void for_each_around(Offset centre, const Work& work) const {
+    OPP_UNROLL_ALL
+    for (int i = 0; i < 9; ++i) {
+      const Offset place{clamped<s64>(centre.x + i % 3 - 1, 0, width_ - 1),
+                         clamped(centre.y + i / 3 - 1, begin_, end_ - 1)};
+      work(place, rows_.row(place.y)[place.x]);
+    }
+  }
+
+  const SinkRows rows_;
+  const s64 width_;
+  const s64 begin_;
+  const s64 end_;
+  std::vector<Offset> pending_;
+};
+
+}  // namespace
+
+HWY_EXPORT(mark_strip);
+
+void canny(const WindowJob& job, const CannyRule& rule) {
+  for_each_strip(job, 14, 16, [&](const Strip& strip) { HWY_DYNAMIC_DISPATCH(mark_strip)(strip, rule); });
+  const auto [width, height] = job.size;
+  std::vector<u8> ends_band(height);
+  parallel_for(height, width * height, [&](s64 begin, s64 end) {
+    Band band(job, begin, end);
+    for (s64 y = begin; y < end; ++y) band.promote(y);
+    ends_band[begin] = ends_band[end - 1] = 1;
+  });
+  Band whole(job, 0, height);
+  for (s64 y = 0; y < height; ++y) {
+    if (ends_band[y] != 0) whole.promote(y);
+  }
+  for_each_stretch(job.size, 1, [&](s64 x, s64 y, s64 count) {
+    u8* marks = job.dst.row(y) + x;
+    if (std::memchr(marks, kWeakEdge, count) == nullptr) return;
+    for (s64 i = 0; i < count; ++i) marks[i] = marks[i] == kWeakEdge ? 0 : marks[i];
+  });
+}
+
+}  // namespace opp::cpu
+#endif

@@ -1,0 +1,143 @@
+#pragma once
+
+// A crack is a side of a pixel whose neighbour there has another label. Each has one that follows it, so the cracks
+// form cycles, and those are the contours. Cracks are numbered in raster order, and within a pixel clockwise from the
+// top.
+
+#include "ops/regions/labels.hpp"
+
+namespace opp {
+
+/// A crack, in the order of the contours.
+struct ContourStep {
+  u32 x;
+  u32 y;
+  u32 label;
+  u8 side;
+  bool starts_contour;
+};
+
+/// What is known of the cracks that lead to one: the lowest of them, and how far back it is.
+struct Trail {
+  u32 leader;
+  u32 distance;
+  /// The crack before the earliest of them.
+  u32 before;
+};
+
+struct Cracks {
+  static OPP_HD int outward_x(int side) { return side % 4 == 1 ? 1 : side % 4 == 3 ? -1 : 0; }
+  static OPP_HD int outward_y(int side) { return outward_x(side + 3); }
+
+  OPP_HD bool is(u32 label, s64 x, s64 y) const { return labels.has(x, y) && labels.at(x, y) == label; }
+
+  /// A bit for each.
+  OPP_HD u32 sides_of(s64 x, s64 y) const {
+    const u32 label = labels.at(x, y);
+    u32 sides = 0;
+    for (int side = 0; side < 4; ++side) sides |= is(label, x + outward_x(side), y + outward_y(side)) ? 0 : 1 << side;
+    return label < first_label ? 0 : sides;
+  }
+
+  OPP_HD u32 number(s64 x, s64 y, int side) const {
+    return earlier[labels.number(x, y)] + count_bits(sides_of(x, y) & ((1U << side % 4) - 1));
+  }
+
+  OPP_HD u32 successor(s64 x, s64 y, int side) const {
+    const u32 label = labels.at(x, y);
+    const s64 ahead_x = x + outward_x(side + 1);
+    const s64 ahead_y = y + outward_y(side + 1);
+    const bool goes_on = is(label, ahead_x, ahead_y);
+    if ((goes_on || joins_corners) && is(label, ahead_x + outward_x(side), ahead_y + outward_y(side)))
+      return number(ahead_x + outward_x(side), ahead_y + outward_y(side), side + 3);
+    return goes_on ? number(ahead_x, ahead_y, side) : number(x, y, side + 1);
+  }
+
+  /// Calls work(crack, side).
+  template <class Work>
+  OPP_HD void for_each_crack(s64 x, s64 y, const Work& work) const {
+    u32 crack = earlier[labels.number(x, y)];
+    if (crack == earlier[labels.number(x, y) + 1]) return;
+    for (u32 sides = sides_of(x, y); sides != 0; sides &= sides - 1) work(crack++, lowest_bit(sides));
+  }
+
+  Plane labels;
+  u32 first_label;
+  bool joins_corners;
+  /// For each pixel, and one more.
+  u32* earlier;
+};
+
+struct CountCracks : Cracks {
+  OPP_HD void operator()(s64 x, s64 y) const { earlier[labels.number(x, y)] = count_bits(sides_of(x, y)); }
+};
+
+struct LinkCracks : Cracks {
+  OPP_HD void operator()(s64 x, s64 y) const {
+    for_each_crack(x, y, [&](u32 crack, int side) {
+      const u32 next = successor(x, y, side);
+      trails[next] = {next, 0, crack};
+    });
+  }
+
+  Trail* trails;
+};
+
+/// Makes trails of `length` cracks twice as long.
+struct DoubleTrail {
+  OPP_HD void operator()(s64 crack, s64 /*y*/) const {
+    const Trail own = trails[crack];
+    const Trail earlier = trails[own.before];
+    doubled[crack] = earlier.leader < own.leader ? Trail{earlier.leader, earlier.distance + length, earlier.before}
+                                                 : Trail{own.leader, own.distance, earlier.before};
+  }
+
+  const Trail* trails;
+  u32 length;
+  Trail* doubled;
+};
+
+/// Gives a leader the length of its cycle, and any other crack 0.
+struct MeasureCycles : Cracks {
+  OPP_HD void operator()(s64 x, s64 y) const {
+    for_each_crack(x, y, [&](u32 crack, int side) {
+      const u32 next = successor(x, y, side);
+      lengths[next] = trails[next].distance == 0 ? trails[crack].distance + 1 : 0;
+    });
+  }
+
+  const Trail* trails;
+  u32* lengths;
+};
+
+struct PlaceCracks : Cracks {
+  OPP_HD void operator()(s64 x, s64 y) const {
+    for_each_crack(x, y, [&](u32 crack, int side) {
+      const u32 place = cycle_starts[trails[crack].leader] + trails[crack].distance;
+      keys[place] = labels.at(x, y);
+      steps[place] = {static_cast<u32>(x), static_cast<u32>(y), labels.at(x, y), static_cast<u8>(side),
+                      trails[crack].distance == 0};
+    });
+  }
+
+  const Trail* trails;
+  const u32* cycle_starts;
+  u32* keys;
+  ContourStep* steps;
+};
+
+struct GatherSteps {
+  OPP_HD void operator()(s64 i, s64 /*y*/) const { sorted[i] = steps[order[i]]; }
+
+  const ContourStep* steps;
+  const u32* order;
+  ContourStep* sorted;
+};
+
+inline constexpr s64 kMostContourPixels = kMaxRegionPixels / 4;
+
+/// The cracks of the labels from `first_label` on: by label, by contour, and along it. Waits for their number.
+Temporary<ContourStep> trace_contours(const ConstImageView& labels, u32 first_label, Connectivity connectivity,
+                                      Stream stream);
+
+}  // namespace opp

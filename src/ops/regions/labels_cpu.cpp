@@ -1,0 +1,216 @@
+// The nodes are runs of equal pixels in a row, found 64 pixels at a time. Threads unite those of their own bands, and
+// the rows where bands meet follow.
+
+#include <bit>
+#include <cstring>
+#include <memory>
+
+#include "cpu/parallel.hpp"
+#include "ops/regions/labels.hpp"
+
+namespace opp::cpu {
+namespace {
+
+/// 64 pixels of a row.
+struct Stretch {
+  /// The first pixels of runs, of which the background has none.
+  u64 starts;
+  u64 foreground;
+  /// The runs that start before this stretch in its row.
+  u32 earlier;
+};
+
+/// A bit for each i under `count` where test(i) holds.
+template <class Test>
+u64 bits_where(int count, const Test& test) {
+  u8 flags[64] = {};
+  if (count == 64) {
+    for (int i = 0; i < 64; ++i) flags[i] = test(i) ? 1 : 0;
+  } else {
+    for (int i = 0; i < count; ++i) flags[i] = test(i) ? 1 : 0;
+  }
+  u64 bits = 0;
+  for (int i = 0; i < 64; i += 8) {
+    u64 eight = 0;
+    std::memcpy(&eight, flags + i, 8);
+    bits |= eight * 0x0102040810204080 >> 56 << i;
+  }
+  return bits;
+}
+
+template <class Work>
+void for_each_bit(u64 bits, const Work& work) {
+  for (; bits != 0; bits &= bits - 1) work(std::countr_zero(bits));
+}
+
+template <class T>
+class Runs {
+ public:
+  Runs(const LabelJob& job, const Plane& src)
+      : job_(job),
+        src_(src),
+        across_(divide_up(s64{src.width}, 64)),
+        cost_(s64{4} * src.width * src.height),
+        stretches_(std::make_unique_for_overwrite<Stretch[]>(across_ * src.height)),
+        first_of_row_(s64{src.height} + 1) {
+    parallel_for(src.height, cost_, [&](s64 begin, s64 end) {
+      for (s64 y = begin; y < end; ++y) first_of_row_[y + 1] = find_runs(y);
+    });
+    for (s64 y = 0; y < src.height; ++y) first_of_row_[y + 1] += first_of_row_[y];
+    parents_ = std::make_unique_for_overwrite<u32[]>(first_of_row_.back());
+  }
+
+  void connect() {
+    std::vector<u8> starts_band(src_.height);
+    parallel_for(src_.height, s64{64} * first_of_row_.back(), [&](s64 begin, s64 end) {
+      starts_band[begin] = 1;
+      for (s64 y = begin; y < end; ++y) {
+        for (u32 run = first_of_row_[y]; run < first_of_row_[y + 1]; ++run) parents_[run] = run;
+        if (y > begin) connect_upward(y);
+      }
+    });
+    for (s64 y = 1; y < src_.height; ++y) {
+      if (starts_band[y] != 0) connect_upward(y);
+    }
+  }
+
+  /// Replaces each run's parent by its label: a number from 1, or else its root. Returns how many regions there are.
+  u32 name_regions(bool by_number) {
+    u32 count = 0;
+    u32 run = 0;
+    for (s64 y = 0; y < src_.height; ++y) {
+      for (s64 i = 0; i < across_; ++i) {
+        for_each_bit(row(y)[i].starts, [&](int bit) {
+          const bool is_root = parents_[run] == run;
+          count += is_root ? 1 : 0;
+          const u32 inherited = parents_[parents_[run]];
+          parents_[run++] = !is_root ? inherited : by_number ? count : src_.number(64 * i + bit, y);
+        });
+      }
+    }
+    return count;
+  }
+
+  void paint(const Plane& dst, u32 background) const {
+    parallel_for(src_.height, cost_, [&](s64 begin, s64 end) {
+      for (s64 y = begin; y < end; ++y) {
+        for (s64 i = 0; i < across_; ++i) paint_stretch(i, y, &dst.at(64 * i, y), background);
+      }
+    });
+  }
+
+ private:
+  Stretch* row(s64 y) const { return stretches_.get() + y * across_; }
+
+  u32 find_runs(s64 y) {
+    const auto background = static_cast<T>(job_.background);
+    u32 runs = 0;
+    for (s64 i = 0; i < across_; ++i) {
+      const T* pixels = &src_.at<const T>(64 * i, y);
+      const int count = static_cast<int>(smaller<s64>(src_.width - 64 * i, 64));
+      const u64 changes = i == 0 ? bits_where(count - 1, [&](int k) { return pixels[k + 1] != pixels[k]; }) << 1 | 1
+                                 : bits_where(count, [&](int k) { return pixels[k] != pixels[k - 1]; });
+      const u64 all = ~u64{0} >> (64 - count);
+      const u64 foreground = !job_.has_background ? all
+                             : changes > 1        ? bits_where(count, [&](int k) { return pixels[k] != background; })
+                             : pixels[0] != background ? all
+                                                       : 0;
+      row(y)[i] = {changes & foreground, foreground, runs};
+      runs += std::popcount(changes & foreground);
+    }
+    return runs;
+  }
+
+  /// The last run that starts at or before x.
+  u32 run_at(s64 x, s64 y) const {
+    const Stretch& stretch = row(y)[x >> 6];
+    return first_of_row_[y] + stretch.earlier + std::popcount(stretch.starts << (63 - (x & 63))) - 1;
+  }
+
+  /// Rem's method: both paths are climbed together, and spliced on the way.
+  void unite_runs(u32 a, u32 b) {
+    while (parents_[a] != parents_[b]) {
+      if (parents_[a] < parents_[b]) std::swap(a, b);
+      const u32 next = std::exchange(parents_[a], parents_[b]);
+      if (next == a) return;
+      a = next;
+    }
+  }
+
+  void connect_upward(s64 y) {
+    const T* pixels = &src_.at<const T>(0, y);
+    const T* above = &src_.at<const T>(0, y - 1);
+    u64 own_carry = 0;
+    u64 upper_carry = 0;
+    for (s64 i = 0; i < across_; ++i) {
+      const Stretch own = row(y)[i];
+      const Stretch upper = row(y - 1)[i];
+      const auto link = [&](u64 candidates, int own_shift, int upper_shift) {
+        for_each_bit(candidates, [&](int bit) {
+          const s64 x = 64 * i + bit;
+          if (pixels[x - own_shift] == above[x - upper_shift])
+            unite_runs(run_at(x - own_shift, y), run_at(x - upper_shift, y - 1));
+        });
+      };
+      link(own.foreground & upper.foreground & (own.starts | upper.starts), 0, 0);
+      if (!job_.joins_corners) continue;
+      // Two runs touch only at a corner if one starts where the other has just ended.
+      link(own.starts & (upper.foreground << 1 | upper_carry) & (upper.starts | ~upper.foreground), 0, 1);
+      link(upper.starts & (own.foreground << 1 | own_carry) & (own.starts | ~own.foreground), 1, 0);
+      own_carry = own.foreground >> 63;
+      upper_carry = upper.foreground >> 63;
+    }
+  }
+
+  void paint_stretch(s64 i, s64 y, u32* to, u32 background) const {
+    const auto [starts, foreground, earlier] = row(y)[i];
+    const int count = static_cast<int>(smaller<s64>(src_.width - 64 * i, 64));
+    const u32* next_label = parents_.get() + first_of_row_[y] + earlier;
+    const auto label_at = [&](int bit) {
+      next_label += starts >> bit & 1;
+      return (foreground >> bit & 1) != 0 ? next_label[-1] : background;
+    };
+    const u64 changes = starts | (foreground ^ foreground << 1) | 1;
+    if (changes == 1) {
+      std::fill_n(to, count, label_at(0));
+      return;
+    }
+    // Each run is written a few pixels too long, which saves short ones a loop.
+    constexpr int kLeast = 8;
+    u32 labels[64 + kLeast];
+    for (u64 rest = changes; rest != 0;) {
+      int x = std::countr_zero(rest);
+      const u32 label = label_at(x);
+      rest &= rest - 1;
+      for (const int end = std::countr_zero(rest); x < end; x += kLeast) std::fill_n(labels + x, kLeast, label);
+    }
+    std::copy_n(labels, count, to);
+  }
+
+  const LabelJob& job_;
+  Plane src_;
+  s64 across_;
+  s64 cost_;
+  std::unique_ptr<Stretch[]> stretches_;
+  std::vector<u32> first_of_row_;
+  std::unique_ptr<u32[]> parents_;
+};
+
+}  // namespace
+
+void label(const LabelJob& job, std::optional<Counts> counts) {
+  for (int i = 0; i < job.dst.count; ++i) {
+    const Plane src = job.src.at(i);
+    const Plane dst = job.dst.at(i);
+    if (src.width == 0 || dst.width == 0) continue;
+    visit_bits(job.src.element_bytes, [&]<class T>(T) {
+      Runs<T> runs(job, src);
+      runs.connect();
+      const u32 count = runs.name_regions(counts.has_value());
+      runs.paint(dst, counts ? 0 : kNoRoot);
+      if (counts) counts->put(i, count);
+    });
+  }
+}
+
+}  // namespace opp::cpu
