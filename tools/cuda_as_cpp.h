@@ -57,3 +57,5 @@ unsigned atomicMax(unsigned* address, unsigned value);
 int __dp4a(int a, int b, int sum);
 template <class T>
 T __shfl_down_sync(unsigned lanes, T value, unsigned distance);
+unsigned long long atomicCAS(unsigned long long* address, unsigned long long expected, unsigned long long value);
+void __threadfence();

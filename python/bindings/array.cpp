@@ -31,9 +31,9 @@ const Dtype& dtype_of(Type type) { return *std::ranges::find(kDtypes, type, &Dty
        ", which is not supported; convert it to an integer or float dtype, such as uint8 or float32");
 }
 
-Type find_type(Code code, Index bytes, nb::handle array, const char* name) {
+Type find_type(Code code, Index bytes, nb::handle array, const char* name, bool takes_bool) {
   // Comparisons in every array library give bool. Elsewhere than in a mask, 1 would pass for a nearly black pixel.
-  if (code == Code::Bool && std::string_view(name) == "mask") return Type::u8;
+  if (code == Code::Bool && (takes_bool || std::string_view(name) == "mask")) return Type::u8;
   for (const Dtype& dtype : kDtypes) {
     if (dtype.code == code && size_of(dtype.type) == bytes) return dtype.type;
   }
@@ -77,7 +77,8 @@ void import_python_modules() {
 
 nb::handle frameworks() { return frameworks_module; }
 
-Array::Array(nb::handle source, const char* name, std::optional<Stream>& stream) : object(nb::borrow(source)) {
+Array::Array(nb::handle source, const char* name, std::optional<Stream>& stream, bool takes_bool)
+    : object(nb::borrow(source)), takes_bool_(takes_bool) {
   PyObject_TypeCheck(source.ptr(), numpy_array_type()) != 0 ? read_buffer(name) : read_dlpack(name, stream);
   auto address_bits = reinterpret_cast<std::uintptr_t>(data);
   for (int i = 0; i < dimensions; ++i) address_bits |= shape[i] > 1 ? strides[i] : 0;
@@ -112,7 +113,7 @@ void Array::read_buffer(const char* name) {
                    : among("Z")     ? Code::Complex
                    : among("?")     ? Code::Bool
                                     : Code::Float,
-                   buffer_->itemsize, object, name);
+                   buffer_->itemsize, object, name, takes_bool_);
 }
 
 void Array::read_dlpack(const char* name, std::optional<Stream>& stream) {
@@ -130,7 +131,7 @@ void Array::read_dlpack(const char* name, std::optional<Stream>& stream) {
   if (!exported[1].is_none()) device = Device::cuda(tensor_.device_id());
   check_dimensions(static_cast<Index>(tensor_.ndim()), name);
   if (tensor_.dtype().bits % 8 != 0 || tensor_.dtype().lanes != 1) refuse_dtype(object, name);
-  type = find_type(static_cast<Code>(tensor_.dtype().code), tensor_.dtype().bits / 8, object, name);
+  type = find_type(static_cast<Code>(tensor_.dtype().code), tensor_.dtype().bits / 8, object, name, takes_bool_);
   data = static_cast<std::byte*>(const_cast<void*>(tensor_.data()));
   dimensions = static_cast<int>(tensor_.ndim());
   for (int i = 0; i < dimensions; ++i) {

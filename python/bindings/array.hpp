@@ -44,7 +44,7 @@ nb::handle frameworks();
 struct Array {
   /// Takes a NumPy array through the buffer protocol, which is the quickest way and allows any strides, and any other
   /// through DLPack. Sets `stream` to the caller's if the array is on a GPU and no earlier array has set it.
-  Array(nb::handle source, const char* name, std::optional<Stream>& stream);
+  Array(nb::handle source, const char* name, std::optional<Stream>& stream, bool takes_bool = false);
 
   /// A new array in memory of OPP's own, for the libraries that do not let others write into theirs.
   static nb::object allocate(const Extents& shape, int dimensions, Type type, Device device);
@@ -69,6 +69,8 @@ struct Array {
   void read_buffer(const char* name);
   void read_dlpack(const char* name, std::optional<Stream>& stream);
   void read_cuda_array(std::uintptr_t handle, int device_index);
+
+  bool takes_bool_;
 
   struct ReleaseBuffer {
     void operator()(Py_buffer* buffer) const;

@@ -120,7 +120,7 @@ ImageView Images::plane(Index index, int channel) const {
 const Array& Call::array(nb::handle object, const char* name) {
   // An argument is asked for again before the next one is, so a long batch needs no longer search.
   if (!arrays_.empty() && arrays_.front().object.is(object)) return arrays_.front();
-  const Array& array = arrays_.emplace_front(object, name, stream_);
+  const Array& array = arrays_.emplace_front(object, name, stream_, takes_bool_);
   if (array.needs_waiting) wait_on_ = array.device;
   return array;
 }
@@ -149,6 +149,13 @@ Images Call::input(nb::handle object, const char* name, const Layout& layout, Fo
     images = turned;
   }
   images.origin = &given;
+  return images;
+}
+
+Images Call::mask_input(nb::handle object, const char* name, std::optional<std::string_view> layout) {
+  takes_bool_ = true;
+  const Images images = input(object, name, layout, Form::interleaved);
+  takes_bool_ = false;
   return images;
 }
 

@@ -72,6 +72,9 @@ class Call {
 
   Images input(nb::handle object, const char* name, const Layout& layout, Form form);
 
+  /// The same for an argument that may be a mask, and so may be bool.
+  Images mask_input(nb::handle object, const char* name, std::optional<std::string_view> layout);
+
   /// `out`, or a new array of the kind of `like` if that is None. Its memory has the form asked for, interleaved or
   /// planar: if out's does not, this is a temporary, which finish() copies to it.
   Images output(nb::handle out, const Images& like, const Layout& layout, const Extents& extents, Type type, Form form);
@@ -145,6 +148,7 @@ class Call {
   std::optional<Device> wait_on_;
   bool crosses_ = false;
   bool returns_list_ = false;
+  bool takes_bool_ = false;
   Output output_;
   std::vector<Output> earlier_outputs_;
 };

@@ -20,10 +20,11 @@ Offset get_point(H value, const char* name) {
 }
 
 /// Calls work(src, dst, stream) for each image, with a result of one channel.
-template <class Work>
+template <bool kTakesMask = false, class Work>
 nb::object to_gray(H src, H layout, H dtype, H out, Type usual, const Work& work) {
   Call call;
-  const Images from = call.input(src, "src", get_layout(layout), Form::interleaved);
+  const Images from = kTakesMask ? call.mask_input(src, "src", get_layout(layout))
+                                 : call.input(src, "src", get_layout(layout), Form::interleaved);
   const Images to = call.gray_output(out, from, from.size(), get_type(call, dtype, out, usual));
   return call.for_each(from, to, [&](const ConstImageView& a, const ImageView& b, int) { work(a, b, call.stream()); });
 }
@@ -32,7 +33,7 @@ nb::object to_gray(H src, H layout, H dtype, H out, Type usual, const Work& work
 template <class Work>
 nb::object to_labels(H src, H layout, H out, const Work& work) {
   Call call;
-  const Images from = call.input(src, "src", get_layout(layout), Form::interleaved);
+  const Images from = call.mask_input(src, "src", get_layout(layout));
   const Images to = call.gray_output(out, from, from.size(), get_type(call, nb::none(), out, Type::s32));
   const Images counts =
       call.output(nb::none(), from, Layout("W"), {1, 1, from.extents[kImages], 1}, Type::s64, Form::interleaved);
@@ -48,7 +49,7 @@ nb::object to_labels(H src, H layout, H out, const Work& work) {
 /// One image of any integers, as labels of 32 bits.
 class Labels {
  public:
-  explicit Labels(H labels) : images(call.input(labels, "labels", "HW", Form::interleaved)) {
+  explicit Labels(H labels) : images(call.mask_input(labels, "labels", "HW")) {
     if (images.array->type > Type::s64)
       fail(ErrorCode::type, "labels is ", name_of(images.array->type), ", but must have integers");
   }
@@ -128,7 +129,7 @@ nb::object flood_array(H src, H seed, H value, H low, H high, H relative, H conn
   const FloodOptions options{get_connectivity(connectivity), Numbers(low, "low").scalar(),
                              Numbers(high, "high").scalar(), get_flag(relative, "relative")};
   if (value.is_none()) {
-    return to_gray(
+    return to_gray<true>(
         src, layout, nb::none(), out, Type::u8,
         [&](const ConstImageView& a, const ImageView& b, Stream stream) { flood(a, start, b, options, stream); });
   }
@@ -153,15 +154,16 @@ DistanceOptions get_sites(H low, H high, H is_signed) {
 
 nb::object distance_array(H src, H low, H high, H is_signed, H dtype, H layout, H out) {
   const DistanceOptions options = get_sites(low, high, is_signed);
-  return to_gray(src, layout, dtype, out, Type::f32, [&](const ConstImageView& a, const ImageView& b, Stream stream) {
-    distance_transform(a, {.distance = b}, options, stream);
-  });
+  return to_gray<true>(src, layout, dtype, out, Type::f32,
+                       [&](const ConstImageView& a, const ImageView& b, Stream stream) {
+                         distance_transform(a, {.distance = b}, options, stream);
+                       });
 }
 
 nb::object nearest_array(H src, H low, H high, H is_signed, H layout, H out) {
   const DistanceOptions options = get_sites(low, high, is_signed);
   Call call;
-  const Images from = call.input(src, "src", get_layout(layout), Form::interleaved);
+  const Images from = call.mask_input(src, "src", get_layout(layout));
   const Images to = call.output(out, from, Layout(from.layout.has(kImages) ? "NHWC" : "HWC"),
                                 {from.extents[kImages], from.extents[kRows], from.extents[kColumns], 2}, Type::s32,
                                 Form::interleaved);
@@ -194,7 +196,7 @@ nb::object hough_array(H src, H threshold, H most, H distance_step, H angle_step
                              get_number(max_angle, "max_angle")};
   const Index wanted = most.is_none() ? kMaxHoughCells : get_length(most, "most");
   Call call;
-  const Images from = call.input(src, "src", "HW", Form::interleaved);
+  const Images from = call.mask_input(src, "src", "HW");
   std::vector<Line> lines;
   {
     const nb::gil_scoped_release release;

@@ -20,6 +20,9 @@ OPP_DEVICE int lane_in_warp() { return static_cast<int>(threadIdx.x % kWarp); }
 /// The lanes of a warp that have work, when each `channels` of them take a pixel.
 OPP_HD int busy_lanes(int channels) { return channels == 3 ? 30 : kWarp; }
 
+/// Divides up to 32 by 1 to 4.
+OPP_DEVICE int per_channel(int count, int channels) { return channels == 3 ? count * 43 >> 7 : count >> channels / 2; }
+
 /// Leaves the merged values of each channel in the warp's first lanes.
 template <class V, class Merge>
 OPP_DEVICE V merge_lanes(V value, int channels, const Merge& merge, int lanes = kWarp) {
@@ -43,15 +46,18 @@ OPP_DEVICE V sum_up_to_lane(V value) {
 }
 
 /// Calls work(x, y) in the grid's warps for each stretch of `length` pixels. Each warp gets its own in raster order.
+/// It awaits earlier work itself, as late as it can.
 template <class Work>
 OPP_DEVICE void for_each_stretch(Size size, int length, const Work& work) {
   const u32 warps = gridDim.x * blockDim.x / kWarp;
   const u32 warp = (blockIdx.x * blockDim.x + threadIdx.x) / kWarp;
   const u32 across = size.height == 1 ? warps : clamped<s64>(divide_up(size.width, length), 1, warps);
   const u32 down = warps / across;
-  if (warp >= across * down) return;
-  for (s64 y = warp / across; y < size.height; y += down) {
-    for (s64 x = s64{warp % across} * length; x < size.width; x += s64{across} * length) work(x, y);
+  const u32 top = warp / across;
+  const s64 left = s64{warp % across} * length;
+  await_earlier_work();
+  for (s64 y = top; top < down && y < size.height; y += down) {
+    for (s64 x = left; x < size.width; x += s64{across} * length) work(x, y);
   }
 }
 
@@ -78,72 +84,104 @@ OPP_DEVICE bool is_selected(Selected selected, int i) {
   return (bits_of(selected) >> i & 1) != 0;
 }
 
-/// Chunks that a thread has on their way at a time.
-inline constexpr int kWalkBatch = 4;
+/// The chunks of a thread in one stretch, from all images together.
+inline constexpr int kWalkChunks = 8;
+
+/// A warp sends for some bytes of a row, a cache line for each lane.
+OPP_DEVICE void prefetch_stretch(const u8* first, int bytes, int lanes) {
+#pragma unroll 1
+  for (int offset = lane_in_warp() * 128; offset < bytes; offset += lanes * 128) prefetch(first + offset);
+}
+
+// Inlined, these two would keep the offsets of all their elements in registers throughout a kernel.
+
+/// Up to a chunk's worth of elements that lie `stride` bytes apart. The last repeats, so that no load waits for a test.
+template <class T>
+__device__ __noinline__ Words<kChunkBytes> gather_elements(const u8* from, int count, int stride) {
+  constexpr int kRun = kChunkBytes / sizeof(T);
+  __builtin_assume(__isGlobal(from));
+  Array<T, kRun> elements;
+#pragma unroll
+  for (int i = 0; i < kRun; ++i) elements[i] = *reinterpret_cast<const T*>(from + smaller(i, count - 1) * stride);
+  return bits_as<Words<kChunkBytes>>(elements);
+}
+
+/// A bit for each of up to kMost bytes that is not 0.
+template <int kMost>
+__device__ __noinline__ u32 gather_mask(const u8* from, int count, int stride) {
+  __builtin_assume(__isGlobal(from));
+  u32 bits = 0;
+#pragma unroll
+  for (int i = 0; i < kMost; ++i) bits |= smaller<u32>(from[smaller(i, count - 1) * stride], 1) << i;
+  return bits & ((1U << count) - 1);
+}
 
 /// Calls add(runs, selected, place, stride) with a chunk's worth of the elements of this thread's channel, from each
 /// image. Element i is pixel `place + i * stride` in raster order, and counts if `selected` has bit i. An image with no
-/// rows gives zeros.
-template <class T, int kImages, class Add>
+/// rows gives zeros. With kIsShort, `add` is so short that it is repeated for all aligned chunks of a stretch, which
+/// are then loaded at once.
+template <class T, bool kIsShort, int kImages, class Add>
 OPP_DEVICE void walk_elements(const Array<Walked, kImages>& images, const SourceRows& mask, Size size, int channels,
                               const Add& add) {
   constexpr int kRun = kChunkBytes / sizeof(T);
+  constexpr int kBatch = kWalkChunks / kImages;
+  constexpr std::integral_constant<u32, (1U << kRun) - 1> kAll;
   const int lane = lane_in_warp();
-  if (lane >= busy_lanes(channels)) return;
+  const int lanes = busy_lanes(channels);
   const bool is_dense = images[0].pixel_bytes == sizeof(T);
-  const int pixels = busy_lanes(channels) / channels;
+  const int pixels = per_channel(lanes, channels);
   const int stride = is_dense ? 1 : pixels;
-  const int own_x = is_dense ? lane * kRun : lane / channels;
-  const int channel = lane % channels;
-  for_each_stretch(size, kWalkBatch * kRun * pixels, [&](s64 left, s64 y) {
-    const int room = static_cast<int>(smaller<s64>(size.width - left, kWalkBatch * kRun * pixels));
-    Array<Words<kChunkBytes>, kImages> runs[kWalkBatch] = {};
+  const int own_x = is_dense ? lane * kRun : per_channel(lane, channels);
+  const int channel = lane - per_channel(lane, channels) * channels;
+  for_each_stretch(size, kBatch * kRun * pixels, [&](s64 left, s64 y) {
+    const int room = lane < lanes ? static_cast<int>(smaller<s64>(size.width - left, kBatch * kRun * pixels)) : 0;
+    const s64 place = y * size.width + left;
+    Array<const u8*, kImages> firsts;
+    bool is_plain = kIsShort && is_dense && mask.first == nullptr;
 #pragma unroll
-    for (int k = 0; k < kWalkBatch; ++k) {
-      const int x = own_x + k * kRun * pixels;
+    for (int m = 0; m < kImages; ++m) {
+      firsts[m] = images[m].rows.row(y) + left * images[m].pixel_bytes;
+      is_plain = is_plain && images[m].rows.first != nullptr && misalignment(firsts[m], kChunkBytes) == 0;
+    }
+    int x = own_x;
+    if (is_plain) {
+      Array<Words<kChunkBytes>, kImages> runs[kBatch];
+#pragma unroll
+      for (int i = 0; i < kWalkChunks; ++i) {
+        const int at = own_x + i / kImages * kRun * kWarp;
+        if (at + kRun <= room)
+          runs[i / kImages][i % kImages] = load_aligned<kChunkBytes>(firsts[i % kImages] + at * sizeof(T));
+      }
+#pragma unroll
+      for (int k = 0; k < kBatch && x + kRun <= room; ++k, x += kRun * kWarp) add(runs[k], kAll, place + x, 1);
+    } else {
+#pragma unroll
+      for (int m = 0; m < kImages; ++m) prefetch_stretch(firsts[m], room * images[m].pixel_bytes, lanes);
+      if (mask.first != nullptr) prefetch_stretch(mask.row(y) + left, room, lanes);
+    }
+#pragma unroll 1
+    for (; x < room; x += kRun * pixels) {
+      const int count = x + (kRun - 1) * stride < room ? kRun : divide_up(room - x, stride);
+      Array<Words<kChunkBytes>, kImages> runs{};
 #pragma unroll
       for (int m = 0; m < kImages; ++m) {
-        const Walked& image = images[m];
-        if (x >= room || image.rows.first == nullptr) continue;
-        const u8* from =
-            image.rows.row(y) + (left + x) * image.pixel_bytes + (image.offset + channel * image.channel_bytes);
-        if (is_dense) {
-          runs[k][m] = load_run<kChunkBytes>(from, smaller(room - x, kRun) * int{sizeof(T)}, image.rows.end);
-          continue;
-        }
-        Array<T, kRun> elements;
-#pragma unroll
-        for (int i = 0; i < kRun; ++i)
-          elements[i] =
-              x + i * pixels < room ? *reinterpret_cast<const T*>(from + i * pixels * image.pixel_bytes) : T{};
-        runs[k][m] = bits_as<Words<kChunkBytes>>(elements);
+        const auto& [rows, offset, channel_bytes, pixel_bytes] = images[m];
+        if (rows.first == nullptr) continue;
+        const u8* from = firsts[m] + (x * pixel_bytes + offset + channel * channel_bytes);
+        runs[m] = is_dense ? load_run<kChunkBytes>(from, count * int{sizeof(T)}, rows.end)
+                           : gather_elements<T>(from, count, stride * pixel_bytes);
       }
-    }
-    // The runs move up instead of the loop being unrolled, because a short kernel pays for each instruction it fetches.
-#pragma unroll 1
-    for (int x = own_x; x < room; x += kRun * pixels) {
-      u32 selected = (1U << (x + (kRun - 1) * stride < room ? kRun : divide_up(room - x, stride))) - 1;
-      if (mask.first != nullptr) {
-        const u8* bytes = mask.row(y) + left + x;
-        u32 unmasked = 0;
-#pragma unroll
-        for (int i = 0; i < kRun; ++i) unmasked |= x + i * stride < room && bytes[i * stride] != 0 ? 1U << i : 0;
-        selected = unmasked;
-      }
-      constexpr u32 kAll = (1U << kRun) - 1;
-      const s64 place = y * size.width + left + x;
-      selected == kAll ? add(runs[0], std::integral_constant<u32, kAll>{}, place, stride)
-                       : add(runs[0], selected, place, stride);
-#pragma unroll
-      for (int k = 1; k < kWalkBatch; ++k) runs[k - 1] = runs[k];
+      const u32 selected =
+          mask.first == nullptr ? (1U << count) - 1 : gather_mask<kRun>(mask.row(y) + left + x, count, stride);
+      selected == kAll.value ? add(runs, kAll, place + x, stride) : add(runs, selected, place + x, stride);
     }
   });
 }
 
-/// How many blocks of `threads` have work in walk_elements().
+/// How many blocks of `threads` have work in walk_elements(). `element_bytes` are those of all images together.
 inline int blocks_to_walk(Size size, int channels, int element_bytes, int threads, int most) {
   const s64 stretches =
-      divide_up(size.width, kWalkBatch * kChunkBytes / element_bytes * (busy_lanes(channels) / channels));
+      divide_up(size.width, kWalkChunks * kChunkBytes / element_bytes * (busy_lanes(channels) / channels));
   return static_cast<int>(clamped<s64>(divide_up(stretches * size.height, threads / kWarp), 1, most));
 }
 

@@ -80,19 +80,19 @@ TEST_P(DropInSegmentation, ABatchHasItsOwnSizesAndCounts) {
 }
 
 TEST_P(DropInSegmentation, AFillReportsItsRegionAndPaintsItsBoundary) {
-  const TestImage pixels = image(row_of({9, 5, 4, 6, 7, 8, 5}), Type::u8);
+  const TestImage pixels = image(row_of({9, 9, 5, 4, 6, 7, 8, 5}), Type::u8);
   const Records<Npp8u> scratch(1, device);
   NppiConnectedRegion region{};
   const auto run = [&](int seed) {
     return nppiFloodFillGradientBoundary_8u_C1IR(pointer(pixels), step(pixels), {seed, 0}, 1, 2, 100, 200, nppiNormL1,
                                                  size(pixels), &region, scratch.data());
   };
-  EXPECT_EQ(run(7), NPP_OUT_OFF_RANGE_ERROR);
-  ASSERT_EQ(run(1), NPP_SUCCESS);
-  EXPECT_TRUE(matches(pixels.read(), row_of({9, 200, 100, 100, 200, 8, 5})));
+  EXPECT_EQ(run(8), NPP_OUT_OFF_RANGE_ERROR);
+  ASSERT_EQ(run(2), NPP_SUCCESS);
+  EXPECT_TRUE(matches(pixels.read(), row_of({9, 9, 200, 100, 100, 200, 8, 5})));
   EXPECT_EQ(std::tuple(region.oBoundingBox.x, region.oBoundingBox.width, region.nConnectedPixelCount,
                        region.aSeedPixelValue[0]),
-            std::tuple(1, 4, 4, 5));
+            std::tuple(2, 5, 4, 5));
 }
 
 TEST_P(DropInSegmentation, DistancesAreTruncatedAndComeWithTheirSites) {
@@ -158,6 +158,23 @@ TEST_P(DropInSegmentation, AStepHasTwoEqualRidgesAndALine) {
   ASSERT_EQ(count.read()[0], 2);
   // From the centre, plus half the diagonal.
   EXPECT_EQ(std::tuple(lines.read()[0].rho, lines.read()[1].rho, lines.read()[1].theta), std::tuple(52, 53, 0));
+}
+
+TEST_P(DropInSegmentation, ADescriptorHasRowsOfCells) {
+  // Only the second of four cells in the upper row has a gradient.
+  const TestImage src =
+      image(Pixels::from({16, 8}, 1, [](Index x, Index y, int) { return x == 5 && y == 1; }), Type::u8);
+  const NppiHOGConfig config{4, 8, 1, {16, 8}};
+  const NppiPoint corner{0, 0};
+  int bytes = 0;
+  ASSERT_EQ(nppiHistogramOfGradientsBorderGetDescriptorsSize(config, 1, &bytes), NPP_SUCCESS);
+  const TestImage dst = noise({bytes / 4, 1}, Type::f32, 1);
+  const Records<Npp8u> scratch(1, device);
+  ASSERT_EQ(nppiHistogramOfGradientsBorder_8u32f_C1R(pointer(src), step(src), size(src), {0, 0}, &corner, 1,
+                                                     pointer<float>(dst), size(src), config, scratch.data(),
+                                                     NPP_BORDER_REPLICATE),
+            NPP_SUCCESS);
+  EXPECT_TRUE(matches(dst.read(), row_of({0, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0})));
 }
 
 TEST_P(DropInSegmentation, ContoursGoFromLabelsToPoints) {

@@ -106,5 +106,5 @@ def test_errors_name_the_argument():
         opp.label(pixels, connectivity=2)
     with pytest.raises(ValueError, match="seed"):
         opp.flood(pixels, (4, 0))
-    with pytest.raises(TypeError, match="labels is f32"):
+    with pytest.raises(TypeError, match="labels is float32"):
         opp.measure_regions(pixels.astype(np.float32), 1)

@@ -1,6 +1,7 @@
 #include "npp/adapters/features.hpp"
 
 #include "ops/features/canny.hpp"
+#include "ops/features/hog.hpp"
 #include "ops/features/hough.hpp"
 
 namespace opp::npp {
@@ -117,7 +118,7 @@ void describe_windows(Call& call, const Pixels& src, const NppiPoint* corners, i
       centred(call, src, {dst, {first.length(), count}, first.step(), Type::f32, 1, first.device()}, edges, scratch);
   std::vector<Offset> places(count);
   for (int i = 0; i < count; ++i) places[i] = {corners[i].x, corners[i].y};
-  hog(window.from, places, size, hog_of(config), window.to, window.options, call.stream());
+  detail::hog_as_npp(window.from, places, size, hog_of(config), window.to, window.options, call.stream());
 }
 
 }  // namespace opp::npp

@@ -40,7 +40,9 @@ NppiConnectedRegion region_of(const ConstImageView& image, NppiPoint seed, const
   convert(mask, labels, {.scale = 1.0 / 255}, stream);
   const Region region = measure_regions(labels, 1, stream)[0];
   const auto [x, y, width, height] = region.box;
-  result.oBoundingBox = {static_cast<int>(x), static_cast<int>(y), static_cast<int>(width), static_cast<int>(height)};
+  // Its width and height are the last column and row.
+  result.oBoundingBox = {static_cast<int>(x), static_cast<int>(y), static_cast<int>(x + width - 1),
+                         static_cast<int>(y + height - 1)};
   result.nConnectedPixelCount = static_cast<Npp32u>(region.area);
   return result;
 }

@@ -25,6 +25,9 @@ using Gradients = Array<Array<u32, kRun>, kRowsEach>;
 OPP_DEVICE s32 x_of(u32 gradient) { return static_cast<s16>(gradient); }
 OPP_DEVICE s32 y_of(u32 gradient) { return static_cast<s32>(gradient) >> 16; }
 
+/// A 1 in each of four marks that is kWeakEdge.
+OPP_DEVICE u32 weak_in(u32 marks) { return marks & ~(marks >> 1) & 0x01010101; }
+
 OPP_DEVICE u32 node_of(const WindowJob& job, s64 x, s64 y) { return static_cast<u32>(y * job.size.width + x + 1); }
 
 /// Those of a plane, whose pixels start at `first`.
@@ -104,15 +107,28 @@ __global__ void __launch_bounds__(kTileThreads, 4)
   }
   __syncthreads();
 
+  // The slopes around dst are 0, or for NPP those on its edge.
+  s32* origin = own + (1 - first_row) * kColumns + kRun - column;
+  const bool at_right = tile.x + tile.width == job.size.width;
+  const bool at_bottom = tile.y + tile.height == job.size.height;
+  if (tile.x == 0 || tile.y == 0 || at_right || at_bottom) {
+    const auto surround = [&](bool is_edge, int x, int y) {
+      const int nearest = clamped(y, tile.y == 0 ? 0 : -1, tile.height - int{at_bottom}) * kColumns +
+                          clamped(x, tile.x == 0 ? 0 : -1, tile.width - int{at_right});
+      if (is_edge) origin[y * kColumns + x] = rule.as_npp ? origin[nearest] : 0;
+    };
+    const int i = static_cast<int>(threadIdx.x);
+    surround(tile.y == 0 && i <= tile.width + 1, i - 1, -1);
+    surround(at_bottom && i <= tile.width + 1, i - 1, tile.height);
+    surround(tile.x == 0 && i >= (tile.y == 0) && i <= tile.height + 1 - at_bottom, -1, i - 1);
+    surround(at_right && i >= (tile.y == 0) && i <= tile.height + 1 - at_bottom, tile.width, i - 1);
+    __syncthreads();
+  }
+
   const int x = column - kRun;
   if (x < 0 || x >= tile.width) return;
   SinkRows corner = job.dst;
   corner.first = job.dst.row(tile.y) + tile.x;
-  // In the tile's coordinates, the part of dst that lies near it.
-  const int least_x = tile.x == 0 ? 0 : -1;
-  const int least_y = tile.y == 0 ? 0 : -1;
-  const int most_x = tile.width - (tile.x + tile.width == job.size.width ? 1 : 0);
-  const int most_y = tile.height - (tile.y + tile.height == job.size.height ? 1 : 0);
 #pragma unroll 1
   for (int y = larger(first_row - 1, 0); y < smaller(first_row - 1 + kRowsEach, tile.height); ++y) {
     const s32* row = own + (y + 1 - first_row) * kColumns;
@@ -121,18 +137,15 @@ __global__ void __launch_bounds__(kTileThreads, 4)
     if ((four[0] | four[1] | four[2] | four[3]) != 0) {
 #pragma unroll
       for (int i = 0; i < kRun; ++i) {
-        const int direction = four[i] & 3;
-        const int down = direction == CannyRule::kAcross ? 0 : 1;
-        const int across = direction == CannyRule::kDown ? 0 : direction == CannyRule::kAntidiagonal ? -1 : 1;
-        const auto neighbour = [&](int at_x, int at_y) {
-          const int near_x = clamped(at_x, least_x, most_x);
-          const int near_y = clamped(at_y, least_y, most_y);
-          return rule.as_npp || (near_x == at_x && near_y == at_y) ? row[(near_y - y) * kColumns + near_x - x] : 0;
-        };
-        const u32 mark = rule.mark(four[i], neighbour(x + i - across, y - down), neighbour(x + i + across, y + down));
-        marks[0] |= mark << 8 * i;
-        const u32 node = node_of(job, tile.x + x + i, tile.y + y);
-        if (mark == kWeakEdge && x + i < tile.width) parents[node] = node;
+        // A byte for each of CannyRule's directions.
+        constexpr u32 kSteps = 1 | kColumns << 8 | (kColumns + 1) << 16 | u32{kColumns - 1} << 24;
+        const auto step = static_cast<int>(__byte_perm(kSteps, 0, 0x4440 | (four[i] & 3)));
+        marks[0] |= u32{rule.mark(four[i], row[i - step], row[i + step])} << 8 * i;
+      }
+      for (u32 weak = weak_in(marks[0]); weak != 0; weak &= weak - 1) {
+        const int at = x + lowest_bit(weak) / 8;
+        const u32 node = node_of(job, tile.x + at, tile.y + y);
+        if (at < tile.width) parents[node] = node;
       }
     }
     store_words<1>(corner, x, y, marks, tile.width - x);
@@ -148,7 +161,7 @@ struct VisitWeakPixels {
     const auto words = load_run<kChunkBytes>(job.dst.row(y) + left, count, end);
     u32 weak = 0;
 #pragma unroll
-    for (int i = 0; i < 4; ++i) weak |= ((words[i] & ~(words[i] >> 1) & 0x01010101) * 0x01020408 >> 24) << 4 * i;
+    for (int i = 0; i < 4; ++i) weak |= (weak_in(words[i]) * 0x01020408 >> 24) << 4 * i;
     for (weak &= (1U << count) - 1; weak != 0; weak &= weak - 1) {
       const s64 x = left + lowest_bit(weak);
       if constexpr (kSettles) job.dst.row(y)[x] = root_of(nodes, node_of(job, x, y)) == 0 ? kStrongEdge : 0;

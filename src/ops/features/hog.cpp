@@ -22,8 +22,10 @@ s64 hog_length(Size window, const Hog& hog) {
          hog.block * hog.bins;
 }
 
-void hog(const ConstImageView& src, const std::vector<Offset>& corners, Size window, const Hog& hog,
-         const ImageView& dst, const WindowOptions& options, Stream stream) {
+namespace {
+
+void describe_windows(bool as_npp, const ConstImageView& src, const std::vector<Offset>& corners, Size window,
+                      const Hog& hog, const ImageView& dst, const WindowOptions& options, Stream stream) {
   WindowCall call("hog", src, dst, options, stream, WindowCall::Channels::joined);
   call.check_floats();
   call.check().type_among({"dst", dst}, TypeSet<float>::kTypes);
@@ -42,7 +44,7 @@ void hog(const ConstImageView& src, const std::vector<Offset>& corners, Size win
     for_each_place(device, {cells.width * cells.height, size.height}, stream, VoteInCell{all, job, reachable_corners},
                    s64{128} * hog.cell * hog.cell);
     const s64 in_block = hog.block * hog.block * hog.bins;
-    for_each_place(device, {size.width / in_block, size.height}, stream, NormalizeBlock{all, SinkRows(dst)},
+    for_each_place(device, {size.width / in_block, size.height}, stream, NormalizeBlock{all, SinkRows(dst), as_npp},
                    32 * in_block);
   };
   call.run(
@@ -52,6 +54,18 @@ void hog(const ConstImageView& src, const std::vector<Offset>& corners, Size win
         on_gpu(device, [&] { cuda::upload(corners.data(), uploaded.bytes().length(), uploaded.data(), stream); });
         describe(job, uploaded.data());
       });
+}
+
+}  // namespace
+
+void hog(const ConstImageView& src, const std::vector<Offset>& corners, Size window, const Hog& hog,
+         const ImageView& dst, const WindowOptions& options, Stream stream) {
+  describe_windows(false, src, corners, window, hog, dst, options, stream);
+}
+
+void detail::hog_as_npp(const ConstImageView& src, const std::vector<Offset>& corners, Size window, const Hog& hog,
+                        const ImageView& dst, const WindowOptions& options, Stream stream) {
+  describe_windows(true, src, corners, window, hog, dst, options, stream);
 }
 
 }  // namespace opp

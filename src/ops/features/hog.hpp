@@ -80,11 +80,21 @@ struct NormalizeBlock : HogCells {
     double squares = 0;
     for (int i = 0; i < hog.block * in_row; ++i) squares += double{value(i)} * value(i);
     const double scale = squares == 0 ? 0 : 1 / std::sqrt(squares);
-    float* to = reinterpret_cast<float*>(dst.row(window)) + block * hog.block * in_row;
-    for (int i = 0; i < hog.block * in_row; ++i) to[i] = static_cast<float>(value(i) * scale);
+    float* to = reinterpret_cast<float*>(dst.row(window));
+    for (int row = 0; row < hog.block; ++row) {
+      const s64 place = as_npp ? (block / across * hog.block + row) * across + block % across : block * hog.block + row;
+      for (int i = 0; i < in_row; ++i) to[place * in_row + i] = static_cast<float>(value(row * in_row + i) * scale);
+    }
   }
 
   SinkRows dst;
+  bool as_npp;
 };
+
+namespace detail {
+/// A row of blocks gives the first row of cells of each, and then the next.
+OPP_API void hog_as_npp(const ConstImageView& src, const std::vector<Offset>& corners, Size window, const Hog& hog,
+                        const ImageView& dst, const WindowOptions& options, Stream stream);
+}  // namespace detail
 
 }  // namespace opp

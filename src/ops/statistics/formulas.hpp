@@ -15,6 +15,7 @@ struct Request {
   Statistic statistic;
   /// Those of the totals that ingredients_of() lists.
   Array<u8, kMostIngredients> slots;
+  int ingredients;
   u8* dst;
   int stride;
   Type type;
@@ -27,13 +28,17 @@ struct Formulas {
   OPP_HD void write(const Request& request, const Total* totals, int image, int lane, s64 area) const {
     const auto total = [&](int slot) {
       Total result = totals[slot * lanes + lane];
+      OPP_UNROLL_BY(1)
       for (int other = 1; pooled && other < lanes; ++other)
         result = merged(parts[slot], result, totals[slot * lanes + other]);
       result.value = result.value.normalized();
       return result;
     };
     Array<Total, kMostIngredients> ingredients;
-    for (int i = 0; i < kMostIngredients; ++i) ingredients[i] = total(request.slots[i]);
+    OPP_UNROLL_ALL
+    for (int i = 0; i < kMostIngredients; ++i) {
+      if (i < request.ingredients) ingredients[i] = total(request.slots[i]);
+    }
     const double count =
         count_slot >= 0 ? total(count_slot).value.high : static_cast<double>(area * (pooled ? lanes : 1));
     write_as(request.dst + (s64{image} * results() + lane) * request.stride, request.type,

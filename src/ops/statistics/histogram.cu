@@ -30,25 +30,24 @@ __global__ void __launch_bounds__(kThreads, 2) histogram_kernel(const __grid_con
   const int lane = lane_in_warp();
   for (int i = thread; i < kCounters / 4; i += kThreads) reinterpret_cast<uint4*>(counters)[i] = {};
   __syncthreads();
-  await_earlier_work();
   const Array<Walked, 1> image{{{job.src, 0, sizeof(Bits), job.channels * int{sizeof(Bits)}}}};
-  walk_elements<Bits>(image, job.mask, job.size, job.lanes,
-                      [&](const auto& runs, auto selected, s64 /*place*/, int /*stride*/) {
+  walk_elements<Bits, sizeof(Bits) == 1>(
+      image, job.mask, job.size, job.lanes, [&](const auto& runs, auto selected, s64 /*place*/, int /*stride*/) {
 #pragma unroll
-                        for (int i = 0; i < kChunkBytes / int{sizeof(Bits)}; ++i) {
-                          if (!is_selected(selected, i)) continue;
-                          const Bits bits = element_of<Bits>(runs[0], i);
-                          if constexpr (sizeof(Bits) == 1) {
-                            atomicAdd(&counters[bits * kWarp + lane], 1U);
-                          } else {
-                            const Bins& bins = job.bins[lane % job.lanes];
-                            const int index = bins.index_of(job.value_of(bits));
-                            if (copies == 0) add_to_bin(bins, index, 1);
-                            if (copies != 0 && index >= 0)
-                              atomicAdd(&counters[(bins.earlier + index) * copies + (lane & (copies - 1))], 1U);
-                          }
-                        }
-                      });
+        for (int i = 0; i < kChunkBytes / int{sizeof(Bits)}; ++i) {
+          if (!is_selected(selected, i)) continue;
+          const Bits bits = element_of<Bits>(runs[0], i);
+          if constexpr (sizeof(Bits) == 1) {
+            atomicAdd(&counters[bits * kWarp + lane], 1U);
+          } else {
+            const Bins& bins = job.bins[lane % job.lanes];
+            const int index = bins.index_of(job.value_of(bits));
+            if (copies == 0) add_to_bin(bins, index, 1);
+            if (copies != 0 && index >= 0)
+              atomicAdd(&counters[(bins.earlier + index) * copies + (lane & (copies - 1))], 1U);
+          }
+        }
+      });
   __syncthreads();
   for (int channel = 0; channel < job.lanes && copies != 0; ++channel) {
     const Bins& bins = job.bins[channel];
@@ -74,8 +73,10 @@ __global__ void __launch_bounds__(kThreads, 2) histogram_kernel(const __grid_con
 }  // namespace
 
 void count_bins(const HistogramJob& job, Stream stream) {
-  const int most_blocks = 2 * gpu::properties(gpu::current_device()).multiprocessors;
+  const int multiprocessors = gpu::properties(gpu::current_device()).multiprocessors;
   visit_bits(job.type, [&]<class Bits>(Bits) {
+    // Bytes are so quick that adding up the blocks takes as long as counting.
+    const int most_blocks = (sizeof(Bits) == 1 ? 1 : 2) * multiprocessors;
     int copies = kWarp;
     while (sizeof(Bits) > 1 && s64{copies} * job.total_bins() > kCounters) copies /= 2;
     launch(histogram_kernel<Bits>,

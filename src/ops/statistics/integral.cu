@@ -17,7 +17,7 @@ constexpr int kSegments = 16;
 /// A table for each channel, whose columns are summed downward.
 template <class Sum>
 struct Table {
-  OPP_DEVICE Sum* row(s64 y) const { return first + (blockIdx.y * height + y) * width; }
+  OPP_DEVICE Sum* row(int channel, s64 y) const { return first + (channel * height + y) * width; }
 
   Sum* first;
   s64 width;
@@ -32,46 +32,71 @@ struct Tables {
   Table<Sum> rows;
 };
 
-template <class Sum, bool kFinishes>
+/// Four bytes of each row of a tile, with zeros past the image's edge. Bytes are too few to keep the memory busy unless
+/// all rows are sent for at once.
+OPP_DEVICE Array<u32, kTileHeight> load_bytes(const SumJob& job, s64 x, s64 top, int height) {
+  Array<u32, kTileHeight> words{};
+  const u8* from = job.src.row(top) + x;
+  const int count = static_cast<int>(clamped<s64>(job.size.width - x, 0, 8));
+  if (count >= 4 && (misalignment(from, 4) | job.src.step % 4) == 0) {
+#pragma unroll
+    for (int r = 0; r < kTileHeight; ++r, from += job.src.step)
+      words[r] = r < height ? load_window<4, 4, true>(from)[0] : 0;
+  } else if (count == 8) {
+#pragma unroll
+    for (int r = 0; r < kTileHeight; ++r, from += job.src.step)
+      words[r] = r < height ? load_window<4, 1, true>(from)[0] : 0;
+  } else {
+#pragma unroll 1
+    for (int i = 0; i < smaller(count, 4); ++i) {
+#pragma unroll
+      for (int r = 0; r < kTileHeight; ++r) words[r] |= r < height ? u32{from[r * job.src.step + i]} << 8 * i : 0;
+    }
+  }
+  return words;
+}
+
+/// Keeps the choice of a type out of a loop that is unrolled.
+template <class Sum>
+__device__ __noinline__ void store_any(const SumJob& job, s64 x, s64 y, int channel, FourSums<Sum> sums) {
+  store_sums(job, x, y, channel, sums, job.size.width + 1 - x);
+}
+
+template <class Sum, bool kHasBytes, bool kFinishes>
 __global__ void __launch_bounds__(kWarps* kWarp)
     tile_kernel(const __grid_constant__ SumJob job, const __grid_constant__ Tables<Sum> tables) {
   const auto strips = static_cast<u32>(tables.rows.height);
-  const u32 tile = blockIdx.x * kWarps + threadIdx.x / kWarp;
+  // A tile's channels go together, so that their stores meet in the cache.
+  const u32 warp = blockIdx.x * kWarps + threadIdx.x / kWarp;
+  const u32 tile = kHasBytes ? warp : warp / job.channels;
   const u32 band = tile / strips;
   const u32 strip = tile % strips;
   const int lane = lane_in_warp();
-  const int channel = static_cast<int>(blockIdx.y);
+  const auto channel = static_cast<int>(kHasBytes ? 0 : warp % job.channels);
   const s64 x = s64{strip} * kTileWidth + 4 * lane;
   const s64 top = s64{band} * kTileHeight;
   const int height = static_cast<int>(smaller<s64>(job.size.height - top, kTileHeight));
   await_earlier_work();
   if (height <= 0) return;
 
-  // Bytes are too few to keep the memory busy unless all rows are sent for at once.
-  const bool has_bytes = job.src_type == Type::u8 && job.channels == 1 && x + 8 <= job.size.width;
-  __shared__ u32 staged[kTileHeight][kWarps * kWarp];
-  if (has_bytes) {
-    u32 words[kTileHeight];
-#pragma unroll
-    for (int r = 0; r < kTileHeight; ++r)
-      words[r] = load_window<4, 1, true>(job.src.row(top + smaller(r, height - 1)) + x)[0];
-#pragma unroll
-    for (int r = 0; r < kTileHeight; ++r) staged[r][threadIdx.x] = words[r];
-  }
-  for (int r = 0; !has_bytes && x < job.size.width && r < height; ++r)
+  const auto words = kHasBytes ? load_bytes(job, x, top, height) : Array<u32, kTileHeight>{};
+  for (int r = 0; !kHasBytes && x < job.size.width && r < height; ++r)
     prefetch(job.src.row(top + r) + x * job.channels * job.src_bytes);
   const auto addends = [&](int r) {
-    if (!has_bytes) return x < job.size.width ? load_addends<Sum>(job, x, top + r, channel) : FourSums<Sum>{};
-    const Array<u32, 1> word{staged[r][threadIdx.x]};
-    FourSums<Sum> four;
+    FourSums<Sum> four{};
+    if constexpr (kHasBytes) {
 #pragma unroll
-    for (int i = 0; i < 4; ++i) four[i] = job.addend<Sum>(element_of<u8>(word, i));
+      for (int i = 0; i < 4; ++i) four[i] = __dp4a(words[r] & 0xffU << 8 * i, job.squares ? words[r] : 0x01010101U, 0U);
+    } else if (x < job.size.width && r < height) {
+      four = load_addends<Sum>(job, x, top + r, channel);
+    }
     return four;
   };
 
-  Sum* tiles = tables.columns.row(band) + s64{strips} * kTileWidth;
-  auto& columns = *reinterpret_cast<FourSums<Sum>*>(tables.columns.row(band) + x);
-  Sum* own_row = tables.rows.row(strip) + top + lane;
+  Sum* tiles = tables.columns.row(channel, band) + s64{strips} * kTileWidth;
+  auto& columns = *reinterpret_cast<FourSums<Sum>*>(tables.columns.row(channel, band) + x);
+  Sum* own_row = tables.rows.row(channel, strip) + top + lane;
+  const bool has_words = std::is_same_v<Sum, u32> && job.dst_type <= Type::s32;
   FourSums<Sum> sums{};
   Sum of_row = 0;
   if constexpr (kFinishes) {
@@ -80,10 +105,10 @@ __global__ void __launch_bounds__(kWarps* kWarp)
     for (u32 i = lane; i < strip && band > 0; i += kWarp) corner += tiles[i];
     corner = total_of_warp(corner);
     sums = sums_before(FourSums<Sum>(columns), corner);
-    if (band == 0) store_sums(job, x, 0, channel, sums, job.size.width + 1 - x);
+    if (band == 0) store_any(job, x, 0, channel, sums);
   }
-#pragma unroll 2
-  for (int r = 0; r < height; ++r) {
+#pragma unroll(kHasBytes ? kTileHeight : 2)
+  for (int r = 0; r < kTileHeight; ++r) {
     FourSums<Sum> four = addends(r);
     if constexpr (kFinishes) {
       Sum left = __shfl_sync(~0U, of_row, r);
@@ -94,7 +119,9 @@ __global__ void __launch_bounds__(kWarps* kWarp)
     }
 #pragma unroll
     for (int i = 0; i < 4; ++i) sums[i] += four[i];
-    if constexpr (kFinishes) store_sums(job, x, top + r + 1, channel, sums, job.size.width + 1 - x);
+    if (!kFinishes || r >= height) continue;
+    has_words ? store_sums_as<u32>(job, x, top + r + 1, channel, sums, job.size.width + 1 - x)
+              : store_any(job, x, top + r + 1, channel, sums);
   }
   if constexpr (!kFinishes) {
     columns = sums;
@@ -118,7 +145,7 @@ __global__ void __launch_bounds__(kSegments* kWarp) scan_kernel(const __grid_con
   await_earlier_work();
   Sum sum = 0;
 #pragma unroll 8
-  for (s64 y = segment * length; y < end; ++y) sum += table.row(y)[x];
+  for (s64 y = segment * length; y < end; ++y) sum += table.row(blockIdx.y, y)[x];
   totals[segment][lane] = sum;
   __syncthreads();
   sum = 0;
@@ -126,10 +153,10 @@ __global__ void __launch_bounds__(kSegments* kWarp) scan_kernel(const __grid_con
   for (s64 y = segment * length; y < end; y += 8) {
     Array<Sum, 8> values;
 #pragma unroll
-    for (int i = 0; i < 8; ++i) values[i] = y + i < end ? table.row(y + i)[x] : 0;
+    for (int i = 0; i < 8; ++i) values[i] = y + i < end ? table.row(blockIdx.y, y + i)[x] : 0;
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
-      if (y + i < end) table.row(y + i)[x] = sum;
+      if (y + i < end) table.row(blockIdx.y, y + i)[x] = sum;
       sum += values[i];
     }
   }
@@ -148,13 +175,15 @@ void integrate(const SumJob& job, Stream stream) {
         Buffer::temporary((first_count + job.size.height * strips * channels) * sizeof(Sum), Device::best(), stream);
     tables.columns.first = static_cast<Sum*>(memory.data());
     tables.rows.first = tables.columns.first + first_count;
-    const LaunchShape tiles{{divide_up(grid_size(strips * bands), kWarps), channels}, kWarps * kWarp};
-    launch(tile_kernel<Sum, false>, tiles, stream, job, tables);
+    const LaunchShape tiles{divide_up(grid_size(strips * bands * channels), kWarps), kWarps * kWarp};
+    constexpr bool kIsWhole = std::is_integral_v<Sum>;
+    const bool has_bytes = job.src_type == Type::u8 && job.channels == 1;
+    launch(has_bytes ? tile_kernel<Sum, kIsWhole, false> : tile_kernel<Sum, false, false>, tiles, stream, job, tables);
     launch(scan_kernel<Sum>,
            {{grid_size(divide_up(tables.columns.width, kWarp) + divide_up(job.size.height, kWarp)), channels},
             kSegments * kWarp},
            stream, tables);
-    launch(tile_kernel<Sum, true>, tiles, stream, job, tables);
+    launch(has_bytes ? tile_kernel<Sum, kIsWhole, true> : tile_kernel<Sum, false, true>, tiles, stream, job, tables);
   });
 }
 

@@ -81,13 +81,15 @@ class Planner {
     for (int part = 0; part < (is_complex(dst.type()) ? 2 : 1); ++part) {
       Request request{statistic,
                       {},
+                      0,
                       static_cast<u8*>(dst.data()) + part * alignment_of(dst.type()),
                       size_of(dst.type()),
                       part_type(dst.type()),
                       rounding,
                       shift};
-      for (int i = 0; const Ingredient& ingredient : ingredients_of(statistic))
-        request.slots[i++] = slot_for(pass_for(statistic, ingredient.subject, part == 1), ingredient.part);
+      for (const Ingredient& ingredient : ingredients_of(statistic))
+        request.slots[request.ingredients++] =
+            slot_for(pass_for(statistic, ingredient.subject, part == 1), ingredient.part);
       plan_.requests.push_back(request);
     }
   }

@@ -22,11 +22,18 @@ struct Total {
   s64 place = -1;
 };
 
+/// Whether the second of two extremes takes the place of the first. It has no branches, because a GPU waits for each.
+OPP_HD bool replaces(bool is_better, bool is_equal, s64 first_place, s64 second_place) {
+  return (first_place < 0) | ((second_place >= 0) & (is_better | (is_equal & (second_place < first_place))));
+}
+
 OPP_HD Total merged(int part, const Total& a, const Total& b) {
   if (part < kLow) return {a.value + b.value};
-  if (a.place < 0 || b.place < 0) return a.place < 0 ? b : a;
-  if (!(a.value < b.value) && !(b.value < a.value)) return a.place < b.place ? a : b;
-  return (a.value < b.value) == (part == kLow) ? a : b;
+  const bool highs_agree = a.value.high == b.value.high;
+  const bool is_equal = highs_agree & (a.value.low == b.value.low);
+  const bool is_lower = (b.value.high < a.value.high) | (highs_agree & (b.value.low < a.value.low));
+  const bool takes_b = replaces(!is_equal & (is_lower == (part == kLow)), is_equal, a.place, b.place);
+  return {{takes_b ? b.value.high : a.value.high, takes_b ? b.value.low : a.value.low}, takes_b ? b.place : a.place};
 }
 
 /// How a pass reads an image.

@@ -143,11 +143,14 @@ struct ShrinkPlanes {
                           left * from.pixel_bytes + from.offset;
         // Sums of integers need no conversion of each.
         std::conditional_t<std::is_integral_v<T>, int, float> of_row = 0;
-        OPP_UNROLL_BY(8)
-        for (int i = 0; i < side; ++i)
-          of_row += saturate<decltype(of_row)>(*reinterpret_cast<const T*>(
-              first + (is_inside ? i : static_cast<int>(clamped<s64>(left + i, 0, from.images.size.width - 1) - left)) *
-                          from.pixel_bytes));
+        const auto add = [&](const u8* at) { of_row += saturate<decltype(of_row)>(*reinterpret_cast<const T*>(at)); };
+        if (is_inside) {
+          OPP_UNROLL_BY(4)
+          for (int i = 0; i < side; ++i, first += from.pixel_bytes) add(first);
+        } else {
+          for (int i = 0; i < side; ++i)
+            add(first + (clamped<s64>(left + i, 0, from.images.size.width - 1) - left) * from.pixel_bytes);
+        }
         sum += static_cast<float>(of_row);
       }
     });

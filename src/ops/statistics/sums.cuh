@@ -22,6 +22,10 @@ OPP_DEVICE Sum total_of_warp(Sum value) {
   return value;
 }
 
+#if __CUDA_ARCH__ >= 800
+OPP_DEVICE u32 total_of_warp(u32 value) { return __reduce_add_sync(~0U, value); }
+#endif
+
 /// For each of a warp's elements, `carry` and those before it. `carry` then has them all.
 template <class Sum>
 OPP_DEVICE FourSums<Sum> sums_before(const FourSums<Sum>& four, Sum& carry) {
@@ -50,22 +54,25 @@ __device__ __noinline__ FourSums<Sum> load_addends(const SumJob& job, s64 x, s64
 }
 
 /// `count` may be more than 4, or under 1.
+template <class To, class Sum>
+OPP_DEVICE void store_sums_as(const SumJob& job, s64 x, s64 y, int channel, const FourSums<Sum>& sums, s64 count) {
+  To* to = reinterpret_cast<To*>(job.dst.row(y)) + x * job.channels + channel;
+  Array<To, 4> results;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) results[i] = job.result<To>(sums[i]);
+  if (job.channels == 1 && count >= 4 && misalignment(to, kChunkBytes) == 0) {
+    *reinterpret_cast<AlignedWords<sizeof(results)>*>(to) = {bits_as<Words<sizeof(results)>>(results)};
+    return;
+  }
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    if (i < count) to[i * job.channels] = results[i];
+  }
+}
+
 template <class Sum>
 OPP_DEVICE void store_sums(const SumJob& job, s64 x, s64 y, int channel, const FourSums<Sum>& sums, s64 count) {
-  job.visit_result([&]<class To>(To) {
-    To* to = reinterpret_cast<To*>(job.dst.row(y)) + x * job.channels + channel;
-    Array<To, 4> results;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) results[i] = job.result<To>(sums[i]);
-    if (job.channels == 1 && count >= 4 && misalignment(to, kChunkBytes) == 0) {
-      *reinterpret_cast<AlignedWords<sizeof(results)>*>(to) = {bits_as<Words<sizeof(results)>>(results)};
-      return;
-    }
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      if (i < count) to[i * job.channels] = results[i];
-    }
-  });
+  job.visit_result([&]<class To>(To) { store_sums_as<To>(job, x, y, channel, sums, count); });
 }
 
 }  // namespace opp::cuda
