@@ -51,6 +51,19 @@ void Strip::finish_row(s64 y, const void* made) const {
   }
 }
 
+RowAhead Strip::source_ahead(s64 y) const {
+  const int size = size_of(job.src_type);
+  const s64 row = job.top + top + y + job.height + 2;
+  if (row < 0 || row >= job.src_size.height) return {};
+  return {reinterpret_cast<std::uintptr_t>(job.src.row(row)) + (job.left + x) * job.channels * size, size};
+}
+
+RowAhead Strip::result_ahead(s64 y) const {
+  const int size = size_of(job.dst_type);
+  if (y + 3 >= height) return {};
+  return {reinterpret_cast<std::uintptr_t>(job.dst.row(top + y + 3)) + x * job.channels * size, size};
+}
+
 void for_each_strip(const WindowJob& job, s64 kept_bytes, s64 cost, const std::function<void(const Strip&)>& work) {
   constexpr s64 kCacheBytes = 28 << 10;
   // A strip much narrower than its margin would do most of its work twice.

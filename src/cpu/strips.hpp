@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "core/window_job.hpp"
+#include "cpu/prefetch.hpp"
 
 namespace opp::cpu {
 
@@ -34,6 +35,17 @@ class Rows {
   std::unique_ptr<Line[]> lines_;
 };
 
+/// A row that a strip will reach soon. A kernel that sends for it bit by bit computes while it arrives.
+struct RowAhead {
+  OPP_HD void fetch(int first, int count) const {
+    for (int byte = first * element_bytes; byte < (first + count) * element_bytes; byte += 64)
+      prefetch_for_later(bits_as<const void*>(address + byte));
+  }
+
+  std::uintptr_t address = 0;
+  int element_bytes = 0;
+};
+
 /// A rectangle of dst.
 class Strip {
  public:
@@ -53,6 +65,10 @@ class Strip {
   /// Where to make row y: in dst if whole blocks fit there, or else in `buffer`, which finish_row() then copies.
   u8* result_row(s64 y, void* buffer) const;
   void finish_row(s64 y, const void* made) const;
+
+  /// For a kernel that is making row y.
+  RowAhead source_ahead(s64 y) const;
+  RowAhead result_ahead(s64 y) const;
 
   const WindowJob& job;
   const s64 x;

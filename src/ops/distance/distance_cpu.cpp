@@ -1,6 +1,7 @@
 // A parabola (x - c)^2 + g^2 is x^2 plus the line c^2 + g^2 - 2 c x, so the lower envelope is a convex hull, which
 // takes one pass and no division.
 
+#include <numeric>
 #include <vector>
 
 #include "cpu/parallel.hpp"
@@ -14,15 +15,19 @@ template <class Wide>
 class Envelope {
  public:
   explicit Envelope(const DistanceJob& job)
-      : job_(job), width_(job.columns.size.width), hull_(width_ + 1), squares_(width_), owners_(width_) {}
+      : job_(job),
+        width_(job.columns.size.width),
+        hull_(width_ + 1),
+        squares_(width_),
+        owners_(width_),
+        gaps_(width_ * smaller<s64>(job.columns.size.height, kBandRows)) {}
 
   void solve(s64 y) {
     const DistanceJob job = job_;
-    for (s64 x = 0; x < width_; ++x) {
-      const s64 row = job.columns.nearest_row(x, y);
-      squares_[x] = row < 0 ? -1 : (row - y) * (row - y);
-      owners_[x] = static_cast<s32>(x);
-    }
+    if (y / kBandRows != band_) measure_band(y / kBandRows);
+    const u32* gaps = &gaps_[y % kBandRows * width_];
+    for (s64 x = 0, width = width_; x < width; ++x) squares_[x] = gaps[x] >= kNoSite ? -1 : s64{gaps[x]} * gaps[x];
+    std::iota(owners_.begin(), owners_.end(), 0);
     // A site in the row hides all that lies behind it, so the stretches between sites are solved apart.
     for (s64 begin = 0, end = 0; begin < width_; begin = end) {
       while (begin < width_ && squares_[begin] == 0) ++begin;
@@ -42,6 +47,30 @@ class Envelope {
     s64 column;
     s64 height;
   };
+
+  static constexpr u32 kNoSite = 1U << 31;
+
+  /// Two sweeps over all rows of a band are vectors' work, which finding each pixel's bit is not.
+  void measure_band(s64 band) {
+    band_ = band;
+    const s64 width = width_;
+    const auto top = static_cast<u32>(band * kBandRows);
+    const auto rows = static_cast<u32>(smaller<s64>(job_.columns.size.height - top, kBandRows));
+    const u32* bits = job_.columns.bits + band * width;
+    const s32* above = job_.columns.above + band * width;
+    const s32* below = job_.columns.below + band * width;
+    u32* __restrict gap = reinterpret_cast<u32*>(owners_.data());
+    for (s64 x = 0; x < width; ++x) gap[x] = above[x] < 0 ? kNoSite : top - 1 - above[x];
+    for (u32 r = 0; r < rows; ++r) {
+      u32* __restrict row = &gaps_[r * width];
+      for (s64 x = 0; x < width; ++x) row[x] = gap[x] = (gap[x] + 1) & ((bits[x] >> r & 1) - 1);
+    }
+    for (s64 x = 0; x < width; ++x) gap[x] = below[x] < 0 ? kNoSite : below[x] - top - rows;
+    for (u32 r = rows; r-- > 0;) {
+      u32* __restrict row = &gaps_[r * width];
+      for (s64 x = 0; x < width; ++x) row[x] = gap[x] = smaller(row[x], gap[x] + 1);
+    }
+  }
 
   void solve_stretch(s64 begin, s64 end) {
     Line* const first = hull_.data();
@@ -68,6 +97,9 @@ class Envelope {
   /// Of the distances along the columns, and then of the results.
   std::vector<s64> squares_;
   std::vector<s32> owners_;
+  /// The distances along the columns, in the rows of one band.
+  std::vector<u32> gaps_;
+  s64 band_ = -1;
 };
 
 }  // namespace

@@ -13,6 +13,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "cpu/vector-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace opp::cpu::HWY_NAMESPACE {
 namespace {
@@ -78,21 +80,31 @@ HWY_NOINLINE void keep_longest(const CannyRule rule, const s16* dx, const s16* d
   }
 }
 
+/// CannyRule::mark(), of which g++ would make branches.
 HWY_NOINLINE void mark_ridges(const CannyRule rule, const s32* up, const s32* own, const s32* down, int count,
                               u8* __restrict marks) {
-  for (; count > 0; count -= kBlock, up += kBlock, own += kBlock, down += kBlock, marks += kBlock) {
-    s32 any = 0;
-    for (int i = 0; i < kBlock; ++i) any |= own[i + 1];
-    std::fill_n(marks, kBlock, 0);
-    if (any == 0) continue;
-    for (int i = 0; i < kBlock; ++i) {
-      const s32 slope = own[i + 1];
-      const auto pick = [&](s32 across, s32 downward, s32 diagonal, s32 antidiagonal) {
-        return (slope & 2) == 0 ? ((slope & 1) == 0 ? across : downward) : (slope & 1) == 0 ? diagonal : antidiagonal;
-      };
-      marks[i] = rule.mark(slope, pick(own[i], up[i + 1], up[i], up[i + 2]),
-                           pick(own[i + 2], down[i + 1], down[i + 2], down[i]));
-    }
+  const hn::ScalableTag<s32> d;
+  const hn::Rebind<u8, decltype(d)> bytes;
+  const auto one = hn::Set(d, 1);
+  const auto lead = hn::Set(d, rule.as_npp ? 1 : 0);
+  for (int i = 0; i < count; i += hn::MaxLanes(d)) {
+    const auto slope = hn::LoadU(d, own + i + 1);
+    const auto is_odd = hn::TestBit(slope, one);
+    const auto is_slanted = hn::TestBit(slope, hn::Set(d, 2));
+    const auto pick = [&](const s32* across, const s32* downward, const s32* diagonal,
+                          const s32* antidiagonal) HWY_ATTR {
+      return hn::ShiftRight<2>(
+          hn::IfThenElse(is_slanted, hn::IfThenElse(is_odd, hn::LoadU(d, antidiagonal + i), hn::LoadU(d, diagonal + i)),
+                         hn::IfThenElse(is_odd, hn::LoadU(d, downward + i), hn::LoadU(d, across + i))));
+    };
+    const auto length = hn::ShiftRight<2>(slope);
+    const auto is_ridge = hn::And(
+        hn::Gt(hn::Add(length, lead), pick(own, up + 1, up, up + 2)),
+        hn::Gt(hn::Add(length, hn::IfThenElse(is_slanted, lead, one)), pick(own + 2, down + 1, down + 2, down)));
+    const auto mark =
+        hn::IfThenElse(hn::Gt(length, hn::Set(d, rule.high)), hn::Set(d, kStrongEdge), hn::Set(d, kWeakEdge));
+    hn::StoreU(hn::DemoteTo(bytes, hn::IfThenElseZero(hn::And(is_ridge, hn::Gt(slope, hn::Zero(d))), mark)), bytes,
+               marks + i);
   }
 }
 

@@ -16,13 +16,14 @@ namespace {
 
 /// to[i] joins taps[k] with rows[k][i], for each k in turn.
 template <Joining kJoining, class Real>
-void join_rows(const Real* const* rows, const Real* taps, int terms, int count, Real* to) {
+void join_rows(const Real* const* rows, const Real* taps, int terms, int count, Real* to, const RowAhead ahead) {
 #if HWY_TARGET != HWY_SCALAR
   if constexpr (kJoining == Joining::sum_of_products) {
     const hn::ScalableTag<Real> d;
     constexpr int kLanes = hn::MaxLanes(d);
     constexpr int kVectors = 8;
     for (int i = 0; i < count; i += kVectors * kLanes) {
+      ahead.fetch(i, kVectors * kLanes);
       hn::Vec<decltype(d)> sums[kVectors];
       OPP_UNROLL_ALL
       for (int v = 0; v < kVectors; ++v) sums[v] = hn::Mul(hn::Set(d, taps[0]), hn::LoadU(d, rows[0] + i + v * kLanes));
@@ -61,7 +62,7 @@ class RealStrip {
 
   Real* spare() const { return storage_[strip_.job.height]; }
 
-  /// Calls make(window, sums) for each row of dst, with the rows of its window.
+  /// Calls make(y, window, sums) for each row of dst, with the rows of its window.
   template <class Make>
   HWY_INLINE void walk(const Make& make) {
     const WindowJob& job = strip_.job;
@@ -77,7 +78,7 @@ class RealStrip {
       window_.back() = is_real ? reinterpret_cast<const Real*>(row) : kept;
       if (y < 0) continue;
       Real* made = is_final ? reinterpret_cast<Real*>(strip_.result_row(y, sums)) : sums;
-      make(window_.data(), made);
+      make(y, window_.data(), made);
       is_final ? strip_.finish_row(y, made) : finish_row(y, sums, buffer);
     }
   }
@@ -113,16 +114,18 @@ void filter_separably(const WindowJob& job, const SeparableJob& separable) {
   std::vector<Real> taps(job.width + job.height);
   for (int i = 0; i < job.width; ++i) taps[i] = separable.across.at<Real>(i, 0);
   for (int j = 0; j < job.height; ++j) taps[job.width + j] = separable.down.at<Real>(j, 0);
-  for_each_strip(
-      job, kept_bytes(job, sizeof(Real)), 4 + (job.width + job.height) / 2, [&](const Strip& strip) HWY_ATTR {
-        RealStrip<Real> reals(strip, separable.finish);
-        std::vector<const Real*> shifted(job.width);
-        for (int i = 0; i < job.width; ++i) shifted[i] = reals.spare() + i * job.channels;
-        reals.walk([&](const Real* const* window, Real* sums) HWY_ATTR {
-          join_rows<Joining::sum_of_products>(window, &taps[job.width], job.height, strip.samples, reals.spare());
-          join_rows<Joining::sum_of_products>(shifted.data(), taps.data(), job.width, strip.results, sums);
-        });
-      });
+  for_each_strip(job, kept_bytes(job, sizeof(Real)), 4 + (job.width + job.height) / 2,
+                 [&](const Strip& strip) HWY_ATTR {
+                   RealStrip<Real> reals(strip, separable.finish);
+                   std::vector<const Real*> shifted(job.width);
+                   for (int i = 0; i < job.width; ++i) shifted[i] = reals.spare() + i * job.channels;
+                   reals.walk([&](s64 y, const Real* const* window, Real* sums) HWY_ATTR {
+                     join_rows<Joining::sum_of_products>(window, &taps[job.width], job.height, strip.samples,
+                                                         reals.spare(), strip.source_ahead(y));
+                     join_rows<Joining::sum_of_products>(shifted.data(), taps.data(), job.width, strip.results, sums,
+                                                         strip.result_ahead(y));
+                   });
+                 });
 }
 
 template <class Real>
@@ -133,11 +136,11 @@ void filter_densely(const WindowJob& job, const DenseJob& dense) {
   visit_joining(dense.joining, [&](auto joining) { join = join_rows<joining.value, Real>; });
   for_each_strip(job, kept_bytes(job, sizeof(Real)), 4 + job.area() / 2, [&](const Strip& strip) HWY_ATTR {
     std::vector<const Real*> shifted(job.area());
-    RealStrip<Real>(strip, dense.finish).walk([&](const Real* const* window, Real* sums) HWY_ATTR {
+    RealStrip<Real>(strip, dense.finish).walk([&](s64 y, const Real* const* window, Real* sums) HWY_ATTR {
       for (int i = 0; i < job.width; ++i) {
         for (int j = 0; j < job.height; ++j) shifted[i * job.height + j] = window[j] + i * job.channels;
       }
-      join(shifted.data(), taps.data(), job.area(), strip.results, sums);
+      join(shifted.data(), taps.data(), job.area(), strip.results, sums, strip.result_ahead(y));
     });
   });
 }
@@ -187,7 +190,7 @@ void bilateral_rows(const WindowJob& job, const BilateralJob& bilateral) {
     if (weight != 0) neighbours.push_back({k / job.height * job.channels, k % job.height, weight});
   }
   for_each_strip(job, kept_bytes(job, sizeof(float)), 4 * std::ssize(neighbours), [&](const Strip& strip) HWY_ATTR {
-    RealStrip<float>(strip, bilateral.finish).walk([&](const float* const* window, float* sums) HWY_ATTR {
+    RealStrip<float>(strip, bilateral.finish).walk([&](s64 /*y*/, const float* const* window, float* sums) HWY_ATTR {
       weigh_neighbours(bilateral, neighbours, window, window[bilateral.radius] + bilateral.radius * job.channels,
                        strip.results, sums);
     });

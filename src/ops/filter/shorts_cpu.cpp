@@ -56,7 +56,8 @@ struct ShortDivision {
 
 /// Calls store(i, first, second) with two vectors of sums at a time.
 template <class T, class Store>
-HWY_INLINE void weigh(const ShortTaps& pass, const T* const* rows, int count, const Store& store) {
+HWY_INLINE void weigh(const ShortTaps& pass, const T* const* rows, int count, const RowAhead ahead,
+                      const Store& store) {
   const hn::ScalableTag<s16> d;
   constexpr int kLanes = hn::MaxLanes(d);
   const auto load = [&](const T* from) HWY_ATTR {
@@ -68,6 +69,7 @@ HWY_INLINE void weigh(const ShortTaps& pass, const T* const* rows, int count, co
   };
   const bool only_adds = std::count(pass.taps, pass.taps + pass.count, 1) == pass.count;
   for (int i = 0, terms = pass.count; i < count; i += 4 * kLanes) {
+    ahead.fetch(i, 4 * kLanes);
     hn::Vec<decltype(d)> sums[4] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
     for (int k = 0; k < terms; ++k) {
       const T* from = rows[k] + i;
@@ -114,12 +116,12 @@ void filter_strip(const Strip& strip, const ShortTaps& across, const ShortTaps& 
     window[job.height - 1] = strip.source_row(y + job.height - 1, storage[slot]);
     if (y < 0) continue;
     for (int k = 0; k < down.count; ++k) rows[k] = window[down.places[k]];
-    weigh(down, rows, strip.samples, shorts_to(columns));
+    weigh(down, rows, strip.samples, strip.source_ahead(y), shorts_to(columns));
     u8* to = strip.result_row(y, storage[job.height + 1]);
     if (job.dst_type == Type::s16) {
-      weigh(across, shifted, strip.results, shorts_to(reinterpret_cast<s16*>(to)));
+      weigh(across, shifted, strip.results, strip.result_ahead(y), shorts_to(reinterpret_cast<s16*>(to)));
     } else {
-      weigh(across, shifted, strip.results, [&](int i, auto first, auto second) HWY_ATTR {
+      weigh(across, shifted, strip.results, strip.result_ahead(y), [&](int i, auto first, auto second) HWY_ATTR {
         hn::StoreU(bytes_of(first), d8, to + i);
         hn::StoreU(bytes_of(second), d8, to + i + kLanes);
       });

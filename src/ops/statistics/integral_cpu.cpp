@@ -76,6 +76,7 @@ void integrate_bytes(const u8* bytes, s64 count, bool squares, const u32* above,
                                         hn::ShiftLeft<8>(running(hn::ShiftRight<8>(square))))
                               : running(values);
     prefetch_ahead<1>(to + x);
+    prefetch_ahead<1>(bytes + x);
     hn::StoreU(hn::Add(hn::Add(sums, carry), hn::LoadU(d, above + x)), d, to + x);
     carry = hn::Add(carry, hn::TableLookupLanes(sums, last));
   }

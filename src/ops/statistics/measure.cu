@@ -14,11 +14,7 @@ constexpr int kWarps = kThreads / kWarp;
 constexpr int kMostBlocks = 132;
 static_assert(7 * 4 * kMostBlocks * sizeof(Total) + sizeof(u64) + alignof(Total) <= kMeasureScratchBytes);
 
-// The parts that a kernel can make. The fewer, the shorter it is.
-constexpr u32 kMoments = 1 << kCount | 1 << kSum | 1 << kSquares;
-constexpr u32 kExtremes = 1 << kCount | 1 << kLow | 1 << kHigh;
-constexpr u32 kEverything = (1 << kParts) - 1;
-
+/// kPossible are the parts that a kernel can make. The fewer, the shorter it is.
 template <u32 kPossible>
 OPP_DEVICE bool makes(const Pass& pass, int part) {
   return (kPossible >> part & 1) != 0 && pass.has(part);
@@ -335,7 +331,7 @@ Kernel kernel_for(const Pass& pass) {
   if (!has_own_kernel(pass)) return kernel;
   MeasuredTypes::visit(pass.a.type, [&]<class T>(T) {
     using enum Term;
-    const auto makes_only = [&](Term term, u32 parts) { return pass.term == term && (pass.parts & ~parts) == 0; };
+    const auto makes_only = [&](Term term, u32 parts) { return pass.term == term && pass.has_only(parts); };
     kernel = pass.term == value ? typed<T, value, kEverything>() : typed<T, distance, kEverything>();
     if constexpr (!std::is_same_v<T, s32>) {
       if (pass.term == product) kernel = typed<T, product, kMoments>();

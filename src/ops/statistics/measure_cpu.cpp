@@ -1,5 +1,6 @@
 // The image is cut into chunks that depend only on its size, and their totals are merged in order. Within a chunk, a
-// piece of a row becomes a short run for each channel, over which each total has a loop of its own.
+// piece of a row becomes a short run for each channel, over which each total has a loop of its own. The sums of bytes
+// need no such runs.
 
 #include <cstring>
 #include <memory>
@@ -12,127 +13,34 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "cpu/channels-inl.hpp"
+#include "ops/statistics/totals-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace opp::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr int kPiece = 4096;
-/// Floats go to this many sums in turn, whatever the instruction set.
-constexpr int kFloatSums = 32;
-
-template <class Addend>
-HWY_INLINE double sum_of_floats(int count, const Addend& addend) {
-  double sums[kFloatSums] = {};
-  int i = 0;
-  for (; i + kFloatSums <= count; i += kFloatSums) {
-#pragma GCC unroll 1
-    for (int k = 0; k < kFloatSums; ++k) sums[k] += addend(i + k);
-  }
-  for (int k = 0; i + k < count; ++k) sums[k] += addend(i + k);
-  for (int half = kFloatSums / 2; half > 0; half /= 2) {
-    for (int k = 0; k < half; ++k) sums[k] += sums[k + half];
-  }
-  return sums[0];
-}
-
-template <class Sum, class Addend>
-HWY_INLINE double sum_in(int count, const Addend& addend) {
-  if constexpr (std::is_floating_point_v<Sum>) return sum_of_floats(count, addend);
-  Sum sum = 0;
-  for (int i = 0; i < count; ++i) sum += addend(i);
-  return static_cast<double>(sum);
-}
-
-template <class V>
-using SumOf = std::conditional_t<sizeof(V) <= 2, s32, double>;
-
-template <class V>
-double sum_of_values(const V* values, int count) {
-  int i = 0;
-  double sum = 0;
-  if constexpr (std::is_same_v<V, u8>) {
-    const hn::ScalableTag<u8> d;
-    const hn::Repartition<u64, decltype(d)> wide;
-    auto sums = hn::Zero(wide);
-    for (constexpr int kLanes = hn::MaxLanes(d); i + kLanes <= count; i += kLanes) {
-      prefetch_ahead<1>(values + i);
-      sums = hn::Add(sums, hn::SumsOf8(hn::LoadU(d, values + i)));
-    }
-    sum = static_cast<double>(hn::GetLane(hn::SumOfLanes(wide, sums)));
-  }
-  return sum + sum_in<SumOf<V>>(count - i, [&](int k) { return static_cast<SumOf<V>>(values[i + k]); });
-}
-
-template <class V>
-double sum_of_products(const V* a, const V* b, int count) {
-  using Factor = std::conditional_t<sizeof(V) == 1, s16, std::conditional_t<std::is_same_v<V, u16>, u32, SumOf<V>>>;
-  using Sum = std::conditional_t<sizeof(V) == 2, s64, SumOf<V>>;
-  return sum_in<Sum>(count, [&](int i) { return static_cast<Factor>(a[i]) * static_cast<Factor>(b[i]); });
-}
-
-/// The index of the first lowest or highest value, if that beats `best`; or else -1.
-template <bool kLowest, class V>
-int index_of_extreme(const V* values, int count, const Total& best) {
-  const hn::ScalableTag<V> d;
-  constexpr int kLanes = hn::MaxLanes(d);
-  const auto beats = [](V a, V b) { return kLowest ? a < b : b < a; };
-  int first = 0;
-  while (first < count && std::isnan(static_cast<double>(values[first]))) ++first;
-  if (first == count) return -1;
-  V extreme = best.place < 0 ? values[first] : static_cast<V>(best.value.high);
-  const auto start = hn::Set(d, extreme);
-  const auto pick = [](auto next, auto kept) HWY_ATTR {
-    if constexpr (std::is_integral_v<V>) return kLowest ? hn::Min(next, kept) : hn::Max(next, kept);
-    return hn::IfThenElse(kLowest ? hn::Lt(next, kept) : hn::Lt(kept, next), next, kept);
-  };
-  hn::Vec<decltype(d)> extremes[4] = {start, start, start, start};
-  int i = 0;
-  for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
-    prefetch_ahead<sizeof(extremes)>(values + i);
-    for (int k = 0; k < 4; ++k) extremes[k] = pick(hn::LoadU(d, values + i + k * kLanes), extremes[k]);
-  }
-  for (; i + kLanes <= count; i += kLanes) extremes[0] = pick(hn::LoadU(d, values + i), extremes[0]);
-  const auto all = pick(pick(extremes[0], extremes[1]), pick(extremes[2], extremes[3]));
-  if (!hn::AllTrue(d, hn::Eq(all, start))) {
-    V lanes[kLanes];
-    hn::StoreU(all, d, lanes);
-    for (const V lane : lanes) extreme = beats(lane, extreme) ? lane : extreme;
-  }
-  for (; i < count; ++i) extreme = beats(values[i], extreme) ? values[i] : extreme;
-  if (best.place >= 0 && !beats(extreme, static_cast<V>(best.value.high))) return -1;
-  i = 0;
-  while (i + kLanes <= count && hn::AllFalse(d, hn::Eq(hn::LoadU(d, values + i), hn::Set(d, extreme)))) i += kLanes;
-  while (values[i] != extreme) ++i;
-  return i;
-}
 
 class Measurer {
  public:
   Measurer(const MeasureJob& job, const ImagesToCompare& images) : job_(job), images_(images) {}
 
-  /// `totals` has one for each lane of each slot.
-  void add_piece(const std::vector<Pass>& passes, s64 x, s64 y, int length, Total* totals) {
-    x_ = x;
+  /// A part of a row. `totals` has one for each lane of each slot.
+  void add_pixels(const Pass& pass, s64 left, s64 y, int length, Total* totals) {
+    x_ = left;
     y_ = y;
     count_ = length;
     totals_ = totals;
-    if (is_masked()) {
-      const u8* mask = job_.mask.row(y) + x;
-      int count = 0;
-      for (int i = 0; i < length; ++i) {
-        selected_[count] = static_cast<u16>(i);
-        count += mask[i] != 0 ? 1 : 0;
-      }
-      count_ = count;
-    }
-    for (const Pass& pass : passes) {
-      if (has_own_kernel(pass)) {
-        MeasuredTypes::visit(pass.a.type, [&]<class T>(T) { add_typed<T>(pass); });
-      } else {
-        add_any(pass, length);
-      }
+    if (!has_own_kernel(pass)) return add_any(pass);
+    if (pass.a.type == Type::u8 && pass.term != Term::product && pass.a.pixel_bytes <= 4 && pass.has_only(kMoments))
+      return add_bytes(pass);
+    const bool needs_no_room = pass.term == Term::value && pass.a.pixel_bytes == size_of(pass.a.type) && !is_masked();
+    const int piece = needs_no_room && pass.has_only(kExtremes) ? 4 * kPiece : kPiece;
+    for (s64 next = left; next < left + length; next += piece) {
+      x_ = next;
+      selected_ = count_ = static_cast<int>(smaller<s64>(left + length - next, piece));
+      if (is_masked()) apply_mask();
+      if (count_ > 0) MeasuredTypes::visit(pass.a.type, [&]<class T>(T) { add_typed<T>(pass); });
     }
   }
 
@@ -140,34 +48,73 @@ class Measurer {
   using Planes = Array<const void*, 4>;
 
   bool is_masked() const { return job_.mask.first != nullptr; }
+  const u8* mask() const { return is_masked() ? job_.mask.row(y_) + x_ : nullptr; }
+  const u8* pixels(const Reading& reading) const {
+    return reading.image == Reading::none ? nullptr : reading.element(images_, x_, y_, 0) - reading.offset;
+  }
   Total& total(const Pass& pass, int part, int lane) { return totals_[pass.slots[part] * job_.lanes + lane]; }
 
-  HWY_NOINLINE void add_any(const Pass& pass, int length) {
+  HWY_NOINLINE void add_any(const Pass& pass) {
     for (int lane = 0; lane < job_.lanes; ++lane) {
       AnyTotals own;
-      for (int i = 0; i < length; ++i) own.add(job_, pass, images_, x_ + i, y_, lane);
+      for (int i = 0; i < count_; ++i) own.add(job_, pass, images_, x_ + i, y_, lane);
       for (int part = 0; part < kParts; ++part) {
         if (pass.has(part)) total(pass, part, lane) = merged(part, total(pass, part, lane), own.totals[part]);
       }
     }
   }
 
-  /// The selected elements of each lane, one after another.
+  void add_bytes(const Pass& pass) {
+    visit_int<1, 2, 3, 4>(pass.a.pixel_bytes, [&]<int C>(std::integral_constant<int, C>) {
+      const ByteMoments moments =
+          moments_of_bytes<C>(pixels(pass.a), pixels(pass.b), mask(), count_, pass.has(kSquares));
+      for (int lane = 0; lane < job_.lanes; ++lane) {
+        add_sum(pass, kCount, lane, static_cast<double>(moments.count));
+        add_sum(pass, kSum, lane, static_cast<double>(moments.sums[pass.a.offset + lane]));
+        add_sum(pass, kSquares, lane, static_cast<double>(moments.squares[pass.a.offset + lane]));
+      }
+    });
+  }
+
+  /// Makes the piece start with a selected pixel.
+  void apply_mask() {
+    const u8* bytes = mask();
+    selected_ = static_cast<int>(sum_in<s32>(count_, [&](int i) { return bytes[i] != 0 ? 1 : 0; }));
+    const auto skipped =
+        selected_ == 0 ? count_ : static_cast<int>(std::find_if(bytes, bytes + count_, std::identity()) - bytes);
+    x_ += skipped;
+    count_ -= skipped;
+  }
+
+  /// The values, with `filler` in place of those that the mask leaves out. A later call with this `room` replaces them.
+  template <class V>
+  const V* filled(const V* values, V filler, int room = 0) {
+    if (selected_ == count_) return values;
+    const u8* bytes = mask();
+    auto* __restrict to = reinterpret_cast<V*>(filled_[room]);
+    for (int i = 0, count = count_; i < count; ++i) {
+      const V value = values[i];
+      to[i] = bytes[i] != 0 ? value : filler;
+    }
+    return to;
+  }
+
+  /// The elements of each lane, one after another.
   template <class Bits>
   HWY_NOINLINE Planes planes_of(const Reading& reading, u64 (&room)[4][kPiece]) const {
     if (reading.image == Reading::none) {
       std::memset(room[0], 0, count_ * sizeof(Bits));
       return {room[0], room[0], room[0], room[0]};
     }
-    const auto* pixels = reinterpret_cast<const Bits*>(reading.element(images_, x_, y_, 0) - reading.offset);
+    const auto* elements = reinterpret_cast<const Bits*>(pixels(reading));
     const int channels = reading.pixel_bytes / sizeof(Bits);
-    if (channels == 1 && !is_masked()) return {pixels};
-    const bool splits = channels <= 4 && !is_masked();
+    if (channels == 1) return {elements};
+    const bool splits = channels <= 4;
     if (splits) {
       visit_int<2, 3, 4>(channels, [&]<int C>(std::integral_constant<int, C>) {
         Array<Bits*, C> planes;
         for (int c = 0; c < C; ++c) planes[c] = reinterpret_cast<Bits*>(room[c]);
-        split_row(pixels, planes, count_);
+        split_row(elements, planes, count_);
       });
     }
     Planes planes{};
@@ -175,8 +122,7 @@ class Measurer {
       const int c = (reading.offset + lane * reading.channel_bytes) / sizeof(Bits);
       planes[lane] = room[splits ? c : lane];
       for (int i = 0; !splits && i < count_; ++i)
-        std::memcpy(reinterpret_cast<Bits*>(room[lane]) + i, &pixels[(is_masked() ? selected_[i] : i) * channels + c],
-                    sizeof(Bits));
+        std::memcpy(reinterpret_cast<Bits*>(room[lane]) + i, &elements[i * channels + c], sizeof(Bits));
     }
     return planes;
   }
@@ -190,12 +136,12 @@ class Measurer {
     for (int lane = 0; lane < job_.lanes; ++lane) {
       const auto* a = static_cast<const T*>(first[lane]);
       const auto* b = static_cast<const T*>(second[lane]);
-      if (pass.has(kCount)) add_sum(pass, kCount, lane, count);
+      add_sum(pass, kCount, lane, selected_);
       if (pass.term == Term::value) {
         add_terms(pass, lane, a);
       } else if (pass.term == Term::product) {
-        add_sum(pass, kSum, lane, sum_of_products(a, b, count));
-      } else {
+        add_sum(pass, kSum, lane, sum_of_products(filled(a, T{}), filled(b, T{}, 1), count));
+      } else if (!add_float_distances(pass, lane, a, b)) {
         using Distance = std::conditional_t<sizeof(T) <= 2, Bits, double>;
         auto* __restrict distances = reinterpret_cast<Distance*>(distances_);
         for (int i = 0; i < count; ++i) {
@@ -208,21 +154,53 @@ class Measurer {
   }
 
   void add_sum(const Pass& pass, Part part, int lane, double high, double low = 0) {
+    if (!pass.has(part)) return;
     Precise& sum = total(pass, part, lane).value;
     sum = sum + Precise{high, low};
   }
 
+  /// In one loop, if only their sums are wanted.
+  template <class T>
+  bool add_float_distances(const Pass& pass, int lane, const T* a, const T* b) {
+    if constexpr (std::is_floating_point_v<T>) {
+      // Both together may be for a variance.
+      if (!pass.has_only(kMoments) || (pass.has(kSum) && pass.has(kSquares))) return false;
+      add_moments(pass, lane, moments_of_floats(filled(a, T{}), filled(b, T{}, 1), count_, 0));
+    }
+    return std::is_floating_point_v<T>;
+  }
+
+  void add_moments(const Pass& pass, int lane, PivotedSums sums) {
+    sums.count = selected_;
+    add_sum(pass, kSum, lane, sums.of_values().high, sums.of_values().low);
+    add_sum(pass, kSquares, lane, sums.of_squares().high, sums.of_squares().low);
+  }
+
   template <class V>
-  HWY_NOINLINE void add_terms(const Pass& pass, int lane, const V* terms) {
-    using Sum = SumOf<V>;
-    const int count = count_;
+  void add_extremes(const Pass& pass, int lane, const V* terms) {
+    if (pass.has(kLow) && pass.has(kHigh)) {
+      const Total& low = total(pass, kLow, lane);
+      const Total& high = total(pass, kHigh, lane);
+      if (low.place >= 0 && !may_exceed(terms, count_, static_cast<V>(low.value.high), static_cast<V>(high.value.high)))
+        return;
+    }
     for (const Part part : {kLow, kHigh}) {
       if (!pass.has(part)) continue;
       Total& best = total(pass, part, lane);
       const int i =
-          part == kLow ? index_of_extreme<true>(terms, count, best) : index_of_extreme<false>(terms, count, best);
-      if (i >= 0) best = {Precise::of(terms[i]), y_ * images_.size.width + x_ + (is_masked() ? selected_[i] : i)};
+          part == kLow ? index_of_extreme<true>(terms, count_, best) : index_of_extreme<false>(terms, count_, best);
+      if (i >= 0) best = {Precise::of(terms[i]), y_ * images_.size.width + x_ + i};
     }
+  }
+
+  template <class V>
+  HWY_NOINLINE void add_terms(const Pass& pass, int lane, const V* given) {
+    using Sum = SumOf<V>;
+    const int count = count_;
+    // Copies of the first come after it, so they are never the first of equal extremes.
+    if (pass.has(kLow) || pass.has(kHigh)) add_extremes(pass, lane, filled(given, given[0]));
+    if (pass.has_only(kExtremes)) return;
+    const V* terms = filled(given, V{});
     if (pass.has(kMagnitudes)) {
       add_sum(pass, kMagnitudes, lane,
               std::is_unsigned_v<V> ? sum_of_values(terms, count)
@@ -231,32 +209,30 @@ class Measurer {
     if (pass.has(kInside) && job_.low[lane] <= job_.high[lane]) {
       const auto least = saturate<Sum>(sizeof(V) <= 2 ? std::ceil(job_.low[lane]) : job_.low[lane]);
       const auto most = saturate<Sum>(sizeof(V) <= 2 ? std::floor(job_.high[lane]) : job_.high[lane]);
-      add_sum(pass, kInside, lane, sum_in<s32>(count, [&](int i) { return (terms[i] >= least) & (terms[i] <= most); }));
+      add_sum(pass, kInside, lane, sum_in<s32>(count, [&](int i) {
+                                     return (terms[i] >= least) & (terms[i] <= most);
+                                   }) - (least <= 0 && most >= 0 ? count - selected_ : 0));
     }
     if constexpr (std::is_floating_point_v<V>) {
       // Only beside the sum do the squares make a variance, which needs the pivot.
-      if (pass.has(kSquares) && pass.has(kSum) && count > 0) {
-        const double pivot = std::isfinite(terms[0]) ? terms[0] : 0;
-        const PivotedSums sums{pivot, static_cast<double>(count),
-                               sum_of_floats(count, [&](int i) { return terms[i] - pivot; }),
-                               sum_of_floats(count, [&](int i) { return (terms[i] - pivot) * (terms[i] - pivot); })};
-        add_sum(pass, kSum, lane, sums.of_values().high, sums.of_values().low);
-        add_sum(pass, kSquares, lane, sums.of_squares().high, sums.of_squares().low);
-        return;
-      }
+      const V pivot = pass.has(kSquares) && pass.has(kSum) && std::isfinite(given[0]) ? given[0] : 0;
+      if (pass.has(kSquares) || pass.has(kSum))
+        add_moments(pass, lane, moments_of_floats<V>(pivot == 0 ? terms : filled(given, pivot), nullptr, count, pivot));
+    } else {
+      if (pass.has(kSum)) add_sum(pass, kSum, lane, sum_of_values(terms, count));
+      if (pass.has(kSquares)) add_sum(pass, kSquares, lane, sum_of_products(terms, terms, count));
     }
-    if (pass.has(kSum)) add_sum(pass, kSum, lane, sum_of_values(terms, count));
-    if (pass.has(kSquares)) add_sum(pass, kSquares, lane, sum_of_products(terms, terms, count));
   }
 
   const MeasureJob& job_;
   const ImagesToCompare& images_;
   s64 x_;
   s64 y_;
-  /// Of the piece's selected pixels.
   int count_;
+  /// How many of those the mask has.
+  int selected_;
   Total* totals_;
-  u16 selected_[kPiece];
+  HWY_ALIGN u64 filled_[2][kPiece];
   HWY_ALIGN u64 room_[2][4][kPiece];
   HWY_ALIGN u64 distances_[kPiece];
 };
@@ -278,8 +254,9 @@ std::vector<Total> measure_image(const MeasurePlan& plan, const ImagesToCompare&
       own.assign(each, {});
       const s64 last = smaller((chunk + 1) * kChunk, width * height);
       for (s64 place = chunk * kChunk, length = 0; place < last; place += length) {
-        length = std::min<s64>({kPiece, width - place % width, last - place});
-        measurer->add_piece(plan.passes, place % width, place / width, static_cast<int>(length), own.data());
+        length = smaller(width - place % width, last - place);
+        for (const Pass& pass : plan.passes)
+          measurer->add_pixels(pass, place % width, place / width, static_cast<int>(length), own.data());
       }
       std::ranges::copy(own, totals.begin() + chunk * each);
     }

@@ -16,6 +16,10 @@ enum class Term { value, distance, product, relative_error, crossing, logarithm 
 
 enum Part { kCount, kSum, kMagnitudes, kSquares, kInside, kLow, kHigh, kParts };
 
+inline constexpr u32 kMoments = 1 << kCount | 1 << kSum | 1 << kSquares;
+inline constexpr u32 kExtremes = 1 << kCount | 1 << kLow | 1 << kHigh;
+inline constexpr u32 kEverything = (1 << kParts) - 1;
+
 /// A sum; or an extreme and its place in raster order, which is -1 while there is none.
 struct Total {
   Precise value = {0, 0};
@@ -66,6 +70,7 @@ struct Reading {
 
 struct Pass {
   OPP_HD bool has(int part) const { return (parts >> part & 1) != 0; }
+  bool has_only(u32 some) const { return (parts & ~some) == 0; }
 
   Term term;
   Reading a;

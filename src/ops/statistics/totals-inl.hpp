@@ -1,0 +1,277 @@
+// The loops that make the totals of a short run of elements.
+
+#if defined(OPP_OPS_STATISTICS_TOTALS_INL_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPP_OPS_STATISTICS_TOTALS_INL_HPP
+#undef OPP_OPS_STATISTICS_TOTALS_INL_HPP
+#else
+#define OPP_OPS_STATISTICS_TOTALS_INL_HPP
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cpu/channels-inl.hpp"
+#include "ops/statistics/pass.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace opp::cpu::HWY_NAMESPACE {
+
+/// Floats go to this many sums in turn, whatever the instruction set.
+constexpr int kFloatSums = 32;
+
+template <class Addend>
+HWY_INLINE double sum_of_floats(int count, const Addend& addend) {
+  double sums[kFloatSums] = {};
+  int i = 0;
+  for (; i + kFloatSums <= count; i += kFloatSums) {
+#pragma GCC unroll 1
+    for (int k = 0; k < kFloatSums; ++k) sums[k] += addend(i + k);
+  }
+  for (int k = 0; i + k < count; ++k) sums[k] += addend(i + k);
+  for (int half = kFloatSums / 2; half > 0; half /= 2) {
+    for (int k = 0; k < half; ++k) sums[k] += sums[k + half];
+  }
+  return sums[0];
+}
+
+template <class Sum, class Addend>
+HWY_INLINE double sum_in(int count, const Addend& addend) {
+  if constexpr (std::is_floating_point_v<Sum>) return sum_of_floats(count, addend);
+  Sum sum = 0;
+  for (int i = 0; i < count; ++i) sum += addend(i);
+  return static_cast<double>(sum);
+}
+
+/// The sums of the values less the pivot, or else of the distances to `others`, and those of their squares.
+template <class T>
+PivotedSums moments_of_floats(const T* values, const T* others, int count, double pivot) {
+  const hn::ScalableTag<double> d;
+  constexpr int kLanes = hn::MaxLanes(d);
+  constexpr int kSums = 16;
+  const auto load = [&](const T* from) HWY_ATTR {
+    if constexpr (std::is_same_v<T, double>) {
+      return hn::LoadU(d, from);
+    } else {
+      return hn::PromoteTo(d, hn::LoadU(hn::Rebind<T, decltype(d)>(), from));
+    }
+  };
+  hn::Vec<decltype(d)> vectors[2][kSums / kLanes];
+  for (int k = 0; k < kSums / kLanes; ++k) vectors[0][k] = vectors[1][k] = hn::Zero(d);
+  int i = 0;
+  for (; i + kSums <= count; i += kSums) {
+    prefetch_ahead<kSums * sizeof(T)>(values + i);
+    if (others != nullptr) prefetch_ahead<kSums * sizeof(T)>(others + i);
+    OPP_UNROLL_ALL
+    for (int k = 0; k != kSums; k += kLanes) {
+      const auto term = others != nullptr ? hn::Abs(hn::Sub(load(values + i + k), load(others + i + k)))
+                                          : hn::Sub(load(values + i + k), hn::Set(d, pivot));
+      vectors[0][k / kLanes] = hn::Add(vectors[0][k / kLanes], term);
+      vectors[1][k / kLanes] = hn::Add(vectors[1][k / kLanes], hn::Mul(term, term));
+    }
+  }
+  double sums[2][kSums];
+  OPP_UNROLL_ALL
+  for (int k = 0; k != 2 * kSums; k += kLanes)
+    hn::StoreU(vectors[k / kSums][k % kSums / kLanes], d, &sums[k / kSums][k % kSums]);
+  for (int k = 0; i + k < count; ++k) {
+    const double term = others != nullptr ? std::fabs(double{values[i + k]} - others[i + k]) : values[i + k] - pivot;
+    sums[0][k] += term;
+    sums[1][k] += term * term;
+  }
+  for (int half = kSums / 2; half > 0; half /= 2) {
+    for (int k = 0; k < 2 * half; ++k) sums[k / half][k % half] += sums[k / half][k % half + half];
+  }
+  return {pivot, static_cast<double>(count), sums[0][0], sums[1][0]};
+}
+
+/// Like load_pixels() for three channels, but in an order of its own, which needs no shuffles: the same lane of three
+/// vectors in a row has each channel once.
+template <class D>
+HWY_INLINE void load_pixels_unordered(D d, const u8* from, hn::Vec<D> (&v)[3]) {
+  constexpr int kLanes = hn::MaxLanes(d);
+  static constexpr auto kPhases = [] {
+    std::array<u8, 64> phases{};
+    for (int i = 0; i < 64; ++i) phases.at(i) = i % 3;
+    return phases;
+  }();
+  prefetch_ahead<sizeof(v)>(from);
+  const auto has = [&](int vector, int c) HWY_ATTR {
+    return hn::Eq(hn::LoadU(d, kPhases.data()), hn::Set(d, (c + 2 * vector * kLanes) % 3));
+  };
+  for (int c = 0; c < 3; ++c) {
+    v[c] = hn::IfThenElse(has(0, c), hn::LoadU(d, from),
+                          hn::IfThenElse(has(1, c), hn::LoadU(d, from + kLanes), hn::LoadU(d, from + 2 * kLanes)));
+  }
+}
+
+struct ByteMoments {
+  u64 count;
+  Array<u64, 4> sums;
+  Array<u64, 4> squares;
+};
+
+/// Those of up to 2^16 pixels, or else of their distances to `others`. The mask may be null too.
+template <int C>
+HWY_NOINLINE ByteMoments moments_of_bytes(const u8* pixels, const u8* others, const u8* mask, int count,
+                                          bool needs_squares) {
+  const hn::ScalableTag<u8> d;
+  const hn::Repartition<s16, decltype(d)> shorts;
+  const hn::Repartition<u16, decltype(d)> unsigned_shorts;
+  const hn::Repartition<s32, decltype(d)> words;
+  const hn::Repartition<u64, decltype(d)> wide;
+  constexpr int kLanes = hn::MaxLanes(d);
+  auto selected = hn::Zero(wide);
+  hn::Vec<decltype(wide)> sums[C];
+  hn::Vec<decltype(words)> squares[C];
+  for (int c = 0; c < C; ++c) {
+    sums[c] = hn::Zero(wide);
+    squares[c] = hn::Zero(words);
+  }
+  const auto load = [&](const u8* from, auto& v) HWY_ATTR {
+    if constexpr (C == 3) {
+      if (mask == nullptr) return load_pixels_unordered(d, from, v);
+    }
+    load_pixels(d, from, v);
+  };
+  const auto add = [&](const u8* from, const u8* from_others, const u8* from_mask) HWY_ATTR
+      __attribute__((always_inline)) {
+        hn::Vec<decltype(d)> v[C];
+        load(from, v);
+        if (others != nullptr) {
+          hn::Vec<decltype(d)> w[C];
+          load(from_others, w);
+          for (int c = 0; c < C; ++c) v[c] = hn::Or(hn::SaturatedSub(v[c], w[c]), hn::SaturatedSub(w[c], v[c]));
+        }
+        if (mask != nullptr) {
+          prefetch_ahead<1>(from_mask);
+          const auto ones = hn::Min(hn::LoadU(d, from_mask), hn::Set(d, 1));
+          selected = hn::Add(selected, hn::SumsOf8(ones));
+          for (int c = 0; c < C; ++c) v[c] = hn::And(v[c], hn::Sub(hn::Zero(d), ones));
+        }
+        OPP_UNROLL_ALL
+        for (int c = 0; c < C; ++c) {
+          sums[c] = hn::Add(sums[c], hn::SumsOf8(v[c]));
+          if (!needs_squares) continue;
+          const auto even = hn::And(hn::BitCast(shorts, v[c]), hn::Set(shorts, 255));
+          const auto odd = hn::BitCast(shorts, hn::ShiftRight<8>(hn::BitCast(unsigned_shorts, v[c])));
+          squares[c] = add_pair_products(words, add_pair_products(words, squares[c], even, even), odd, odd);
+        }
+      };
+  int i = 0;
+  for (; i + kLanes <= count; i += kLanes)
+    add(pixels + i * C, others != nullptr ? others + i * C : nullptr, mask != nullptr ? mask + i : nullptr);
+  if (i < count) {
+    u8 tails[3][C * kLanes] = {};
+    std::copy(pixels + i * C, pixels + count * C, tails[0]);
+    if (others != nullptr) std::copy(others + i * C, others + count * C, tails[1]);
+    if (mask != nullptr) std::copy(mask + i, mask + count, tails[2]);
+    add(tails[0], tails[1], tails[2]);
+  }
+  ByteMoments moments{mask != nullptr ? hn::GetLane(hn::SumOfLanes(wide, selected)) : static_cast<u64>(count), {}, {}};
+  const hn::RebindToUnsigned<decltype(words)> unsigned_words;
+  for (int c = 0; c < C; ++c) {
+    moments.sums[c] = hn::GetLane(hn::SumOfLanes(wide, sums[c]));
+    moments.squares[c] = hn::GetLane(hn::SumOfLanes(unsigned_words, hn::BitCast(unsigned_words, squares[c])));
+  }
+  return moments;
+}
+
+template <class V>
+using SumOf = std::conditional_t<sizeof(V) <= 2, s32, double>;
+
+template <class V>
+double sum_of_values(const V* values, int count) {
+  int i = 0;
+  double sum = 0;
+  if constexpr (std::is_same_v<V, u8>) {
+    const hn::ScalableTag<u8> d;
+    const hn::Repartition<u64, decltype(d)> wide;
+    auto sums = hn::Zero(wide);
+    for (constexpr int kLanes = hn::MaxLanes(d); i + kLanes <= count; i += kLanes) {
+      prefetch_ahead<1>(values + i);
+      sums = hn::Add(sums, hn::SumsOf8(hn::LoadU(d, values + i)));
+    }
+    sum = static_cast<double>(hn::GetLane(hn::SumOfLanes(wide, sums)));
+  }
+  return sum + sum_in<SumOf<V>>(count - i, [&](int k) { return static_cast<SumOf<V>>(values[i + k]); });
+}
+
+template <class V>
+double sum_of_products(const V* a, const V* b, int count) {
+  using Factor = std::conditional_t<sizeof(V) == 1, s16, std::conditional_t<std::is_same_v<V, u16>, u32, SumOf<V>>>;
+  using Sum = std::conditional_t<sizeof(V) == 2, s64, SumOf<V>>;
+  return sum_in<Sum>(count, [&](int i) { return static_cast<Factor>(a[i]) * static_cast<Factor>(b[i]); });
+}
+
+/// Whether any value may be under `low` or over `high`.
+template <class V>
+bool may_exceed(const V* values, int count, V low, V high) {
+  const hn::ScalableTag<V> d;
+  constexpr int kLanes = hn::MaxLanes(d);
+  if (count < kLanes) return true;
+  auto lows = hn::Set(d, low);
+  auto highs = hn::Set(d, high);
+  auto found = hn::FirstN(d, 0);
+  const auto look_at = [&](int i) HWY_ATTR {
+    const auto next = hn::LoadU(d, values + i);
+    if constexpr (std::is_integral_v<V>) {
+      lows = hn::Min(lows, next);
+      highs = hn::Max(highs, next);
+    } else {
+      found = hn::Or(found, hn::Or(hn::Lt(next, lows), hn::Lt(highs, next)));
+    }
+  };
+  look_at(0);
+  // The loads in the middle are aligned, and overlap those at the ends.
+  const auto past_boundary = static_cast<int>(reinterpret_cast<std::uintptr_t>(values) / sizeof(V) % kLanes);
+  for (int i = kLanes - past_boundary; i < count - kLanes; i += kLanes) {
+    prefetch_ahead<1>(values + i);
+    look_at(i);
+  }
+  look_at(count - kLanes);
+  return !hn::AllFalse(d, found) ||
+         !hn::AllTrue(d, hn::And(hn::Eq(lows, hn::Set(d, low)), hn::Eq(highs, hn::Set(d, high))));
+}
+
+/// The index of the first lowest or highest value, if that beats `best`; or else -1.
+template <bool kLowest, class V>
+int index_of_extreme(const V* values, int count, const Total& best) {
+  const hn::ScalableTag<V> d;
+  constexpr int kLanes = hn::MaxLanes(d);
+  const auto beats = [](V a, V b) { return kLowest ? a < b : b < a; };
+  int first = 0;
+  while (first < count && std::isnan(static_cast<double>(values[first]))) ++first;
+  if (first == count) return -1;
+  V extreme = best.place < 0 ? values[first] : static_cast<V>(best.value.high);
+  const auto start = hn::Set(d, extreme);
+  const auto pick = [](auto next, auto kept) HWY_ATTR {
+    if constexpr (std::is_integral_v<V>) return kLowest ? hn::Min(next, kept) : hn::Max(next, kept);
+    return hn::IfThenElse(kLowest ? hn::Lt(next, kept) : hn::Lt(kept, next), next, kept);
+  };
+  hn::Vec<decltype(d)> extremes[4] = {start, start, start, start};
+  int i = 0;
+  for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+    prefetch_ahead<sizeof(extremes)>(values + i);
+    for (int k = 0; k < 4; ++k) extremes[k] = pick(hn::LoadU(d, values + i + k * kLanes), extremes[k]);
+  }
+  for (; i + kLanes <= count; i += kLanes) extremes[0] = pick(hn::LoadU(d, values + i), extremes[0]);
+  const auto all = pick(pick(extremes[0], extremes[1]), pick(extremes[2], extremes[3]));
+  if (!hn::AllTrue(d, hn::Eq(all, start))) {
+    V lanes[kLanes];
+    hn::StoreU(all, d, lanes);
+    for (const V lane : lanes) extreme = beats(lane, extreme) ? lane : extreme;
+  }
+  for (; i < count; ++i) extreme = beats(values[i], extreme) ? values[i] : extreme;
+  if (best.place >= 0 && !beats(extreme, static_cast<V>(best.value.high))) return -1;
+  i = 0;
+  while (i + kLanes <= count && hn::AllFalse(d, hn::Eq(hn::LoadU(d, values + i), hn::Set(d, extreme)))) i += kLanes;
+  while (values[i] != extreme) ++i;
+  return i;
+}
+
+}  // namespace opp::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
