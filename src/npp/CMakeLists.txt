@@ -12,6 +12,9 @@ add_custom_command(
   COMMENT "Generating NPP's headers and entry points")
 add_custom_target(opp_npp_generated DEPENDS ${entry_points})
 
+# They only forward their arguments. Higher levels take three times as long, for code of the same size.
+set_source_files_properties(${entry_points} PROPERTIES COMPILE_OPTIONS -O1)
+
 add_library(opp_npp_headers INTERFACE)
 target_include_directories(
   opp_npp_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${generated}/include>

@@ -114,7 +114,9 @@ TEST_P(Features, HysteresisReachesTheMiddleOfASpiral) {
   canny(image(from, Type::u8), kRule, dst);
   EXPECT_EQ(std::ranges::max(dst.read().values), 0);
   // The path is bright at its start, and fades too slowly for an edge.
-  for (Index i = 0; i < 4 * 120; ++i) from.at(i / 4, i % 4, 0) = 140 - i / 4;
+  for (Index x = 0; x < 120; ++x) {
+    for (Index y = 0; y < 4; ++y) from.at(x, y, 0) = 140 - x;
+  }
   canny(image(from, Type::u8), kRule, dst);
   const Pixels edges = dst.read();
   ASSERT_TRUE(matches(edges, reference_edges(from, kRule, kSize, {})));

@@ -104,16 +104,16 @@ class Envelope {
 
 }  // namespace
 
-void pack_sites(const DistanceJob& given) {
-  const Size size = given.columns.size;
-  for_each_stretch({size.width, given.columns.bands()}, kBandRows, [&](s64 left, s64 band, s64 count) {
-    const DistanceJob job = given;
+void pack_sites(const DistanceJob& job) {
+  const Size size = job.columns.size;
+  for_each_stretch({size.width, job.columns.bands()}, kBandRows, [&](s64 left, s64 band, s64 count) {
+    const DistanceJob own = job;
     u32* __restrict words = job.columns.bits + band * size.width + left;
     std::fill_n(words, count, 0);
     for (s64 y = band * kBandRows; y < smaller((band + 1) * kBandRows, size.height); ++y) {
       const u8* __restrict pixels = job.src.row(y) + left;
       const u32 bit = 1U << y % kBandRows;
-      for (s64 x = 0; x < count; ++x) words[x] |= job.is_site(pixels[x]) ? bit : 0;
+      for (s64 x = 0; x < count; ++x) words[x] |= own.is_site(pixels[x]) ? bit : 0;
     }
   });
 }

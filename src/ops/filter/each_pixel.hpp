@@ -90,7 +90,8 @@ struct WienerElement {
 struct EnlargedElement {
   /// A tap's distance from the pixel that the output lies in.
   OPP_HD int offset(float phase, int tap) const {
-    const float from_centre = static_cast<float>(tap - count / 2) / rate;
+    const auto places_from_centre = tap - count / 2;
+    const float from_centre = static_cast<float>(places_from_centre) / rate;
     return static_cast<int>(phase + from_centre / rate);
   }
 

@@ -65,7 +65,7 @@ class LinearCall : public WindowCall {
       if (!(sigma >= 0 && (gaussian.window ? std::isfinite(sigma) : sigma < kMostSigma)))
         check().fail(ErrorCode::option, "sigma is ", sigma, ", but must be from 0 to under ", kMostSigma,
                      " unless a window is given");
-      return 2 * static_cast<s64>(4 * smaller(sigma, kMostSigma) + 0.5) + 1;
+      return 2 * std::lround(4 * smaller(sigma, kMostSigma)) + 1;
     };
     const Size window = gaussian.window.value_or(Size{reach(sigmas[0]), reach(sigmas[1])});
     const Offset anchor = anchor_in("the window", window);

@@ -30,8 +30,8 @@ void list_contours(const GeometryLists& lists, const Plane& picture, Device devi
   check_area(Check("list_contours"), {"the image", {nullptr, size, 0, Type::u32, 1}}, kMostContourPixels / 2);
   const Image labels = Image::temporary(size, Type::u32, 1, device, stream);
   const Image first_visits = Image::temporary(size, Type::u32, 1, device, stream);
-  const ReadLabel images{lists, Plane(labels), Plane(first_visits), picture};
-  for_each_place(device, size, stream, images);
+  const ListImages images{lists, Plane(labels), Plane(first_visits), picture};
+  for_each_place(device, size, stream, ReadLabel{images});
   const Temporary<ContourStep> steps = trace_contours(labels, lists.first, Connectivity::eight, stream);
   const Temporary<u32> earlier(2 * steps.count(), device, stream);
   const Temporary<u32> earlier_labels(lists.end, device, stream);

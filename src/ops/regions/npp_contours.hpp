@@ -138,20 +138,22 @@ struct GeometryLists {
   u32* found;
 };
 
-struct ReadLabel : GeometryLists {
-  OPP_HD void operator()(s64 x, s64 y) const {
-    labels.at(x, y) = directions.at<DirectionRecord>(x, y).label;
-    first_visits.at(x, y) = kNoRoot;
-    if (picture.first != nullptr) picture.at<u8>(x, y) = 255;
-  }
-
+struct ListImages : GeometryLists {
   Plane labels;
   Plane first_visits;
   Plane picture;
 };
 
+struct ReadLabel : ListImages {
+  OPP_HD void operator()(s64 x, s64 y) const {
+    labels.at(x, y) = directions.at<DirectionRecord>(x, y).label;
+    first_visits.at(x, y) = kNoRoot;
+    if (picture.first != nullptr) picture.at<u8>(x, y) = 255;
+  }
+};
+
 /// A step of a contour visits its pixel, and then the one ahead, which it would skip at an inner corner.
-struct Visits : ReadLabel {
+struct Visits : ListImages {
   /// Calls work(x, y, label) if the visit is to a pixel of a list.
   template <class Work>
   OPP_HD void visit(s64 number, const Work& work) const {

@@ -86,8 +86,9 @@ __global__ void __launch_bounds__(kWarps* kWarp) match_kernel(const __grid_const
 #pragma unroll 1
   for (int k = 0; k < kSlide * V; ++k) {
     const int x = k % V * kWarp + lane;
-    if (left + x < job.size.width && top + k / V < job.size.height)
-      write_score<Sum>(job, result, left + x, top + k / V, products[warp][k / V][x]);
+    const int y = k / V;
+    if (left + x < job.size.width && top + y < job.size.height)
+      write_score<Sum>(job, result, left + x, top + y, products[warp][y][x]);
   }
 }
 

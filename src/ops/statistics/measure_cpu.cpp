@@ -249,9 +249,12 @@ std::vector<Total> measure_image(const MeasurePlan& plan, const ImagesToCompare&
   for (const Pass& pass : plan.passes) cost += width * height * pass.a.pixel_bytes * (has_own_kernel(pass) ? 1 : 16);
   parallel_for(chunks, cost, [&](s64 begin, s64 end) {
     const auto measurer = std::make_unique<Measurer>(plan.job, images);
-    std::vector<Total> own;
+    std::vector<Total> own(each);
     for (s64 chunk = begin; chunk < end; ++chunk) {
-      own.assign(each, {});
+      // Extremes go on from the chunk before, because they are the same in any order, and rarely change then.
+      for (int i = 0; i < each; ++i) {
+        if (plan.formulas.parts[i / plan.job.lanes] < kLow) own[i] = {};
+      }
       const s64 last = smaller((chunk + 1) * kChunk, width * height);
       for (s64 place = chunk * kChunk, length = 0; place < last; place += length) {
         length = smaller(width - place % width, last - place);
