@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _core
 from ._filters import Smoothing
@@ -60,7 +61,7 @@ def hough_lines(
     angle_step: float = math.pi / 180,
     min_angle: float = 0,
     max_angle: float = math.pi,
-) -> Array:
+) -> NDArray[np.float64]:
     """The lines x cos(angle) + y sin(angle) = distance through more than `threshold` pixels of one mask. A NumPy array
     has the distance, the angle and the votes of each, the strongest first.
 

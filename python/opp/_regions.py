@@ -1,8 +1,9 @@
 """Connected regions, and distances to them. A point is (x, y)."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _core
 from ._statistics import measure
@@ -14,9 +15,9 @@ Connectivity = Literal[4, 8]
 class Regions(NamedTuple):
     """Row i of each is for label i + 1, as float64. A box is (x, y, width, height)."""
 
-    area: Array
-    box: Array
-    centroid: Array
+    area: Any
+    box: Any
+    centroid: Any
 
 
 class Contour(NamedTuple):
@@ -24,7 +25,7 @@ class Contour(NamedTuple):
 
     label: int
     is_hole: bool
-    points: Array
+    points: NDArray[np.int64]
 
 
 def label(
@@ -56,7 +57,7 @@ def watershed(
     return _core.watershed(src, connectivity, layout, out)
 
 
-def _highest(labels: Array) -> int:
+def _highest(labels: Any) -> int:
     return max(int(measure(labels, "maximum", undefined=0, dtype="int64", layout="HW")), 0)
 
 
@@ -75,7 +76,7 @@ def measure_regions(labels: Array, count: int | None = None) -> Regions:
     >>> [part.tolist() for part in opp.measure_regions(np.int32([[0, 1, 1]]))]
     [[2.0], [[1.0, 0.0, 2.0, 1.0]], [[1.5, 0.0]]]
     """
-    table = _core.measure_regions(labels, _highest(labels) if count is None else count)
+    table: Any = _core.measure_regions(labels, _highest(labels) if count is None else count)
     return Regions(table[:, 0], table[:, 1:5], table[:, 5:])
 
 

@@ -151,22 +151,94 @@ struct Neighbour {
   float weight;
 };
 
-void weigh_neighbours(const BilateralJob bilateral, std::span<const Neighbour> neighbours, const float* const* window,
-                      const float* centres, int count, float* to) {
-  constexpr int kBlock = 64;
-  for (int first = 0; first < count; first += kBlock) {
-    float sums[kBlock] = {};
-    float weights[kBlock] = {};
-    for (const auto [offset, row, near] : neighbours) {
+constexpr int kBilateralBlock = 64;
+
+/// value_weights(k, first) gives those of neighbour k for a block of results, as a function of the place in the block.
+template <class ValueWeights>
+HWY_INLINE void weigh_neighbours(const BilateralJob bilateral, std::span<const Neighbour> neighbours,
+                                 const float* const* window, int count, float* to, const ValueWeights& value_weights) {
+  for (int first = 0; first < count; first += kBilateralBlock) {
+    float sums[kBilateralBlock] = {};
+    float weights[kBilateralBlock] = {};
+    for (std::size_t k = 0; k < neighbours.size(); ++k) {
+      const auto [offset, row, near] = neighbours[k];
       const float* values = window[row] + offset + first;
-      for (int i = 0; i < kBlock; ++i) {
-        const float weight = near * bilateral.value_weight(values[i] - centres[first + i]);
+      const auto value_weight = value_weights(k, first);
+      for (int i = 0; i < kBilateralBlock; ++i) {
+        const float weight = near * value_weight(i);
         sums[i] = std::fma(weight, values[i], sums[i]);
         weights[i] += weight;
       }
     }
-    for (int i = 0; i < kBlock; ++i) to[first + i] = bilateral.result(sums[i], weights[i]);
+    for (int i = 0; i < kBilateralBlock; ++i) to[first + i] = bilateral.result(sums[i], weights[i]);
   }
+}
+
+/// Two pixels give each other the same value weight, so it is made once, and kept until the later one has had it.
+class SharedWeights {
+ public:
+  /// Past this, the rows that are kept no longer fit a cache.
+  static constexpr int kMostRadius = 4;
+
+  SharedWeights(const Strip& strip, const BilateralJob& bilateral, std::span<const Neighbour> neighbours)
+      : bilateral_(bilateral),
+        neighbours_(neighbours),
+        centre_(bilateral.radius * strip.job.channels),
+        results_(strip.results),
+        kept_(static_cast<int>(neighbours.size() / 2 + 1) * (bilateral.radius + 1), strip.samples),
+        rows_(neighbours.size()) {}
+
+  /// Neighbours that are as far from either end of the list are opposite.
+  HWY_NOINLINE void make_row(s64 y, const float* const* window) {
+    const int radius = bilateral_.radius;
+    for (std::size_t pair = 0, last = neighbours_.size() - 1; pair <= last / 2; ++pair) {
+      const std::size_t lower = neighbours_[pair].row > radius ? pair : last - pair;
+      const int down = neighbours_[lower].row - radius;
+      const int across = neighbours_[lower].offset - centre_;
+      const int lead = larger(across, 0);
+      const auto kept = [&](int back) { return kept_[pair * (radius + 1) + (y + down + 1 - back) % (down + 1)]; };
+      for (int back = y == 0 ? down : 0; back >= 0; --back) {
+        const float* from = window[radius - back] + centre_ - lead;
+        const float* others = window[radius - back + down] + centre_ - lead + across;
+        float* __restrict to = kept(back);
+        const BilateralJob bilateral = bilateral_;
+        for (int i = 0, end = round_up(results_ + std::abs(across), 16); i < end; ++i)
+          to[i] = bilateral.value_weight(others[i] - from[i]);
+      }
+      rows_[last - lower] = kept(down) + lead - across;
+      rows_[lower] = kept(0) + lead;
+    }
+  }
+
+  const float* row(std::size_t neighbour) const { return rows_[neighbour]; }
+
+ private:
+  const BilateralJob& bilateral_;
+  std::span<const Neighbour> neighbours_;
+  int centre_;
+  int results_;
+  Rows<float> kept_;
+  std::vector<const float*> rows_;
+};
+
+void filter_bilaterally(const Strip& strip, const BilateralJob bilateral, std::span<const Neighbour> neighbours) {
+  RealStrip<float> reals(strip, bilateral.finish);
+  if (bilateral.radius <= SharedWeights::kMostRadius) {
+    SharedWeights shared(strip, bilateral, neighbours);
+    return reals.walk([&](s64 y, const float* const* window, float* sums) HWY_ATTR {
+      shared.make_row(y, window);
+      weigh_neighbours(bilateral, neighbours, window, strip.results, sums, [&](std::size_t k, int first) HWY_ATTR {
+        return [weights = shared.row(k) + first](int i) HWY_ATTR { return weights[i]; };
+      });
+    });
+  }
+  reals.walk([&](s64 /*y*/, const float* const* window, float* sums) HWY_ATTR {
+    weigh_neighbours(bilateral, neighbours, window, strip.results, sums, [&](std::size_t k, int first) HWY_ATTR {
+      const float* values = window[neighbours[k].row] + neighbours[k].offset + first;
+      const float* centres = window[bilateral.radius] + bilateral.radius * strip.job.channels + first;
+      return [=](int i) HWY_ATTR { return bilateral.value_weight(values[i] - centres[i]); };
+    });
+  });
 }
 
 }  // namespace
@@ -189,12 +261,8 @@ void bilateral_rows(const WindowJob& job, const BilateralJob& bilateral) {
     const float weight = bilateral.space_weight(k / job.height, k % job.height);
     if (weight != 0) neighbours.push_back({k / job.height * job.channels, k % job.height, weight});
   }
-  for_each_strip(job, kept_bytes(job, sizeof(float)), 4 * std::ssize(neighbours), [&](const Strip& strip) HWY_ATTR {
-    RealStrip<float>(strip, bilateral.finish).walk([&](s64 /*y*/, const float* const* window, float* sums) HWY_ATTR {
-      weigh_neighbours(bilateral, neighbours, window, window[bilateral.radius] + bilateral.radius * job.channels,
-                       strip.results, sums);
-    });
-  });
+  for_each_strip(job, kept_bytes(job, sizeof(float)), 4 * std::ssize(neighbours),
+                 [&](const Strip& strip) { filter_bilaterally(strip, bilateral, neighbours); });
 }
 
 }  // namespace opp::cpu::HWY_NAMESPACE

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/parallel.hpp"
+#include "cpu/prefetch.hpp"
 #include "ops/statistics/match.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -123,17 +124,24 @@ class Matcher {
   HWY_NOINLINE void write_row(int result, s64 left, s64 y, const double* products) const {
     const MatchJob job = job_;
     const int width = width_;
-    double parts[3][kTileWidth] = {};
-    for (int x = 0; x < width; ++x) parts[0][x] = job.of_product(products[x]).product;
-    for (int plane = result; plane < result + job.planes_each; ++plane) {
+    double parts[3][kTileWidth];
+    const auto add_plane = [&](int plane, const auto& so_far) HWY_ATTR {
+      // The next row of results needs the next rows of the integral images, which lie pages away.
+      for (int byte = 0; byte < (width + job.width) * int{sizeof(Sum)} && y + 2 < job.size.height; byte += 64) {
+        for (const SourceRows* rows : {&job.sums, &job.squares})
+          prefetch_for_later(rows->row(plane * job.plane_rows + y + job.height + 2) + left * sizeof(Sum) + byte);
+      }
       for (int x = 0; x < width; ++x) {
-        Evidence evidence{parts[0][x], parts[1][x], parts[2][x]};
+        Evidence evidence = so_far(x);
         job.add_plane<Sum>(evidence, plane, left + x, y);
         parts[0][x] = evidence.product;
         parts[1][x] = evidence.window_energy;
         parts[2][x] = evidence.pattern_energy;
       }
-    }
+    };
+    add_plane(result, [&](int x) HWY_ATTR { return job.of_product(products[x]); });
+    for (int plane = result + 1; plane < result + job.planes_each; ++plane)
+      add_plane(plane, [&](int x) HWY_ATTR { return Evidence{parts[0][x], parts[1][x], parts[2][x]}; });
     for (int x = 0; x < width; ++x) parts[0][x] = job.score({parts[0][x], parts[1][x], parts[2][x]});
     RealTypes::visit(job.dst_type, [&]<class T>(T) {
       T* to = reinterpret_cast<T*>(job.dst.row(y)) + left * job.dst_channels + result;
