@@ -19,7 +19,6 @@ NppiSize size_of_mask(int mask_size) {
   return {};
 }
 
-/// 3 x 3 or 5 x 5, or else a size that Windowed refuses.
 template <class Pair>
 Pair along(Axis axis, int value, int other) {
   return axis == Axis::row ? Pair{value, other} : Pair{other, value};

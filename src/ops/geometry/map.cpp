@@ -19,9 +19,7 @@ MapRows check_map(const Check& check, const Map& map, const Argument& dst) {
   const Argument second{"map.second", map.second};
   const auto check_part = [&](const Argument& part) {
     check.view(part);
-    check.same_device(part, dst);
-    check.same_size(part, dst);
-    check.disjoint(part, dst);
+    check.apart_with_one_size(part, dst);
   };
   check_part(first);
   check.type_among(first, kTypes);
