@@ -1,8 +1,15 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp ops/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp ops/*.cpp pipeline/*.cpp)
 if(OPP_HAS_CUDA)
-  file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS cuda/*.cu ops/*.cu)
+  file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS cuda/*.cu ops/*.cu pipeline/*.cu)
+  add_custom_command(
+    OUTPUT embedded_headers.cpp
+    COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/pipeline/compiler/embed_headers.py ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp
+            embedded_headers.d ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include
+    DEPENDS pipeline/compiler/embed_headers.py
+    DEPFILE embedded_headers.d VERBATIM)
+  list(APPEND gpu_sources embedded_headers.cpp)
 else()
-  list(FILTER sources EXCLUDE REGEX "/core/gpu[a-z_]*\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/core/gpu[a-z_]*\\.cpp$|/pipeline/(compiler|fusion)/")
 endif()
 
 add_library(opp SHARED ${gpu_sources} ${sources})
@@ -23,6 +30,6 @@ set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-include;${CM
 target_link_libraries(opp PRIVATE opp_build_options hwy::hwy TBB::tbb Threads::Threads)
 if(OPP_HAS_CUDA)
   # Linked statically, the runtime looks for the driver only when it is first called.
-  target_link_libraries(opp PRIVATE CUDA::cudart_static)
+  target_link_libraries(opp PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 endif()
 target_link_options(opp PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)

@@ -11,6 +11,8 @@ import opp
 import PIL
 from PIL import Image
 
+from .chains import MEAN, STD
+from .cpu_chains import chain_cases, letterboxer, normalise_planes
 from .cpu_color import color_cases
 from .cpu_filters import filter_cases
 from .cpu_pointwise import operand_cases
@@ -19,7 +21,6 @@ from .cpu_statistics import statistics_cases
 from .cpu_warps import warp_cases
 from .measure import Case, Row, alternate, check_agreement, outputs, time_on_cpu
 
-MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 OPENCV_FILTERS: dict[str, tuple[int, dict[str, Any]]] = {
     "nearest": (cv2.INTER_NEAREST, {"centers": "origin"}),
     "linear": (cv2.INTER_LINEAR, {}),
@@ -105,14 +106,9 @@ def frame_cases(rgb: Any) -> Iterator[Case]:
     opencv = partial(cv2.cvtColor, frame, cv2.COLOR_YUV2RGB_NV12, colour)
     yield Case("nv12 to rgb", {"OPP": convert, "OpenCV": opencv}, frame.nbytes + rgb.nbytes, 1)
 
-    _, top, _, rows = opp.placement(src_width=width, src_height=height, width=640, height=640)
     tensor, planes = outputs((3, 640, 640), np.float32)
-    small, boxed = np.ones((rows, 640, 3), np.uint8), np.ones((640, 640, 3), np.uint8)
     levels, values = np.ones((3, 640, 640), np.uint8), np.ones((640, 640, 3), np.float32)
-
-    def letterbox() -> Any:
-        cv2.resize(opencv(), (640, rows), small)
-        return cv2.copyMakeBorder(small, top, 640 - rows - top, 0, 0, cv2.BORDER_CONSTANT, boxed, (114,) * 3)
+    letterbox = partial(letterboxer(width, height), frame)
 
     def steps() -> Any:
         cv2.multiply(letterbox().reshape(640, -1), 1 / 255, values.reshape(640, -1), dtype=cv2.CV_32F)
@@ -121,11 +117,7 @@ def frame_cases(rgb: Any) -> Iterator[Case]:
         return cv2.split(values, list(planes))
 
     def fewest_steps() -> Any:
-        """Splits as bytes, and then normalises each plane with one multiply-add."""
-        cv2.split(letterbox(), list(levels))
-        for level, plane, mean, std in zip(levels, planes, MEAN, STD, strict=True):
-            cv2.addWeighted(level, 1 / 255 / std, level, 0, -mean / std, plane, cv2.CV_32F)
-        return planes
+        return normalise_planes(letterbox(), levels, planes)
 
     fused = partial(
         opp.preprocess, frame, format="nv12", width=640, height=640, fill=114, mean=MEAN, std=STD, out=tensor
@@ -160,6 +152,7 @@ def rows(sizes: dict[str, tuple[int, int]], wanted: Any, rounds: int) -> Iterato
                     statistics_cases,
                     segmentation_cases,
                     frame_cases,
+                    chain_cases,
                 ):
                     for case in filter(wanted, family(rgb)):
                         check_agreement(case)

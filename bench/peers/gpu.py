@@ -2,10 +2,11 @@
 
 Calls are queued while the GPU is held up by a pause, so Python's own time does not count. They go round several sets of
 tensors, so that no large input is still in the cache.
-OPP is called through its drop-in, with the same C function as NPP.
+But for its pipelines, OPP is called through its drop-in, with the same C function as NPP.
 """
 
 import ctypes
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -16,52 +17,13 @@ import torch
 from torch.nn import functional
 
 from .geometry import PERSPECTIVE, lens, rotation
+from .gpu_chains import Chains
 from .measure import Case, Row, alternate, check_agreement
+from .npp import Npp, ints, pointers, rows_of, size_of
 
 SETS = 8
 SUFFIXES = {torch.uint8: "8u", torch.uint16: "16u", torch.int16: "16s", torch.float32: "32f"}
 NPP_FILTERS = {"nearest": 1, "linear": 2, "cubic": 4, "area": 8, "lanczos3": 16}
-
-
-def ints(*values: int) -> ctypes.Structure:
-    fields = [(f"field{i}", ctypes.c_int) for i in range(len(values))]
-    return type("Ints", (ctypes.Structure,), {"_fields_": fields})(*values)  # type: ignore[no-any-return]
-
-
-class Context(ctypes.Structure):
-    _fields_ = (
-        ("stream", ctypes.c_void_p),
-        ("device", ctypes.c_int * 4),
-        ("shared", ctypes.c_size_t),
-        ("rest", ctypes.c_int * 4),
-    )
-
-
-class Npp:
-    """One set of libraries with NPP's C API."""
-
-    def __init__(self, pattern: str) -> None:
-        self.libraries = {name: ctypes.CDLL(pattern.format(name)) for name in ("ig", "icc", "idei", "ial")}
-        gpu = torch.cuda.get_device_properties(0)
-        device = (0, gpu.multi_processor_count, gpu.max_threads_per_multi_processor, 1024)
-        self.context = Context(None, device, 48 << 10, (gpu.major, gpu.minor, 0, 0))
-
-    def call(self, library: str, name: str, *arguments: Any) -> None:
-        self.context.stream = torch.cuda.current_stream().cuda_stream
-        if status := getattr(self.libraries[library], f"nppi{name}_Ctx")(*arguments, self.context):
-            raise SystemExit(f"nppi{name} returned {status}")
-
-
-def rows_of(image: Any) -> tuple[ctypes.c_void_p, int]:
-    return ctypes.c_void_p(image.data_ptr()), image.stride(0) * image.element_size()
-
-
-def size_of(image: Any) -> ctypes.Structure:
-    return ints(image.shape[1], image.shape[0])
-
-
-def pointers(*planes: Any) -> Any:
-    return (ctypes.c_void_p * len(planes))(*(plane.data_ptr() for plane in planes))
 
 
 class Cases:
@@ -200,13 +162,18 @@ class Cases:
 
 def time_on_gpu(runs: list[Any]) -> float:
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    torch.cuda._sleep(5_000_000)
+    # CUDA's queue must hold all launches, of which one run may have hundreds.
+    before = time.perf_counter()
+    runs[-1]()
+    queueing = time.perf_counter() - before
+    runs = runs * 3 if queueing < 500e-6 else runs[:2]
+    torch.cuda._sleep(int(5e6 + 4e9 * queueing * len(runs)))
     start.record()
-    for run in runs * 3:
+    for run in runs:
         run()
     end.record()
     end.synchronize()
-    return float(start.elapsed_time(end)) * 1000 / (3 * len(runs))
+    return float(start.elapsed_time(end)) * 1000 / len(runs)
 
 
 def rows(sizes: dict[str, tuple[int, int]], wanted: Any, rounds: int, npp_folder: str) -> Iterator[Row]:
@@ -214,7 +181,8 @@ def rows(sizes: dict[str, tuple[int, int]], wanted: Any, rounds: int, npp_folder
     theirs = Npp(f"{npp_folder}/libnpp{{}}.so.13")
     libraries = {"OPP": Npp(f"{opp.info()['prefix']}/lib/opp/npp/libnpp{{}}.so.13"), "NPP": theirs}
     for label, size in sizes.items():
-        for make in (make for unaligned in (False, True) for make in Cases(libraries, *size, unaligned).makers()):
+        makers = [make for unaligned in (False, True) for make in Cases(libraries, *size, unaligned).makers()]
+        for make in makers + Chains(theirs, *size).makers():
             if not wanted(case := make()):
                 continue
             check_agreement(case, lambda tensor: tensor.cpu().numpy())

@@ -18,6 +18,7 @@
 #include "opp/memory.hpp"
 #include "opp/morphology.hpp"
 #include "opp/operand.hpp"
+#include "opp/pipeline.hpp"
 #include "opp/preprocess.hpp"
 #include "opp/regions.hpp"
 #include "opp/runtime.hpp"

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "recorded.hpp"
+
 namespace opp::python {
 namespace {
 
@@ -79,7 +81,11 @@ nb::handle frameworks() { return frameworks_module; }
 
 Array::Array(nb::handle source, const char* name, std::optional<Stream>& stream, bool takes_bool)
     : object(nb::borrow(source)), takes_bool_(takes_bool) {
-  PyObject_TypeCheck(source.ptr(), numpy_array_type()) != 0 ? read_buffer(name) : read_dlpack(name, stream);
+  if (PyObject_TypeCheck(source.ptr(), numpy_array_type()) != 0) {
+    read_buffer(name);
+  } else {
+    nb::isinstance<Recorded>(source) ? read_recorded() : read_dlpack(name, stream);
+  }
   auto address_bits = reinterpret_cast<std::uintptr_t>(data);
   for (int i = 0; i < dimensions; ++i) address_bits |= shape[i] > 1 ? strides[i] : 0;
   native = native && address_bits % alignment_of(type) == 0;
@@ -138,6 +144,17 @@ void Array::read_dlpack(const char* name, std::optional<Stream>& stream) {
     shape[i] = static_cast<Index>(tensor_.shape(i));
     strides[i] = static_cast<Index>(static_cast<std::uint64_t>(tensor_.stride(i)) * size_of(type));
   }
+}
+
+void Array::read_recorded() {
+  const auto& recorded = nb::cast<const Recorded&>(object);
+  is_recorded = true;
+  data = recorded.image.row(0);
+  type = recorded.image.type();
+  device = recorded.image.device();
+  dimensions = recorded.dimensions;
+  shape = recorded.shape;
+  strides = recorded.strides;
 }
 
 void Array::read_cuda_array(std::uintptr_t handle, int device_index) {

@@ -62,12 +62,15 @@ struct Array {
   bool native = true;
   /// Whether GPU work must finish before the call returns, because the array's library has no current stream.
   bool needs_waiting = false;
+  /// Whether it is a Recorded, whose `data` is an address with no memory.
+  bool is_recorded = false;
   /// For a CUDA array, which has no `data`. Its shape is HW, HWC or NHWC.
   TexelArray texels;
 
  private:
   void read_buffer(const char* name);
   void read_dlpack(const char* name, std::optional<Stream>& stream);
+  void read_recorded();
   void read_cuda_array(std::uintptr_t handle, int device_index);
 
   bool takes_bool_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "recorded.hpp"
+
 namespace opp::python {
 namespace {
 
@@ -42,13 +44,13 @@ std::pair<const std::byte*, const std::byte*> bounds_of(const Array& array) {
   return bounds;
 }
 
+}  // namespace
+
 nb::tuple tuple_of(const Extents& extents, int dimensions) {
   nb::list values;
   for (int i = 0; i < dimensions; ++i) values.append(extents[i]);
   return nb::tuple(values);
 }
-
-}  // namespace
 
 Layout::Layout(std::string_view letters) : dimensions_(static_cast<int>(letters.size())) {
   for (int i = 0; i < dimensions_; ++i) axes_[i] = static_cast<Axis>(kAxisLetters.find(letters[i]));
@@ -81,6 +83,12 @@ Layout Layout::of(const Array& array, const char* name, std::optional<std::strin
 }
 
 bool Layout::has(Axis axis) const { return std::count(axes_.begin(), axes_.begin() + dimensions_, axis) != 0; }
+
+std::string Layout::letters() const {
+  std::string text;
+  for (int i = 0; i < dimensions_; ++i) text += kAxisLetters[axes_[i]];
+  return text;
+}
 
 Extents Layout::arrange(const Extents& extents) const {
   Extents shape{};
@@ -160,6 +168,12 @@ Images Call::mask_input(nb::handle object, const char* name, std::optional<std::
 }
 
 Images Call::allocate(const Array& like, const Layout& layout, const Extents& extents, Type type, Form form) {
+  if (like.is_recorded) {
+    const bool is_planar = form == Form::planar && extents[kChannels] > 1;
+    const ImageFormat format = Recorded::format_for(extents, type, is_planar);
+    const Image image(format.size, format.type, format.channels, like.device);
+    return {array(nb::cast(Recorded(image, layout, extents, is_planar)), "the result"), layout};
+  }
   // The memory has its axes in the order that the form asks for, and a transposed view of it has the layout.
   Extents stored{};
   Extents permutation{};

@@ -26,6 +26,7 @@ class Layout {
   int dimensions() const { return dimensions_; }
   Axis axis(int dimension) const { return axes_[dimension]; }
   bool has(Axis axis) const;
+  std::string letters() const;
   /// An array's shape for these extents.
   Extents arrange(const Extents& extents) const;
 
@@ -33,6 +34,8 @@ class Layout {
   std::array<Axis, kMaxDimensions> axes_{};
   int dimensions_;
 };
+
+nb::tuple tuple_of(const Extents& extents, int dimensions);
 
 enum class Form { interleaved, planar, either };
 

@@ -12,16 +12,16 @@ using H = nb::handle;
 /// Raises the exception that Python code expects for an error, with the arguments under their names in Python.
 [[noreturn]] void raise_in_python(const char* function, const Error& error);
 
-/// Defines a function whose arguments may all be None, and whose errors start with its name.
+/// Defines a function whose arguments may all be None, and whose errors start with its name or with `known_as`.
 template <class... Handles>
-void define(nb::module_& module, const char* name, nb::object (*function)(Handles...)) {
+void define(nb::module_& module, const char* name, nb::object (*function)(Handles...), const char* known_as = nullptr) {
   module.def(
       name,
       [=](Handles... arguments) {
         try {
           return function(arguments...);
         } catch (const Error& error) {
-          raise_in_python(name, error);
+          raise_in_python(known_as != nullptr ? known_as : name, error);
         }
       },
       (static_cast<void>(sizeof(Handles)), nb::arg().none())...);
@@ -37,5 +37,6 @@ void define_colors(nb::module_& module);
 void define_filters(nb::module_& module);
 void define_statistics(nb::module_& module);
 void define_segmentation(nb::module_& module);
+void define_pipeline(nb::module_& module);
 
 }  // namespace opp::python

@@ -56,4 +56,5 @@ NB_MODULE(_core, module) {
   define_filters(module);
   define_statistics(module);
   define_segmentation(module);
+  define_pipeline(module);
 }

@@ -55,6 +55,7 @@ from ._frames import convert_color, placement, preprocess
 from ._geometry import mirror, resize
 from ._logic import bitwise_and, bitwise_not, bitwise_or, bitwise_xor, shift_left, shift_right
 from ._morphology import dilate, erode, median_filter, morphology, rank_filter
+from ._pipeline import Margin, Pipeline, Placeholder
 from ._regions import (
     compress_labels,
     distance_transform,
@@ -75,6 +76,9 @@ from ._warps import compact_map, fit_matrix, remap, rotate, sample, warp
 __version__ = _core.version()
 
 __all__ = [
+    "Margin",
+    "Pipeline",
+    "Placeholder",
     "absolute",
     "absolute_difference",
     "accumulate",

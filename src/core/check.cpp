@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "core/dispatch.hpp"
+#include "core/recorder.hpp"
 
 namespace opp {
 
@@ -70,7 +71,8 @@ void Check::view(const Argument& image) const {
 void Check::same_device(const Argument& a, const Argument& b) const {
   if (a.view.device() != b.view.device()) {
     fail(ErrorCode::device, a.name, " is on ", a.view.device(), " and ", b.name, " on ", b.view.device(),
-         "; copy one to the other's device first");
+         is_recorded(a.view) || is_recorded(b.view) ? "; make both images of the pipeline, such as inputs"
+                                                    : "; copy one to the other's device first");
   }
 }
 

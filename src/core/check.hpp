@@ -47,6 +47,8 @@ class Check {
  public:
   constexpr explicit Check(const char* operation) : operation_(operation) {}
 
+  const char* operation() const { return operation_; }
+
   template <class... Parts>
   [[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, const Parts&... parts) const {
     std::ostringstream message;

@@ -2,6 +2,7 @@
 
 #include "core/check.hpp"
 #include "core/gpu.hpp"
+#include "core/recorder.hpp"
 
 namespace opp {
 
@@ -13,6 +14,7 @@ int cuda_device_count() noexcept {
 void require_gpu(Device device) {
   constexpr Check check("device");
   if (!device.is_cuda()) check.fail(ErrorCode::device, "a GPU is needed, but the device is the CPU");
+  if (device == kRecordingDevice) check.fail(ErrorCode::device, "this operation cannot be a stage of a pipeline");
   if (!kHasCuda) check.fail(ErrorCode::device, device, " was asked for, but OPP was built without CUDA");
   if (device.index() < 0 || device.index() >= cuda_device_count()) {
     check.fail(ErrorCode::device, device, " was asked for, but CUDA finds ", cuda_device_count(), " GPUs");
@@ -39,7 +41,9 @@ bool is_cuda_array([[maybe_unused]] const void* pointer) {
   return false;
 }
 
-std::string Device::name() const { return is_cuda_ ? "cuda:" + std::to_string(index_) : "cpu"; }
+std::string Device::name() const {
+  return *this == kRecordingDevice ? "a pipeline" : is_cuda_ ? "cuda:" + std::to_string(index_) : "cpu";
+}
 
 const GpuProperties& gpu_properties(Device device) {
   require_gpu(device);

@@ -180,6 +180,22 @@ unsigned stream_flags(Stream stream) {
 
 void synchronize(Stream stream) { check(cudaStreamSynchronize(stream.handle()), "synchronize"); }
 
+const void* load_kernel(const void* binary, const char* name) {
+  static const auto load = driver_function<PFN_cuLibraryLoadData_v12000>("cuLibraryLoadData");
+  static const auto find = driver_function<PFN_cuLibraryGetKernel_v12000>("cuLibraryGetKernel");
+  constexpr const char* kAction = "loading a compiled kernel";
+  const RelaxedCapture relaxed;
+  CUlibrary library = nullptr;
+  CUkernel kernel = nullptr;
+  // The driver and the runtime number their errors alike.
+  check(load(&library, binary, nullptr, nullptr, 0, nullptr, nullptr, 0), kAction);
+  check(find(&kernel, library, name), kAction);
+  // Loading is lazy, and this makes it happen.
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, kernel), kAction);
+  return kernel;
+}
+
 void transfer(const ConstImageView& src, const ImageView& dst, Stream stream) {
   if (src.is_opaque() || dst.is_opaque()) return transfer_texels(src, dst, stream);
   const auto copy_run = [&](std::int64_t y, std::int64_t bytes) {

@@ -66,6 +66,9 @@ void destroy_stream(Stream stream) noexcept;
 unsigned stream_flags(Stream stream);
 void synchronize(Stream stream);
 
+/// A kernel of a cubin, for any device that it suits.
+const void* load_kernel(const void* binary, const char* name);
+
 /// Copies by DMA between views with positive steps.
 void transfer(const ConstImageView& src, const ImageView& dst, Stream stream);
 

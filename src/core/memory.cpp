@@ -5,6 +5,7 @@
 #include "core/check.hpp"
 #include "core/gpu.hpp"
 #include "core/portable.hpp"
+#include "core/recorder.hpp"
 
 namespace opp {
 namespace {
@@ -24,7 +25,8 @@ void check_bytes(std::size_t bytes) {
 s64 step_for(const ConstImageView& shape, const ImageOptions& options) {
   Check("Image").shape({"the image", shape});
   const bool on_host = options.memory.value_or(own_memory(shape.device())) == Memory::host;
-  return options.packed ? shape.row_bytes() : round_up(shape.row_bytes(), on_host ? kCacheLine : kGpuPitch);
+  return options.packed || is_recorded(shape) ? shape.row_bytes()
+                                              : round_up(shape.row_bytes(), on_host ? kCacheLine : kGpuPitch);
 }
 
 }  // namespace
@@ -40,7 +42,9 @@ Buffer::Buffer(std::size_t bytes, Device device, std::optional<Memory> memory) {
   }
   if (bytes == 0) return;
   void* data = nullptr;
-  if (kind == Memory::host) {
+  if (device == kRecordingDevice) {
+    data = Recorder::current().allocate(bytes);
+  } else if (kind == Memory::host) {
     data = std::aligned_alloc(kHostAlignment, round_up(bytes, kHostAlignment));
     if (data == nullptr) check.fail(ErrorCode::out_of_memory, "there is no room for ", bytes, " bytes of host memory");
   } else {
@@ -52,7 +56,7 @@ Buffer::Buffer(std::size_t bytes, Device device, std::optional<Memory> memory) {
 }
 
 Buffer Buffer::temporary(std::size_t bytes, Device device, Stream stream) {
-  if (!device.is_cuda() || bytes == 0) return {bytes, device};
+  if (!device.is_cuda() || bytes == 0 || device == kRecordingDevice) return {bytes, device};
   check_bytes(bytes);
   Buffer buffer;
   on_gpu(device, [&] { buffer.data_ = {gpu::allocate_pooled(bytes, stream), Free{device, Memory::device, stream}}; });
@@ -66,6 +70,7 @@ Buffer Buffer::adopt(void* data, Device device, Memory memory) noexcept {
 }
 
 void Buffer::Free::operator()(void* data) const noexcept {
+  if (device == kRecordingDevice) return;
   if (memory == Memory::host) {
     std::free(data);
     return;

@@ -115,6 +115,25 @@ Input CheckedOperand::input(Type type) const {
   return input;
 }
 
+Operand record_operand(const Operand& operand, Stage& stage) {
+  const std::optional<ConstImageView>& view = operand.view();
+  if (view && !view->device().is_cuda()) {
+    const Constant constant = read_constant(*view);
+    stage.reads.emplace_back(std::nullopt);
+    const Exact first = constant[0].real();
+    if (constant.count == 1 && constant.is_exactly(Type::s64)) return static_cast<s64>(first);
+    if (constant.count == 1 && constant.is_exactly(Type::u64)) return static_cast<u64>(first);
+    const std::vector<std::complex<double>> values(constant.values, constant.values + constant.count);
+    return Scalar(std::span(values));
+  }
+  stage.reads.emplace_back(view).reach = operand.is_image() ? Reach() : Reach::everything();
+  return operand;
+}
+
+Operand operand_at(const Operand& recorded, const ConstImageView& read) {
+  return !recorded.view() ? recorded : recorded.is_image() ? Operand(read) : Operand::constant(read);
+}
+
 Size walk_size_of_inputs(s64 units_per_pixel, const ConstImageView& dst, std::span<const Input> inputs, int channels) {
   const bool gaps =
       has_gaps(dst) || std::ranges::any_of(inputs, [&](const Input& input) {

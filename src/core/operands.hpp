@@ -3,7 +3,7 @@
 // From the operands that a caller gives to the inputs of a kernel.
 
 #include "core/check.hpp"
-#include "core/input.hpp"
+#include "core/recorder.hpp"
 #include "opp/operand.hpp"
 
 namespace opp {
@@ -58,6 +58,12 @@ class CheckedOperand {
  private:
   int channels_;
 };
+
+/// Adds a read to a stage, which is absent if the host knows the operand. The result outlasts the caller's memory.
+Operand record_operand(const Operand& operand, Stage& stage);
+
+/// That result in a call of the stage.
+Operand operand_at(const Operand& recorded, const ConstImageView& read);
 
 /// The size to walk pointwise, in units of which a pixel has `units_per_pixel`.
 Size walk_size_of_inputs(s64 units_per_pixel, const ConstImageView& dst, std::span<const Input> inputs, int channels);

@@ -59,8 +59,8 @@ OPP_HD Position<Real> mapped(Positions form, bool in_double, const SourceRows& f
 template <class Real>
 OPP_HD Position<Real> position_of(const WarpJob& job, int x, int y) {
   const Array<Real, 9>& matrix = numbers_of<Real>(job).matrix;
-  if (job.positions == Positions::affine) return transformed<false, Real>(matrix, x, y);
-  if (job.positions == Positions::perspective) return transformed<true, Real>(matrix, x, y);
+  if (job.positions == Positions::affine) return transformed<false, Real>(matrix, job.left + x, job.top + y);
+  if (job.positions == Positions::perspective) return transformed<true, Real>(matrix, job.left + x, job.top + y);
   return mapped<Real>(job.positions, job.has_double_maps, job.maps[0], job.maps[1], x, y);
 }
 
@@ -177,9 +177,10 @@ struct WarpWindow {
 
 /// Finds the window of any pixel of any job, or returns false if the pixel is kept or filled.
 template <class Coordinate, class Real, int K>
-OPP_HD bool find_window(const WarpJob& job, int dst_x, int dst_y, WarpWindow<Real, K>& window) {
+OPP_HD bool find_window_at(const WarpJob& job, Position<Coordinate> position, int dst_x, int dst_y,
+                           WarpWindow<Real, K>& window) {
   const WarpNumbers<Coordinate>& numbers = numbers_of<Coordinate>(job);
-  auto [x, y] = position_of<Coordinate>(job, dst_x, dst_y);
+  auto [x, y] = position;
   const bool finite = std::fabs(x) <= kHighest<Coordinate> && std::fabs(y) <= kHighest<Coordinate>;
   if (!finite || numbers.outer.excludes(x, y) || (job.has_quad && !numbers.is_in_quad(x, y))) return false;
   x = larger(x, numbers.lowest_x);
@@ -201,6 +202,11 @@ OPP_HD bool find_window(const WarpJob& job, int dst_x, int dst_y, WarpWindow<Rea
   window.across.interpolate_at(x, taps, numbers_of<Real>(job).cubic);
   window.down.interpolate_at(y, taps, numbers_of<Real>(job).cubic);
   return true;
+}
+
+template <class Coordinate, class Real, int K>
+OPP_HD bool find_window(const WarpJob& job, int dst_x, int dst_y, WarpWindow<Real, K>& window) {
+  return find_window_at(job, position_of<Coordinate>(job, dst_x, dst_y), dst_x, dst_y, window);
 }
 
 template <class T, int C>

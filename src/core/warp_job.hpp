@@ -98,6 +98,9 @@ struct WarpJob {
 
   WarpImage image;
   SourceRows maps[2];
+  /// The pixel whose position a matrix gives for dst's first. Only the CPU's jobs may have another than (0, 0).
+  int left;
+  int top;
   Type type;
   int channels;
   int pixel_bytes;

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <utility>
 
 #include "core/check.hpp"
 #include "opp/runtime.hpp"
@@ -13,6 +14,7 @@ namespace opp {
 namespace {
 
 std::atomic<int> chosen_threads{0};
+thread_local bool is_alone = false;
 
 // fork() copies no worker thread, but does copy the locks that they hold, so a child keeps out of the pool.
 std::atomic<bool> forked{false};
@@ -21,7 +23,7 @@ std::atomic<bool> forked{false};
 }  // namespace
 
 int cpu_threads() noexcept {
-  if (forked) return 1;
+  if (forked || is_alone) return 1;
   static const int processors = tbb::info::default_concurrency();
   const int chosen = chosen_threads;
   return chosen == 0 ? processors : smaller(chosen, processors);
@@ -33,6 +35,10 @@ void set_cpu_threads(int count) {
 }
 
 namespace cpu {
+
+OneThread::OneThread() : was_alone_(std::exchange(is_alone, true)) {}
+
+OneThread::~OneThread() { is_alone = was_alone_; }
 
 void parallel_for(s64 count, s64 cost, const std::function<void(s64, s64)>& work, Load load) {
   // Handing a thread its work takes about as long as moving this much, and going to the pool at all four times that.

@@ -10,6 +10,18 @@ namespace opp::cpu {
 /// Whether all parts of a job take about as long. If not, it is cut finer.
 enum class Load { even, uneven };
 
+/// While one exists, its thread does all of its jobs itself.
+class OneThread {
+ public:
+  OneThread();
+  OneThread(const OneThread&) = delete;
+  OneThread& operator=(const OneThread&) = delete;
+  ~OneThread();
+
+ private:
+  bool was_alone_;
+};
+
 /// Calls work(begin, end) on ranges that together cover 0 to `count`, on several threads if the job is worth it.
 /// `cost` is that of the whole job, in bytes that a copy would move in the same time.
 void parallel_for(s64 count, s64 cost, const std::function<void(s64, s64)>& work, Load load = Load::even);

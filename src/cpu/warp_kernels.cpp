@@ -76,6 +76,8 @@ HWY_INLINE void weigh_block(const WarpJob& job, int groups, WarpBlock& __restric
 
 template <int K>
 HWY_FLATTEN bool plan_block(const WarpJob& job, int x, int y, int count, WarpBlock& __restrict block) {
+  x += job.has_matrix() ? job.left : 0;
+  y += job.has_matrix() ? job.top : 0;
   const int groups = (count + kWarpGroup - 1) & -kWarpGroup;
   const Box<float> inner = job.inner;
   if (K <= 2 && job.positions == Positions::affine && !job.has_quad) {

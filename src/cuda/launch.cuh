@@ -1,10 +1,14 @@
 #pragma once
 
+#include "core/portable.hpp"
+#include "cuda/upload.hpp"
+
+// NVRTC has CUDA's types built in, and no use for its runtime.
+#ifndef __CUDACC_RTC__
 #include <cuda_runtime.h>
 
 #include "core/gpu.hpp"
-#include "core/portable.hpp"
-#include "cuda/upload.hpp"
+#endif
 
 #define OPP_DEVICE __device__ __forceinline__
 

@@ -7,8 +7,6 @@
 // An operation has a Sample (the unsigned type of a plane's elements), a Keying that makes them,
 // scratch_bytes(width, height, job) for one plane of a tile, prepare(job, tile) and compute(job, tile).
 
-#include <optional>
-
 #include "core/window_job.hpp"
 #include "cuda/interleave.cuh"
 
@@ -113,6 +111,7 @@ __device__ __noinline__ void stage_pixel(const WindowJob& job, const Tiling& til
 }
 
 inline __device__ __noinline__ s64 outer_source_row(const WindowJob& job, s64 y) { return job.source_row(y); }
+inline __device__ __noinline__ s64 outer_source_column(const WindowJob& job, s64 x) { return job.source_column(x); }
 
 /// Copies `runs` runs of each row, which lie in the source from the tile's column `begin` on.
 template <class Sample, int C>
@@ -166,26 +165,43 @@ OPP_DEVICE void stage_runs(const WindowJob& job, const Tile& tile, int begin, in
   }
 }
 
+/// The columns of a tile and its margin. Those from `begin` to `end` are whole runs of the source.
+struct TileColumns {
+  /// Calls work(x, y) for the rest. The last threads take them, because they had the fewest runs.
+  template <class Work>
+  OPP_DEVICE void for_each_other(int rows, const Work& work) const {
+    const int others = smaller(begin, count) + larger(count - end, 0);
+#pragma unroll 1
+    for (int item = kTileThreads - 1 - static_cast<int>(threadIdx.x); item < others * rows; item += kTileThreads) {
+      const int y = item / SmallDivisor(others);
+      work(item - y * others + (item - y * others < begin ? 0 : end - begin), y);
+    }
+  }
+
+  int count;
+  int begin;
+  int end;
+};
+
+template <int kRun>
+OPP_DEVICE TileColumns columns_of(const WindowJob& job, const Tile& tile) {
+  const int count = tile.width + job.width - 1;
+  const s64 left = job.left + tile.x;
+  const int begin = round_up<u32>(clamped<s64>(-left, 0, count), kRun);
+  return {count, begin,
+          static_cast<int>(clamped<s64>(job.src_size.width - left, begin, round_up<u32>(count, kRun))) & -kRun};
+}
+
 template <class Sample>
 OPP_DEVICE void stage_tile(const WindowJob& job, const Tile& tile) {
   constexpr int kRun = kChunkBytes / sizeof(Sample);
-  const int columns = tile.width + job.width - 1;
-  const int rows = tile.height + job.height - 1;
-  const s64 left = job.left + tile.x;
-  // The columns from `begin` to `end` are whole runs of the source.
-  const int begin = round_up<u32>(clamped<s64>(-left, 0, columns), kRun);
-  const int end =
-      static_cast<int>(clamped<s64>(job.src_size.width - left, begin, round_up<u32>(columns, kRun))) & -kRun;
-  visit_channels(job.channels,
-                 [&](auto channels) { stage_runs<Sample, channels.value>(job, tile, begin, (end - begin) / kRun); });
-  // The last threads take the other columns, because they had the fewest runs.
-  const int others = smaller(begin, columns) + larger(columns - end, 0);
-#pragma unroll 1
-  for (int item = kTileThreads - 1 - static_cast<int>(threadIdx.x); item < others * rows; item += kTileThreads) {
-    const int y = item / SmallDivisor(others);
-    const int x = item - y * others + (item - y * others < begin ? 0 : end - begin);
+  const TileColumns columns = columns_of<kRun>(job, tile);
+  visit_channels(job.channels, [&](auto channels) {
+    stage_runs<Sample, channels.value>(job, tile, columns.begin, (columns.end - columns.begin) / kRun);
+  });
+  columns.for_each_other(tile.height + job.height - 1, [&](int x, int y) {
     stage_pixel<Sample>(job, tile.tiling, tile.x + x, tile.y + y, y * tile.tiling.pitch + x * int{sizeof(Sample)});
-  }
+  });
 }
 
 /// The block replaces each word of some bytes of its shared memory by change(word).
@@ -247,14 +263,11 @@ struct TileOperation {
   Keying keying;
 };
 
+/// From the planes of samples to those of results.
 template <class Operation>
-__global__ void __launch_bounds__(kTileThreads, Operation::kLeastBlocks)
-    tile_kernel(const __grid_constant__ WindowJob job, const __grid_constant__ Tiling tiling,
-                const __grid_constant__ Operation operation, int result_size) {
+OPP_DEVICE void compute_tile(const WindowJob& job, const Tile& tile, const Operation& operation) {
   using Sample = typename Operation::Sample;
-  const Tile tile = own_tile(job, tiling);
-  await_earlier_work();
-  stage_tile<Sample>(job, tile);
+  const Tiling& tiling = tile.tiling;
   operation.prepare(job, tile);
   __syncthreads();
   if (operation.keying.changes())
@@ -266,6 +279,17 @@ __global__ void __launch_bounds__(kTileThreads, Operation::kLeastBlocks)
     change_words(tile.result_row(0, 0), tiling.scratch_start - tiling.results_start,
                  [&](u32 word) { return operation.keying.template bits<sizeof(Sample)>(word); });
   }
+}
+
+template <class Operation>
+__global__ void __launch_bounds__(kTileThreads, Operation::kLeastBlocks)
+    tile_kernel(const __grid_constant__ WindowJob job, const __grid_constant__ Tiling tiling,
+                const __grid_constant__ Operation operation, int result_size) {
+  using Sample = typename Operation::Sample;
+  const Tile tile = own_tile(job, tiling);
+  await_earlier_work();
+  stage_tile<Sample>(job, tile);
+  compute_tile(job, tile, operation);
   const auto flush = [&]<class Bits>(Bits) {
     if (tiling.planes != job.channels) return flush_channel<Bits>(job, tile);
     visit_channels(job.channels, [&](auto channels) { flush_tile<Bits, channels.value>(job, tile); });
@@ -275,73 +299,6 @@ __global__ void __launch_bounds__(kTileThreads, Operation::kLeastBlocks)
   } else {
     result_size == 1 ? flush(u8{}) : result_size == 2 ? flush(u16{}) : flush(u32{});
   }
-}
-
-/// The tile that copies the fewest pixels twice, among those that leave room for several blocks; or none if none fits.
-template <class Operation>
-std::optional<Tiling> choose_tiling(const WindowJob& job, const Operation& operation, bool may_split_channels = true) {
-  constexpr int kRoomyBytes = 36 << 10;
-  constexpr int kRoundOfResults = Operation::kResults * kTileThreads;
-  constexpr int kUsualResults = 8192;
-  // A launch wants a few blocks for each multiprocessor.
-  constexpr double kEnoughBlocks = 400;
-  const int shared = round_up(operation.shared_bytes(job), kChunkBytes);
-  const int margin = operation.scratch_bytes(16, 8, job) > 0 ? round_up(job.width - 1, 16) : 0;
-  std::optional<Tiling> best;
-  double least_cost = 0;
-  for (int planes = job.channels; planes > 0 && !best; planes = planes > 1 && may_split_channels ? 1 : 0) {
-    for (int span = Operation::kLeastWidth;
-         span <= 512 && (span == Operation::kLeastWidth || span < 2 * (job.size.width + margin)); span *= 2) {
-      // An operation with scratch makes a first pass over the margin too, which should then fill whole rounds.
-      const int width = span >= 2 * margin ? span - margin : span;
-      for (int height = 8;
-           width * height * planes <= 4 * kUsualResults && (height == 8 || height < 2 * job.size.height); height *= 2) {
-        Tiling tiling{width, height, planes};
-        tiling.pitch = round_up((width + job.width - 1) * int{sizeof(typename Operation::Sample)}, kChunkBytes);
-        tiling.plane_bytes = tiling.pitch * (height + job.height - 1);
-        tiling.result_pitch = width * size_of(job.dst_type) | kChunkBytes;
-        tiling.result_plane_bytes = tiling.result_pitch * height;
-        tiling.results_start = planes * tiling.plane_bytes;
-        tiling.scratch_start = tiling.results_start + planes * tiling.result_plane_bytes;
-        tiling.scratch_plane_bytes = operation.scratch_bytes(width, height, job);
-        tiling.shared_start = tiling.scratch_start + planes * tiling.scratch_plane_bytes;
-        tiling.bytes = tiling.shared_start + shared;
-        if (tiling.bytes > kMostSharedBytes) break;
-        const int results = width * height * planes;
-        const double blocks = static_cast<double>(divide_up(job.size.width, width)) *
-                              static_cast<double>(divide_up(job.size.height, height));
-        const double copied = planes * (tiling.plane_bytes / double{sizeof(typename Operation::Sample)} + 16 * height);
-        const double cost = larger(blocks, kEnoughBlocks) *
-                            (copied + round_up((width + margin) * height * planes, kRoundOfResults) +
-                             round_up(results, kRoundOfResults) + results / 4 + 1024) *
-                            larger(1.0, std::sqrt(static_cast<double>(tiling.bytes) / kRoomyBytes)) *
-                            (results > 3 * kUsualResults / 2 ? 1.2 : 1);
-        if (best && cost >= least_cost) continue;
-        best = tiling;
-        least_cost = cost;
-      }
-    }
-  }
-  if (best) {
-    best->across = grid_size(divide_up(job.size.width, best->width));
-    best->blocks = grid_size(best->across * divide_up(job.size.height, best->height));
-  }
-  return best;
-}
-
-template <class Operation>
-void launch_tiles(const WindowJob& job, const Tiling& tiling, const Operation& operation, Stream stream) {
-  launch(tile_kernel<Operation>,
-         {{tiling.blocks, static_cast<unsigned>(job.channels / tiling.planes)}, kTileThreads, tiling.bytes}, stream,
-         job, tiling, operation, size_of(job.dst_type));
-}
-
-/// Does nothing, and returns false, if the window is too large for shared memory.
-template <class Operation>
-bool run_tiles(const WindowJob& job, const Operation& operation, Stream stream) {
-  const std::optional<Tiling> tiling = choose_tiling(job, operation);
-  if (tiling) launch_tiles(job, *tiling, operation, stream);
-  return tiling.has_value();
 }
 
 /// The results that a thread makes along the axis that it slides on.

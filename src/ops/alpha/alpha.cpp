@@ -18,6 +18,15 @@ Array<double, 2> weights_for(const Shares& shares, const CompositeOptions& optio
   return {blend({1, top}, {0, bottom})[0], blend({0, top}, {1, bottom})[0]};
 }
 
+Formula formula_of(const BlendJob& job) {
+  Formula formula{{}, {image_input(job.top), image_input(job.bottom)}, Formula::Form::pixels};
+  BlendTypes::visit(job.dst.type(), [&]<class T>(T) {
+    visit_int<2, 4>(job.dst.channels(),
+                    [&](auto channels) { formula.functor = Code(BlendedPixels<T, channels.value>(job)); });
+  });
+  return formula;
+}
+
 void run(const Check& check, const Argument& top, const Argument& bottom, const ImageView& dst,
          const CompositeOptions& options, Stream stream) {
   const Argument destination{"dst", dst};
@@ -44,6 +53,16 @@ void run(const Check& check, const Argument& top, const Argument& bottom, const 
   BlendJob job{top.view, bottom.view, dst, shares, options.src_premultiplied, options.dst_premultiplied, 1};
   if (is_integer(dst.type()))
     IntegerTypes::visit(dst.type(), [&]<class T>(T) { job.opaque = static_cast<double>(kHighest<T>); });
+  if (is_recorded(dst)) {
+    const auto again = [=](const StageCall& call) {
+      run(check, {"top", call.src[0]}, {"bottom", call.src[1]}, call.dst[0], options, call.stream);
+    };
+    return record({.name = check.operation(),
+                   .reads = {top.view, bottom.view},
+                   .writes = {dst},
+                   .run = again,
+                   .formulas = {formula_of(job)}});
+  }
   run_on(dst.device(), [&] { cpu::blend(job); }, [&] { cuda::blend(job, stream); });
 }
 

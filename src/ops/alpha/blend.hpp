@@ -55,6 +55,28 @@ struct Blend {
   bool dst_premultiplied;
 };
 
+template <class T, int C>
+struct BlendedPixels {
+  explicit BlendedPixels(const BlendJob& job) : blend(job) {}
+
+  OPP_HD Array<T, C> operator()(const Array<T, C>& top, const Array<T, C>& bottom) const {
+    Array<RealFor<T>, C> first;
+    Array<RealFor<T>, C> second;
+    OPP_UNROLL
+    for (int c = 0; c < C; ++c) {
+      first[c] = saturate<RealFor<T>>(top[c]);
+      second[c] = saturate<RealFor<T>>(bottom[c]);
+    }
+    const Array<RealFor<T>, C> blended = blend(first, second);
+    Array<T, C> result;
+    OPP_UNROLL
+    for (int c = 0; c < C; ++c) result[c] = saturate<T>(blended[c]);
+    return result;
+  }
+
+  Blend<RealFor<T>, C> blend;
+};
+
 using BlendTypes = TypeSet<u8, s8, u16, s16, u32, s32, Half, BFloat16, float, double>;
 
 namespace cpu {

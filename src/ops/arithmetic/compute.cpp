@@ -106,6 +106,42 @@ Input input_in(Domain domain, const CheckedOperand& operand) {
                                                                            : kTypes[static_cast<int>(domain)]);
 }
 
+Arithmetic choose_kernel(Operation operation, Operands& operands, const ImageView& to, bool keep_alpha) {
+  const Type type = to.type();
+  avoid_negative_constant(operation, operands, type);
+  Arithmetic arithmetic{{operation, {}, SinkRows(to, keep_alpha), {}}, Arithmetic::Kernel::typed};
+  ArithmeticJob& job = arithmetic.job;
+  if (has_typed_kernel(operation, operands, type)) {
+    for (int i = 0; i < 2; ++i) job.inputs[i] = operands[i].input(type);
+  } else {
+    const Domain domain = arithmetic.domain = domain_for(operation, operands, type);
+    const std::optional<Constant> factors = float_factors(operation, operands, type);
+    arithmetic.kernel = factors ? Arithmetic::Kernel::scaled : Arithmetic::Kernel::widened;
+    if (domain == Domain::wide) job.inputs[2] = Constant().input(Type::s64, 1);
+    for (int i = 0; const CheckedOperand& operand : operands) job.inputs[i++] = input_in(domain, operand);
+    if (factors) job.inputs[1] = factors->input(Type::f32, to.channels());
+  }
+  job.size = walk_size_of_inputs(to.channels(), to, job.inputs.values, to.channels());
+  return arithmetic;
+}
+
+/// The kernel depends on the value of a constant. If that may change, a pipeline's code has the formula of each.
+void add_formulas(Stage& stage, const Operation& operation, const Operands& operands, const ImageView& to) {
+  constexpr double kOfEachKind[] = {1, -1, 0.5};
+  for (int kind = Recorder::current().has_constants() ? 0 : 3; kind <= 3; ++kind) {
+    Operands tried = operands;
+    for (CheckedOperand& operand : tried) {
+      if (kind < 3 && operand.is_known()) operand.constant = Constant(kOfEachKind[kind]);
+    }
+    const std::optional<Formula> formula = formula_of(choose_kernel(operation, tried, to, false), to.type());
+    if (!formula) return stage.formulas.clear();
+    const auto same = std::ranges::find_if(
+        stage.formulas, [&](const Formula& other) { return other.functor.type == formula->functor.type; });
+    stage.chosen = static_cast<int>(same - stage.formulas.begin());
+    (same == stage.formulas.end() ? stage.formulas.emplace_back() : *same) = *formula;
+  }
+}
+
 }  // namespace
 
 void run_typed(Type type, const Operation& operation, const Input& first, const Input& second, const ImageView& dst,
@@ -115,7 +151,7 @@ void run_typed(Type type, const Operation& operation, const Input& first, const 
   run_on(dst.device(), [&] { cpu::compute_typed(type, job); }, [&] { cuda::compute_typed(type, job, stream); });
 }
 
-void compute(const Check& check, Operator op, std::initializer_list<NamedOperand> given, const ImageView& to,
+void compute(const Check& check, Operator op, std::span<const NamedOperand> given, const ImageView& to,
              const ArithmeticOptions& options, Stream stream, Array<double, 2> parameters) {
   const Argument dst{op == Operator::accumulate ? "sum" : "dst", to};
   check.view(dst);
@@ -128,22 +164,34 @@ void compute(const Check& check, Operator op, std::initializer_list<NamedOperand
   check.shift("options.shift", options.shift);
   if (dst.view.empty()) return;
 
-  const Type type = to.type();
-  Operation operation = describe(op, options, parameters, type);
-  avoid_negative_constant(operation, operands, type);
-  if (has_typed_kernel(operation, operands, type))
-    return run_typed(type, operation, operands[0].input(type), operands[1].input(type), to, options.keep_alpha, stream);
-
-  ArithmeticJob job{operation, {}, SinkRows(to, options.keep_alpha), {}};
-  const Domain domain = domain_for(operation, operands, type);
-  const std::optional<Constant> factors = float_factors(operation, operands, type);
-  if (domain == Domain::wide) job.inputs[2] = Constant().input(Type::s64, 1);
-  for (int i = 0; const CheckedOperand& operand : operands) job.inputs[i++] = input_in(domain, operand);
-  if (factors) job.inputs[1] = factors->input(Type::f32, to.channels());
-  job.size = walk_size_of_inputs(to.channels(), to, job.inputs.values, to.channels());
+  const Operation operation = describe(op, options, parameters, to.type());
+  if (is_recorded(to)) {
+    Stage stage{check.operation(), {}, {to}, {}, options.keep_alpha};
+    std::vector<Operand> kept;
+    for (const auto& [name, operand] : given) kept.push_back(record_operand(operand, stage));
+    stage.run = [=](const StageCall& call) {
+      std::vector<Operand> moved = kept;
+      std::vector<NamedOperand> named;
+      for (std::size_t i = 0; i < moved.size(); ++i)
+        named.push_back({"", moved[i] = operand_at(moved[i], call.src[i])});
+      compute(check, op, named, call.dst[0], options, call.stream, parameters);
+    };
+    add_formulas(stage, operation, operands, to);
+    return record(std::move(stage));
+  }
+  using enum Arithmetic::Kernel;
+  const Arithmetic arithmetic = choose_kernel(operation, operands, to, options.keep_alpha);
+  const ArithmeticJob& job = arithmetic.job;
   run_on(
-      to.device(), [&] { factors ? cpu::scale_typed(job) : cpu::compute_in(domain, job); },
-      [&] { factors ? cuda::scale_typed(job, stream) : cuda::compute_in(domain, job, stream); });
+      to.device(),
+      [&] {
+        if (arithmetic.kernel == typed) return cpu::compute_typed(to.type(), job);
+        arithmetic.kernel == scaled ? cpu::scale_typed(job) : cpu::compute_in(arithmetic.domain, job);
+      },
+      [&] {
+        if (arithmetic.kernel == typed) return cuda::compute_typed(to.type(), job, stream);
+        arithmetic.kernel == scaled ? cuda::scale_typed(job, stream) : cuda::compute_in(arithmetic.domain, job, stream);
+      });
 }
 
 }  // namespace opp

@@ -91,17 +91,6 @@ struct Widened {
     });
   }
 
-  /// Scales, and rounds what goes to an integer in any way but to nearest even.
-  OPP_DEVICE void finish(Parts& parts) const {
-    for (Part& part : parts.values) part *= scale;
-    if (undefined != 0) {
-      for (Part& part : parts.values) part = std::isnan(part) ? undefined : part;
-    }
-    if (rounding != Rounding::nearest_even) {
-      for (Part& part : parts.values) part = round_whole(part, rounding);
-    }
-  }
-
   OPP_DEVICE void store(const LanePart& lane, const Parts& parts) const {
     const int count = kParts == 2 && result.bytes != result.part_bytes ? 2 : 1;
     if (dst.alpha_bytes != 0 && lane.lane % 4 == 3) return;
@@ -133,20 +122,12 @@ struct Widened {
       for (int i = 0; i < N; ++i) results[i] = call_with(functor, [&](int k) { return values[k][i]; });
     });
     auto parts = bits_as<Parts>(results);
-    if constexpr (!std::is_same_v<Part, Wide>) finish(parts);
+    if constexpr (!std::is_same_v<Part, Wide>) finishing(parts);
     store(lane, parts);
   }
 
   Widened(const Family& family, const ArithmeticJob& job)
-      : family(family),
-        inputs(job.inputs),
-        dst(job.dst),
-        result(job.operation.result),
-        rounding(job.operation.rounding),
-        scale(static_cast<Part>(job.operation.scale)),
-        undefined(job.operation.result_is_integer && !std::is_same_v<Part, Wide>
-                      ? static_cast<Part>(job.operation.undefined)
-                      : 0) {
+      : family(family), inputs(job.inputs), dst(job.dst), result(job.operation.result), finishing(job.operation) {
     result.bytes *= job.operation.result_is_complex ? 2 : 1;
     for (int k = 0; k < kMaxOperands; ++k) {
       elements[k] = Element(inputs[k].type);
@@ -164,9 +145,7 @@ struct Widened {
   Array<int, kMaxOperands> last_stored;
   SinkRows dst;
   Element result;
-  Rounding rounding;
-  Part scale;
-  Part undefined;
+  Finishing<std::conditional_t<std::is_same_v<Part, Wide>, float, Part>> finishing;
 };
 
 }  // namespace

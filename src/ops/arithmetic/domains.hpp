@@ -43,4 +43,43 @@ struct Widen {
   }
 };
 
+/// What comes between a result in a real domain and its narrowing.
+template <class Real>
+struct Finishing {
+  explicit Finishing(const Operation& operation)
+      : scale(static_cast<Real>(operation.scale)),
+        undefined(operation.result_is_integer ? saturate<Real>(operation.undefined) : 0),
+        rounding(operation.rounding) {}
+
+  /// Scales, and rounds what goes to an integer in any way but to nearest even.
+  template <int N>
+  OPP_HD void operator()(Array<Real, N>& parts) const {
+    for (Real& part : parts.values) part *= scale;
+    if (undefined != 0) {
+      for (Real& part : parts.values) part = std::isnan(part) ? undefined : part;
+    }
+    if (rounding != Rounding::nearest_even) {
+      for (Real& part : parts.values) part = round_whole(part, rounding);
+    }
+  }
+
+  Real scale;
+  Real undefined;
+  Rounding rounding;
+};
+
+/// All of an operation in a domain, where the types are known. With kIsPlain there is nothing to finish.
+template <class Real, class Functor, class Out, bool kIsPlain>
+struct Narrowed {
+  template <class... T>
+  OPP_HD Out operator()(T... values) const {
+    Array<Real, 1> result{functor(Widen<Real>{}(values)...)};
+    if constexpr (!kIsPlain && std::is_floating_point_v<Real>) finishing(result);
+    return saturate<Out>(result[0]);
+  }
+
+  Functor functor;
+  Finishing<Real> finishing;
+};
+
 }  // namespace opp

@@ -41,6 +41,17 @@ void run(const Check& check, Operator op, const Operand& src, const Operand& val
   const CheckedOperand first = checked("src", src, false);
   const CheckedOperand second = checked(shifts ? "count" : "value", value, shifts);
   if (dst.empty()) return;
+  if (is_recorded(dst)) {
+    Stage stage{check.operation(), {}, {dst}, {}, options.keep_alpha};
+    const Operand kept[] = {record_operand(src, stage), record_operand(value, stage)};
+    stage.run = [=](const StageCall& call) {
+      run(check, op, operand_at(kept[0], call.src[0]), operand_at(kept[1], call.src[1]), call.dst[0], options,
+          call.stream);
+    };
+    const ArithmeticJob job{{op}, {first.input(dst.type()), second.input(dst.type())}, {}, {}};
+    if (auto formula = formula_of({job, Arithmetic::Kernel::typed}, dst.type())) stage.formulas = {*formula};
+    return record(std::move(stage));
+  }
   run_typed(shifts ? dst.type() : Type::u8, {op}, first.input(dst.type()), second.input(dst.type()), dst,
             options.keep_alpha, stream);
 }

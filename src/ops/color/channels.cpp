@@ -30,10 +30,9 @@ void apply_transfer(const Check& check, ColorStep step, const ConstImageView& sr
   program.constants.curve = curve_of(options.transfer);
   program.steps[program.count++] = step;
   if (src.type() != Type::u8 || dst.type() != Type::u8)
-    return run_color_job(job_for(picture_of(src), picture_of(dst), program, true, options.keep_alpha), nullptr,
-                         dst.device(), stream);
-  run_transfer_of_bytes({program.constants.curve, program.in[0], program.out[0], step == ColorStep::to_linear}, src,
-                        dst, options.keep_alpha, stream);
+    return run_colors({check.operation(), program, options.keep_alpha}, picture_of(src), picture_of(dst), stream);
+  run_transfer_of_bytes(check, {program.constants.curve, program.in[0], program.out[0], step == ColorStep::to_linear},
+                        src, dst, options.keep_alpha, stream);
 }
 
 ColorCube check_cube(const Check& check, const Argument& cube, const Argument& src, const Lookup3dOptions& options) {
@@ -69,8 +68,7 @@ void twist_color(const ConstImageView& src, const ImageView& dst, const ColorTwi
                  Stream stream) {
   check_pair(Check("twist_color"), {"src", src}, {"dst", dst}, FloatSizedTypes::kTypes, options.keep_alpha);
   const ColorProgram program = twist_program(twist, dst.channels(), dst.type(), options.truncate);
-  run_color_job(job_for(picture_of(src), picture_of(dst), program, true, options.keep_alpha), nullptr, dst.device(),
-                stream);
+  run_colors({"twist_color", program, options.keep_alpha}, picture_of(src), picture_of(dst), stream);
 }
 
 void to_linear(const ConstImageView& src, const ImageView& dst, const TransferOptions& options, Stream stream) {
@@ -95,8 +93,7 @@ void lookup_3d(const ConstImageView& src, const ConstImageView& cube, const Imag
         table.has_levels[c] ? 1 : static_cast<float>((table.points[c] - 1) / Depth(src.type()).top());
     program.out[c].factor = static_cast<float>(Depth(dst.type()).top() / Depth(cube.type()).top());
   }
-  run_color_job(job_for(picture_of(src), picture_of(dst), program, true, options.keep_alpha), &table, dst.device(),
-                stream);
+  run_colors({check.operation(), program, options.keep_alpha}, picture_of(src), picture_of(dst), stream, &table);
 }
 
 }  // namespace opp

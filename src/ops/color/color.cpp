@@ -64,10 +64,9 @@ class Conversion {
   }
 
   Picture mapped(const Picture& src, const ColorSide& from, const Picture& dst, const ColorSide& to) const {
-    run_color_job(
-        job_for(src, dst, conversion_program(from, to, options_), options_.chroma_filter != ChromaFilter::point,
-                options_.keep_alpha && dst.arrangement.components == 4),
-        nullptr, dst.device(), stream_);
+    run_colors({kCheck.operation(), conversion_program(from, to, options_),
+                options_.keep_alpha && dst.arrangement.components == 4, options_.chroma_filter != ChromaFilter::point},
+               src, dst, stream_);
     return dst;
   }
 

@@ -1,9 +1,32 @@
 #include "ops/color/demosaic.hpp"
 
 #include "core/gpu.hpp"
+#include "core/recorder.hpp"
 #include "ops/color/formats.hpp"
 
 namespace opp {
+namespace {
+
+void run(const DemosaicJob& job, const ImageView& dst, Stream stream) {
+  run_on(dst.device(), [&] { cpu::demosaic(job, dst); }, [&] { cuda::demosaic(job, dst, stream); });
+}
+
+void record_demosaic(const DemosaicJob& job, const ConstImageView& src, const ImageView& dst) {
+  const auto again = [=](const StageCall& call) {
+    DemosaicJob part = job;
+    part.src = SourceRows(call.src[0]);
+    part.src_size = call.src[0].size();
+    part.left += call.left - call.src_left;
+    part.top += call.top - call.src_top;
+    part.first_channel_x ^= static_cast<int>(call.left & 1);
+    part.first_channel_y ^= static_cast<int>(call.top & 1);
+    run(part, call.dst[0], call.stream);
+  };
+  const Reach reach{.kind = Reach::Kind::window, .window = {job.left - 2, job.top - 2, 5, 5}, .border = Border::mirror};
+  record({.name = "demosaic", .reads = {{src, reach}}, .writes = {dst}, .run = again, .period = 2, .job = job});
+}
+
+}  // namespace
 
 void demosaic(const ConstFrame& src, const Frame& dst, const DemosaicOptions& options, Stream stream) {
   constexpr Check check("demosaic");
@@ -44,7 +67,7 @@ void demosaic(const ConstFrame& src, const Frame& dst, const DemosaicOptions& op
                         options.method,
                         options.white.value_or(highest),
                         options.alpha.value_or(highest)};
-  run_on(dst.device(), [&] { cpu::demosaic(job, dst.plane(0)); }, [&] { cuda::demosaic(job, dst.plane(0), stream); });
+  is_recorded(result.view) ? record_demosaic(job, mosaic.view, dst.plane(0)) : run(job, dst.plane(0), stream);
 }
 
 }  // namespace opp

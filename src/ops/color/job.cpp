@@ -1,6 +1,7 @@
 #include "ops/color/job.hpp"
 
 #include "core/gpu.hpp"
+#include "core/operands.hpp"
 #include "cpu/parallel.hpp"
 
 namespace opp {
@@ -31,14 +32,69 @@ PictureRows::PictureRows(const Picture& picture)
   }
 }
 
+namespace {
+
 ColorJob job_for(const Picture& src, const Picture& dst, const ColorProgram& program, bool averages, bool keep_alpha) {
   return {PictureRows(src), PictureRows(dst), dst.size, keep_alpha ? size_of(dst.type()) : 0, averages, program};
 }
 
-void run_color_job(const ColorJob& job, const ColorCube* cube, Device device, Stream stream) {
-  if (job.size.width == 0 || job.size.height == 0) return;
+/// The places of a picture's components among the channels of all its planes.
+std::string places_in_code(const Arrangement& arrangement) {
+  std::vector<std::string> places(arrangement.components);
+  for (int c = 0; c < arrangement.components; ++c)
+    places[c] = std::to_string(arrangement.order[c] + (arrangement.packing == Packing::semi_planar && c > 0 ? 1 : 0));
+  return instance_in_code("opp::cuda::Places", places);
+}
+
+Formula formula_of(const ColorProgram& program, const Picture& src, const Picture& dst) {
+  std::vector<std::string> arguments{name_in_code(dst.type()), places_in_code(src.arrangement),
+                                     places_in_code(dst.arrangement)};
+  for (int s = 0; s < program.count; ++s)
+    arguments.push_back("opp::ColorStep(" + std::to_string(static_cast<int>(program.steps[s])) + ")");
+  Formula formula{{"opp::cuda::ColorPixel", arguments, program}, {}, Formula::Form::pixels};
+  for (const ConstImageView& plane : src.used_planes()) formula.inputs.push_back(image_input(plane));
+  return formula;
+}
+
+void record_colors(const ColorWork& work, const Picture& src, const Picture& dst, const ColorCube* cube) {
+  Stage stage{work.operation, {}, {}, {}, work.keep_alpha};
+  for (int p = 0; p < src.arrangement.planes(); ++p) {
+    const Reach chroma{.shift_x = src.arrangement.shift_x, .shift_y = src.arrangement.shift_y};
+    stage.reads.emplace_back(src.planes[p], p == 0 ? Reach() : chroma);
+  }
+  for (const ConstImageView& plane : dst.used_planes()) stage.writes.push_back(writable(plane));
+  if (cube != nullptr) {
+    const Size size{cube->points[0], s64{cube->points[1]} * cube->points[2]};
+    stage.reads.emplace_back(
+        ConstImageView(cube->first, size, cube->step, cube->type, cube->channels, kRecordingDevice),
+        Reach::everything());
+  }
+  const bool is_pointwise = src.arrangement.packing != Packing::pairs && !dst.arrangement.is_subsampled();
+  stage.run = [=, kept = cube != nullptr ? std::optional(*cube) : std::nullopt](const StageCall& call) {
+    Picture from = src;
+    Picture to = dst;
+    std::ranges::copy(call.src.first(src.arrangement.planes()), from.planes.begin());
+    std::ranges::copy(call.dst, to.planes.begin());
+    if (is_pointwise) from.size = to.size = call.dst[0].size();
+    std::optional<ColorCube> moved = kept;
+    if (moved) {
+      moved->first = call.src.back().row<u8>(0);
+      moved->step = call.src.back().step();
+    }
+    run_colors(work, from, to, call.stream, moved ? &*moved : nullptr);
+  };
+  if (is_pointwise && cube == nullptr) stage.formulas = {formula_of(work.program, src, dst)};
+  is_pointwise ? record(std::move(stage)) : record_whole(std::move(stage));
+}
+
+}  // namespace
+
+void run_colors(const ColorWork& work, const Picture& src, const Picture& dst, Stream stream, const ColorCube* cube) {
+  if (dst.size.width == 0 || dst.size.height == 0) return;
+  if (is_recorded(dst.planes[0])) return record_colors(work, src, dst, cube);
+  const ColorJob job = job_for(src, dst, work.program, work.averages, work.keep_alpha);
   run_on(
-      device, [&] { cpu::map_colors(job, cube); },
+      dst.device(), [&] { cpu::map_colors(job, cube); },
       [&] { cube != nullptr ? cuda::map_colors(job, *cube, stream) : cuda::map_colors(job, stream); });
 }
 
@@ -49,7 +105,7 @@ void map_colors(const Picture& src, const Picture& dst, const ColorProgram& prog
   constexpr Check check("convert_color");
   for (const ConstImageView& plane : src.used_planes()) check.view({"src", plane});
   for (const ConstImageView& plane : dst.used_planes()) check.view({"dst", plane});
-  run_color_job(job_for(src, dst, program, averages, keep_alpha), nullptr, dst.device(), stream);
+  run_colors({check.operation(), program, keep_alpha, averages}, src, dst, stream);
 }
 
 void map_listed_colors(const ColorList& list, const Picture& src, const Picture& dst, const ColorProgram& program,

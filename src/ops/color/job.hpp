@@ -96,9 +96,6 @@ struct ColorList {
   int element_bytes;
 };
 
-/// The pictures have been checked, and have one size.
-ColorJob job_for(const Picture& src, const Picture& dst, const ColorProgram& program, bool averages, bool keep_alpha);
-
 namespace detail {
 
 /// Checks the planes as views, and runs a program on them. Where they overlap, they coincide.
@@ -111,8 +108,16 @@ OPP_API void map_listed_colors(const ColorList& list, const Picture& src, const 
 
 }  // namespace detail
 
-/// A cube comes after the program's steps.
-void run_color_job(const ColorJob& job, const ColorCube* cube, Device device, Stream stream);
+struct ColorWork {
+  const char* operation;
+  ColorProgram program;
+  bool keep_alpha = false;
+  bool averages = true;
+};
+
+/// The pictures have been checked, and have one size. A cube comes after the program's steps.
+void run_colors(const ColorWork& work, const Picture& src, const Picture& dst, Stream stream,
+                const ColorCube* cube = nullptr);
 
 namespace cpu {
 void map_colors(const ColorJob& job, const ColorCube* cube);

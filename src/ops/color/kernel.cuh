@@ -5,6 +5,7 @@
 
 #include "cuda/access.cuh"
 #include "ops/color/job.hpp"
+#include "ops/color/pixel.cuh"
 
 namespace opp::cuda {
 
@@ -58,20 +59,12 @@ OPP_DEVICE void flush_row(const u8* stage, u8* to, int bytes, int alpha_bytes) {
     *reinterpret_cast<uint4*>(to + byte) = *reinterpret_cast<const uint4*>(stage + byte);
 }
 
-/// Adding this to a small number leaves its whole part in the low bits, quicker than a conversion does.
-inline constexpr float kWholeBits = 0x1.8p23F;
-
 /// A lane's samples of component c lie `stride` bytes apart.
 OPP_DEVICE void load_samples(Type type, const u8* from, int stride, int c, Colors& colors) {
   visit_anywhere(FloatSizedTypes{}, type, [&]<class T>(T) {
 #pragma unroll
     for (int i = 0; i < kLanePixels; ++i) {
-      const T sample = *reinterpret_cast<const T*>(from + i * stride);
-      if constexpr (std::is_integral_v<T>) {
-        colors[i][c] = bits_as<float>(__float_as_int(kWholeBits) + sample) - kWholeBits;
-      } else {
-        colors[i][c] = saturate<float>(sample);
-      }
+      colors[i][c] = as_component(*reinterpret_cast<const T*>(from + i * stride));
     }
   });
 }
@@ -80,13 +73,7 @@ OPP_DEVICE void store_samples(Type type, const Quantizer& quantizer, u8* to, int
   visit_anywhere(FloatSizedTypes{}, type, [&]<class T>(T) {
 #pragma unroll
     for (int i = 0; i < kLanePixels; ++i) {
-      const float bounded = fminf(fmaxf(colors[i][c], quantizer.low), quantizer.high);
-      T& sample = *reinterpret_cast<T*>(to + i * stride);
-      if constexpr (std::is_integral_v<T>) {
-        sample = static_cast<T>(bits_as<u32>(__fadd_rd(bounded, kWholeBits)) << (sizeof(T) == 2 ? quantizer.shift : 0));
-      } else {
-        sample = saturate<T>(quantizer.bounds ? bounded : colors[i][c]);
-      }
+      *reinterpret_cast<T*>(to + i * stride) = as_sample<T>(colors[i][c], quantizer);
     }
   });
 }

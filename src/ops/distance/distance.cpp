@@ -1,6 +1,7 @@
 #include "opp/distance.hpp"
 
 #include "core/check.hpp"
+#include "core/recorder.hpp"
 #include "core/temporary.hpp"
 #include "opp/threshold.hpp"
 #include "ops/distance/job.hpp"
@@ -38,6 +39,13 @@ void distance_transform(const ConstImageView& src, const Distances& dst, const D
                         Stream stream) {
   check_arguments({"src", src}, dst, options);
   if (src.empty()) return;
+  if (is_recorded(src)) {
+    const auto again = [=](const StageCall& call) {
+      distance_transform(call.src[0], {call.optional_dst(0), call.optional_dst(1)}, options, call.stream);
+    };
+    return record_whole(
+        {"distance_transform", {src}, {dst.distance.value_or(ImageView()), dst.nearest.value_or(ImageView())}, again});
+  }
   const Device device = src.device();
   const bool needs_mask = src.type() != Type::u8 || options.low > 255 || options.high < 0;
   const Image mask = needs_mask ? Image::temporary(src.size(), Type::u8, 1, device, stream) : Image();

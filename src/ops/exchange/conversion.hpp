@@ -69,14 +69,13 @@ class Conversion {
             options_.rounding};
   }
 
+  bool is_unscaled() const { return options_.scale == 1 && options_.offset == 0; }
   OPP_HD bool rounds_to_even() const { return options_.rounding == Rounding::nearest_even; }
 
   Type from;
   Type to;
 
  private:
-  bool is_unscaled() const { return options_.scale == 1 && options_.offset == 0; }
-
   template <class From, class To>
   static constexpr bool is_common() {
     // A double cannot stand between a 64-bit integer and these.

@@ -4,6 +4,7 @@
 #include "core/gpu.hpp"
 #include "core/operands.hpp"
 #include "ops/exchange/backends.hpp"
+#include "ops/exchange/stages.hpp"
 #include "ops/texture/bridge.hpp"
 
 namespace opp {
@@ -86,6 +87,7 @@ void copy(const ConstImageView& src, const ImageView& dst, const CopyOptions& op
   check.alpha(destination, options.keep_alpha);
   check.same_type(source, destination);
   if (dst.empty() || coincide(src, dst)) return;
+  if (is_recorded(src) || is_recorded(dst)) return record_copy(check, src, dst, options);
   if (src.device() != dst.device()) return copy_by_dma(src, dst, stream);
   if (src.is_opaque() || dst.is_opaque()) return copy_texels(src, dst, options.keep_alpha, stream);
   run_on(
@@ -104,6 +106,7 @@ void convert(const ConstImageView& src, const ImageView& dst, const ConvertOptio
   if (is_complex(src.type()) && options.offset != 0)
     check.fail(ErrorCode::option, "options.offset must be 0 for complex types; use add");
   if (dst.empty()) return;
+  if (is_recorded(dst)) return record_convert(src, dst, options);
   run_on(dst.device(), [&] { cpu::convert(src, dst, options); }, [&] { cuda::convert(src, dst, options, stream); });
 }
 
@@ -130,6 +133,7 @@ void pad(const ConstImageView& src, const ImageView& dst, const PadOptions& opti
   const bool in_place = inside && src.step() == dst.step() &&
                         src.data() == dst.crop({options.left, options.top, src.width(), src.height()}).data();
   if (!in_place) check.disjoint(source, destination);
+  if (is_recorded(dst)) return record_pad(src, dst, options);
 
   Padding padding{src.empty() ? SourceRows() : SourceRows(src),
                   src.empty() ? Size{} : src.size(),
@@ -153,6 +157,10 @@ void split_channels(const ConstImageView& src, std::span<const ImageView> planes
   }
   if (src.empty()) return;
   if (planes.size() == 1) return copy(src, planes[0], {}, stream);
+  if (is_recorded(src)) {
+    const auto again = [](const StageCall& call) { split_channels(call.src[0], call.dst, call.stream); };
+    return record_picking({check.operation(), {src}, {planes.begin(), planes.end()}, again});
+  }
   run_on(src.device(), [&] { cpu::split_channels(src, planes); }, [&] { cuda::split_channels(src, planes, stream); });
 }
 
@@ -160,6 +168,10 @@ void merge_channels(std::span<const ConstImageView> planes, const ImageView& dst
   check_planes(Check("merge_channels"), {"dst", dst}, planes);
   if (dst.empty()) return;
   if (planes.size() == 1) return copy(planes[0], dst, {}, stream);
+  if (is_recorded(dst)) {
+    const auto again = [](const StageCall& call) { merge_channels(call.src, call.dst[0], call.stream); };
+    return record_picking({"merge_channels", {planes.begin(), planes.end()}, {dst}, again});
+  }
   run_on(dst.device(), [&] { cpu::merge_channels(planes, dst); }, [&] { cuda::merge_channels(planes, dst, stream); });
 }
 

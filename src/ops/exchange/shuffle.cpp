@@ -2,6 +2,7 @@
 
 #include "core/gpu.hpp"
 #include "ops/arithmetic/compute.hpp"
+#include "ops/exchange/stages.hpp"
 
 namespace opp {
 namespace {
@@ -45,7 +46,9 @@ CheckedOperand check_fill(const Check& check, const Operand& value, const ImageV
 
 void fill(const Operand& value, const ImageView& dst, const CopyOptions& options, Stream stream) {
   const Input constant = check_fill(Check("fill"), value, dst, options.keep_alpha).input(dst.type());
-  if (!dst.empty()) run_typed(Type::u8, {Operator::bit_or}, constant, constant, dst, options.keep_alpha, stream);
+  if (dst.empty()) return;
+  if (is_recorded(dst)) return record_fill(value, constant, dst, options);
+  run_typed(Type::u8, {Operator::bit_or}, constant, constant, dst, options.keep_alpha, stream);
 }
 
 void fill_where(const Operand& value, const ConstImageView& mask, const ImageView& dst, const CopyOptions& options,
@@ -57,6 +60,13 @@ void fill_where(const Operand& value, const ConstImageView& mask, const ImageVie
   check.channels_within({"dst", dst}, 1, 4);
   check_mask(check, {"mask", mask}, {"dst", dst});
   const int order[] = {kFillChannel, kFillChannel, kFillChannel, options.keep_alpha ? kKeepChannel : kFillChannel};
+  if (is_recorded(dst)) {
+    Stage stage{check.operation(), {mask}, {dst}, {}, true};
+    stage.run = [=, kept = record_operand(value, stage)](const StageCall& call) {
+      fill_where(kept, call.src[0], call.dst[0], options, call.stream);
+    };
+    return record(std::move(stage));
+  }
   if (!dst.empty()) run_shuffle(dst, dst, &mask, order, constant.constant, stream);
 }
 
@@ -68,6 +78,12 @@ void copy_where(const ConstImageView& src, const ConstImageView& mask, const Ima
   check.channels_within({"src", src}, 1, 4);
   check_mask(check, {"mask", mask}, {"dst", dst});
   const int order[] = {0, 1, 2, options.keep_alpha ? kKeepChannel : 3};
+  if (is_recorded(dst)) {
+    const auto again = [=](const StageCall& call) {
+      copy_where(call.src[0], call.src[1], call.dst[0], options, call.stream);
+    };
+    return record({check.operation(), {src, mask}, {dst}, again, true});
+  }
   if (!dst.empty()) run_shuffle(src, dst, &mask, order, {}, stream);
 }
 
@@ -90,6 +106,13 @@ void shuffle_channels(const ConstImageView& src, const ImageView& dst, std::span
   for (const int channel : order) {
     if (channel < kKeepChannel || channel >= src.channels())
       check.fail(ErrorCode::option, "order has ", channel, ", but src has ", src.channels(), " channels");
+  }
+  if (is_recorded(dst)) {
+    const auto again = [=, kept = std::vector(order.begin(), order.end())](const StageCall& call) {
+      shuffle_channels(call.src[0], call.dst[0], kept, options, call.stream);
+    };
+    return record_picking({check.operation(), {src}, {dst}, again, std::ranges::count(order, kKeepChannel) != 0}, order,
+                          Constant(options.fill));
   }
   if (!dst.empty()) run_shuffle(src, dst, nullptr, order.data(), Constant(options.fill), stream);
 }
@@ -117,6 +140,10 @@ void transpose(const ConstImageView& src, const ImageView& dst, Stream stream) {
   const bool in_place = src.size() == dst.size() && coincide(src, dst);
   if (!in_place) check.disjoint(source, destination);
   if (dst.empty()) return;
+  if (is_recorded(dst))
+    return record_whole({check.operation(), {src}, {dst}, [](const StageCall& call) {
+                           transpose(call.src[0], call.dst[0], call.stream);
+                         }});
   Image saved;
   if (in_place) {
     saved = Image::temporary(src.size(), src.type(), src.channels(), src.device(), stream);

@@ -1,5 +1,6 @@
 #include "ops/features/canny.hpp"
 
+#include "core/recorder.hpp"
 #include "ops/filter/call.hpp"
 #include "ops/filter/linear.hpp"
 #include "ops/regions/labels.hpp"
@@ -21,6 +22,12 @@ void find_edges(bool as_npp, const ConstImageView& src, const Canny& canny, cons
   if (!(canny.low >= 0 && canny.low <= canny.high))
     check.fail(ErrorCode::option, "canny.low is ", canny.low, ", but must be from 0 to canny.high's ", canny.high);
 
+  if (is_recorded(dst)) {
+    const auto again = [=](const StageCall& at) {
+      find_edges(as_npp, at.src[0], canny, at.dst[0], options, at.stream);
+    };
+    return record_whole({"canny", {src}, {dst}, again});
+  }
   const bool has_squares = canny.norm == Norm::l2;
   const bool has_roots = as_npp && has_squares;
   const auto level = [&](double length, bool squared) {

@@ -1,5 +1,6 @@
 #include "ops/features/harris.hpp"
 
+#include "core/recorder.hpp"
 #include "core/temporary.hpp"
 #include "opp/features.hpp"
 #include "ops/each_place.hpp"
@@ -17,6 +18,10 @@ void harris_response(const ConstImageView& src, const Harris& harris, const Imag
   call.anchor_in("harris.window", {harris.window, harris.window});
   check_derivative(call.check(), {1, 0, harris.smoothing, harris.size});
   if (dst.empty()) return;
+  if (is_recorded(dst)) {
+    const auto again = [=](const StageCall& at) { harris_response(at.src[0], harris, at.dst[0], options, at.stream); };
+    return record_whole({"harris_response", {src}, {dst}, again});
+  }
   const Image dx = call.temporary(dst.size(), Type::f32);
   const Image dy = call.temporary(dst.size(), Type::f32);
   gradient(call.source(), {harris.smoothing, harris.size}, {.x = dx, .y = dy}, options, stream);

@@ -3,9 +3,36 @@
 #include <vector>
 
 #include "cuda/upload.hpp"
+#include "opp/exchange.hpp"
 #include "ops/exchange/backends.hpp"
 
 namespace opp {
+namespace {
+
+void run_work(const WindowJob& job, const WindowFilter& filter, Device device, Stream stream) {
+  std::visit(
+      [&](const auto& chosen) {
+        run_on(device, [&] { cpu::filter(job, chosen); }, [&] { cuda::filter(job, chosen, stream); });
+      },
+      filter);
+}
+
+/// Calls visitor(taps, size) for those that do not travel with the launch.
+template <class Visitor>
+void visit_stored_taps(WindowWork& work, const Visitor& visitor) {
+  const auto visit = [&](Taps& taps, Size size) {
+    if (taps.first != nullptr) visitor(taps, size);
+  };
+  const Size window{work.job.width, work.job.height};
+  if (auto* separable = std::get_if<SeparableJob>(&work.filter)) {
+    visit(separable->across, {window.width, 1});
+    visit(separable->down, {window.height, 1});
+  }
+  if (auto* dense = std::get_if<DenseJob>(&work.filter)) visit(dense->taps, window);
+  if (auto* extreme = std::get_if<ExtremeJob>(&work.filter)) visit(extreme->mask, window);
+}
+
+}  // namespace
 
 WindowCall::WindowCall(const char* operation, const ConstImageView& src, const ImageView& dst,
                        const WindowOptions& options, Stream stream, Channels channels)
@@ -74,9 +101,65 @@ Taps WindowCall::taps(const Argument& numbers, std::span<const Type> types, bool
   });
   if (many.empty()) return taps;
   void* stored = buffers_.emplace_front(Buffer::temporary(round_up(bytes, 16), dst_.device(), stream_)).data();
-  on_gpu(dst_.device(), [&] { cuda::upload(many.data(), bytes, stored, stream_); });
+  if (is_recorded(dst_)) {
+    const ConstImageView given_taps(many.data(), view.size(), taps.y_step, taps.type, 1);
+    copy(given_taps, ImageView(stored, view.size(), taps.y_step, taps.type, 1, dst_.device()));
+  } else {
+    on_gpu(dst_.device(), [&] { cuda::upload(many.data(), bytes, stored, stream_); });
+  }
   taps.first = static_cast<const u8*>(stored);
   return taps;
+}
+
+void WindowCall::filter(Size window, Offset anchor, const WindowFilter& filter) {
+  if (dst_.empty()) return;
+  const WindowJob job = job_for(window, anchor);
+  is_recorded(dst_) ? record_work({job, filter}, read_of(window, anchor))
+                    : run_work(job, filter, dst_.device(), stream_);
+}
+
+Read WindowCall::read_of(Size window, Offset anchor) const {
+  const Rect first{options_.origin.x - anchor.x, options_.origin.y - anchor.y, window.width, window.height};
+  return {src_, {.kind = Reach::Kind::window, .window = first, .border = options_.border}};
+}
+
+void WindowCall::record_work(WindowWork work, const Read& source) const {
+  Stage stage{check_.operation(), {source}, {dst_}, {}, options_.keep_alpha};
+  visit_stored_taps(work, [&](const Taps& taps, Size size) {
+    const bool is_turned = taps.x_step < 0;
+    stage.reads.emplace_back(
+        ConstImageView(taps.first, size, is_turned ? -taps.y_step : taps.y_step, taps.type, 1, kRecordingDevice),
+        Reach::everything());
+  });
+  stage.run = [=](const StageCall& call) {
+    WindowWork part = work;
+    WindowJob& job = part.job;
+    job.src = SourceRows(call.src[0]);
+    job.src_size = call.src[0].size();
+    job.left += call.left - call.src_left;
+    job.top += call.top - call.src_top;
+    job.dst = SinkRows(call.dst[0], job.dst.alpha_bytes != 0);
+    job.size = call.dst[0].size();
+    std::size_t next = 1;
+    visit_stored_taps(part, [&](Taps& taps, Size size) {
+      const ConstImageView& view = call.src[next++];
+      const Taps moved{view.row<u8>(0), 0, view.step(), size_of(taps.type), taps.type, {}};
+      taps = taps.x_step < 0 ? moved.turned(static_cast<int>(size.width), static_cast<int>(size.height)) : moved;
+    });
+    run_work(job, part.filter, call.dst[0].device(), call.stream);
+  };
+  if (stage.reads.size() == 1) stage.job = work;
+  record(std::move(stage));
+}
+
+void WindowCall::record_parts(Size window, Offset anchor, std::vector<ImageView> writes,
+                              const std::function<void(const StageCall&, const WindowOptions&)>& work) const {
+  const auto again = [work, whole = options_](const StageCall& call) {
+    WindowOptions part = whole;
+    part.origin = {whole.origin.x + call.left - call.src_left, whole.origin.y + call.top - call.src_top};
+    work(call, part);
+  };
+  record({check_.operation(), {read_of(window, anchor)}, std::move(writes), again, options_.keep_alpha});
 }
 
 const ConstImageView& WindowCall::source() {

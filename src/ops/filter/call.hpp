@@ -4,9 +4,10 @@
 
 #include "core/check.hpp"
 #include "core/gpu.hpp"
+#include "core/recorder.hpp"
 #include "core/window_job.hpp"
 #include "opp/window.hpp"
-#include "ops/filter/taps.hpp"
+#include "ops/filter/work.hpp"
 #include "ops/texture/bridge.hpp"
 
 namespace opp {
@@ -39,6 +40,12 @@ class WindowCall {
     return Image::temporary(size, type, dst_.channels(), dst_.device(), stream_);
   }
 
+  void filter(Size window, Offset anchor, const WindowFilter& filter);
+
+  /// Records an operation that has several steps, as one that gets its options for each part of dst.
+  void record_parts(Size window, Offset anchor, std::vector<ImageView> writes,
+                    const std::function<void(const StageCall&, const WindowOptions&)>& work) const;
+
   /// Calls one of the two with the job, unless dst is empty.
   template <class OnCpu, class OnGpu>
   void run(Size window, Offset anchor, const OnCpu& on_cpu, const OnGpu& on_gpu) {
@@ -49,6 +56,8 @@ class WindowCall {
 
  private:
   WindowJob job_for(Size window, Offset anchor);
+  Read read_of(Size window, Offset anchor) const;
+  void record_work(WindowWork work, const Read& source) const;
 
   Check check_;
   ConstImageView src_;

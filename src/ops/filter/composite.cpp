@@ -70,6 +70,19 @@ void gradient(const ConstImageView& src, const GradientKernel& kernel, const Gra
     if (dst.y) derive(1, *dst.y);
     return;
   }
+  if (is_recorded(src) && !wanted[0].view.empty()) {
+    std::vector<ImageView> writes;
+    for (const auto& [name, view] : results) writes.push_back(view.value_or(ImageView()));
+    const WindowCall call(kName, src, *std::ranges::find(writes, false, &ImageView::empty), options, stream,
+                          WindowCall::Channels::joined);
+    check_derivative(check, {1, 0, kernel.smoothing, kernel.size});
+    const Size window{kernel.size, kernel.size};
+    return call.record_parts(
+        window, call.anchor_in("the window", window), writes, [=](const StageCall& at, const WindowOptions& part) {
+          gradient(at.src[0], kernel, {at.optional_dst(0), at.optional_dst(1), at.optional_dst(2), at.optional_dst(3)},
+                   part, at.stream);
+        });
+  }
   const Size size = wanted[0].view.size();
   const Image across = Image::temporary(size, Type::f32, src.channels(), src.device(), stream);
   const Image down = Image::temporary(size, Type::f32, src.channels(), src.device(), stream);
@@ -99,6 +112,11 @@ void wiener_filter(const ConstImageView& src, Size window, const Scalar& noise, 
     if (!(variances[c] >= 0)) call.check().fail(ErrorCode::option, "noise has ", variances[c], ", but is a variance");
   }
   if (dst.empty()) return;
+  if (is_recorded(dst)) {
+    return call.record_parts(window, anchor, {dst}, [=](const StageCall& at, const WindowOptions& part) {
+      wiener_filter(at.src[0], window, noise, at.dst[0], part, at.stream);
+    });
+  }
   const Size size = dst.size();
   const Image pixels = floats_from(call, options, {options.origin.x - anchor.x, options.origin.y - anchor.y},
                                    {size.width + window.width - 1, size.height + window.height - 1}, stream);

@@ -19,8 +19,7 @@ class LinearCall : public WindowCall {
       : WindowCall(operation, src, dst, options, stream),
         in_floats_(fits_float(src.type()) && fits_float(dst.type())),
         of_integers_(is_integer(src.type())),
-        truncates_(options.truncate && is_integer(dst.type())),
-        stream_(stream) {}
+        truncates_(options.truncate && is_integer(dst.type())) {}
 
   Taps taps(const Name& name, const ConstImageView& numbers, std::span<const Type> types = kTapTypes) {
     return WindowCall::taps({name, numbers}, types, in_floats_);
@@ -44,18 +43,9 @@ class LinearCall : public WindowCall {
             static_cast<int>(anchor.y)};
   }
 
-  template <class Operation>
-  void filter(Size window, Offset anchor, const Operation& operation) {
-    run(
-        window, anchor, [&](const WindowJob& job) { cpu::filter(job, operation); },
-        [&](const WindowJob& job) { cuda::filter(job, operation, stream_); });
-  }
-
   void box(Size window, Offset anchor, const Finish& finish) {
     if (!in_floats_ || !of_integers_) return filter(window, anchor, SeparableJob{Taps::ones(), Taps::ones(), finish});
-    run(
-        window, anchor, [&](const WindowJob& job) { cpu::sum_box(job, finish); },
-        [&](const WindowJob& job) { cuda::sum_box(job, finish, stream_); });
+    filter(window, anchor, BoxJob{finish});
   }
 
   void blur(const Gaussian& gaussian, Finish::Kind kind = Finish::Kind::plain, Array<double, 3> numbers = {}) {
@@ -94,7 +84,6 @@ class LinearCall : public WindowCall {
   bool in_floats_;
   bool of_integers_;
   bool truncates_;
-  Stream stream_;
 };
 
 void apply_kernel(const char* operation, bool turns, const ConstImageView& src, const Kernel& kernel,

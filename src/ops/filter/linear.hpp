@@ -53,6 +53,11 @@ struct SeparableJob {
   Finish finish;
 };
 
+/// src is an integer of up to 16 bits, and the job computes in floats.
+struct BoxJob {
+  Finish finish;
+};
+
 /// How the pixels and the taps of a window that is not separable are put together.
 enum class Joining { sum_of_products, greatest_sum, least_difference };
 
@@ -147,8 +152,7 @@ namespace cpu {
 void filter(const WindowJob& job, const SeparableJob& separable);
 void filter(const WindowJob& job, const DenseJob& dense);
 void filter(const WindowJob& job, const BilateralJob& bilateral);
-/// src is an integer of up to 16 bits, and the job computes in floats.
-void sum_box(const WindowJob& job, const Finish& finish);
+void filter(const WindowJob& job, const BoxJob& box);
 /// Does nothing, and returns false, unless src has bytes and all sums are whole numbers of 16 bits.
 bool filter_in_shorts(const WindowJob& job, const SeparableJob& separable);
 }  // namespace cpu
@@ -157,7 +161,7 @@ namespace cuda {
 void filter(const WindowJob& job, const SeparableJob& separable, Stream stream);
 void filter(const WindowJob& job, const DenseJob& dense, Stream stream);
 void filter(const WindowJob& job, const BilateralJob& bilateral, Stream stream);
-void sum_box(const WindowJob& job, const Finish& finish, Stream stream);
+void filter(const WindowJob& job, const BoxJob& box, Stream stream);
 /// A window of 3 x 3 or 5 x 5 with a plain finish, in floats.
 void filter_in_bands(const WindowJob& job, const SeparableJob& separable, Stream stream);
 }  // namespace cuda

@@ -3,7 +3,7 @@
 // For what no tile can hold: a thread for each element, on a copy of the source that has its border.
 
 #include "cuda/for_each.cuh"
-#include "cuda/tile.cuh"
+#include "cuda/tiling.cuh"
 #include "ops/filter/call.hpp"
 #include "ops/filter/linear.hpp"
 
@@ -47,10 +47,7 @@ inline bool has_small_window(const WindowJob& job) {
 template <class Operation>
 bool run_tiles_unless_wasteful(const WindowJob& job, const Operation& operation, bool may_decline, Stream stream) {
   const std::optional<Tiling> tiling = choose_tiling(job, operation, !may_decline);
-  if (!tiling) return false;
-  const bool is_small = job.size.width * job.size.height < 1 << 16;
-  const int copied = (tiling->width + job.width - 1) * (tiling->height + job.height - 1);
-  if (may_decline && !is_small && copied > 4 * tiling->width * tiling->height) return false;
+  if (!tiling || (may_decline && is_wasteful(job, *tiling))) return false;
   launch_tiles(job, *tiling, operation, stream);
   return true;
 }

@@ -47,14 +47,11 @@ Element check_element(WindowCall& call, const StructuringElement& given) {
 void pick_extreme(const char* operation, const ConstImageView& src, bool greatest, const Element& element,
                   const ImageView& dst, const WindowOptions& options, Stream stream) {
   WindowCall call(operation, src, dst, options, stream);
-  const auto run = [&](const auto& filter) {
-    call.run(
-        element.size, element.anchor, [&](const WindowJob& job) { cpu::filter(job, filter); },
-        [&](const WindowJob& job) { cuda::filter(job, filter, stream); });
-  };
   if (element.has_heights)
-    return run(DenseJob{element.taps, greatest ? Joining::greatest_sum : Joining::least_difference, {}});
-  run(ExtremeJob{element.taps, Keying(src.type(), greatest), element.is_rectangle});
+    return call.filter(element.size, element.anchor,
+                       DenseJob{element.taps, greatest ? Joining::greatest_sum : Joining::least_difference, {}});
+  call.filter(element.size, element.anchor,
+              ExtremeJob{element.taps, Keying(src.type(), greatest), element.is_rectangle});
 }
 
 /// The stretch of the first step's whole result that the second needs along one axis, if it has the same border.
@@ -78,9 +75,7 @@ void select_rank(const char* operation, const ConstImageView& src, Size window, 
     call.check().fail(ErrorCode::option, "rank is ", rank, ", but the window has ranks from 0 to ", area - 1);
   if (rank == 0 || rank == area - 1)
     return pick_extreme(operation, src, rank != 0, {Taps::ones(), window, anchor, false, true}, dst, options, stream);
-  call.run(
-      window, anchor, [&](const WindowJob& job) { cpu::select_rank(job, static_cast<int>(rank)); },
-      [&](const WindowJob& job) { cuda::select_rank(job, static_cast<int>(rank), stream); });
+  call.filter(window, anchor, RankJob{static_cast<int>(rank)});
 }
 
 }  // namespace

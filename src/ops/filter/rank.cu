@@ -1,59 +1,8 @@
-#include "ops/filter/key_lanes.cuh"
+#include "ops/filter/network.cuh"
 #include "ops/filter/padded.cuh"
-#include "ops/filter/reals.cuh"
 
 namespace opp::cuda {
 namespace {
-
-/// The median of 5 x 5, which is bound by its comparisons. A thread makes four rows of eight.
-template <class Key>
-struct Network : TileOperation<Key> {
-  static constexpr bool kMakesKeys = true;
-  static constexpr int kLeastBlocks = 2;
-  static constexpr int K = 5;
-  using Lanes = KeyLanes<Key, 8>;
-  using Lane = typename Lanes::Lane;
-  static constexpr int kColumns = Lanes::kCount + K - 1;
-  using Row = Array<Lane, kColumns>;
-
-  static OPP_DEVICE Row load(const Key* from) {
-    const auto words = load_samples<8 + K - 1>(from);
-    Row row;
-#pragma unroll
-    for (int x = 0; x < kColumns; ++x) row[x] = Lanes::at(words, x);
-    return row;
-  }
-
-  /// The results of a row, from its K rows of samples.
-  static OPP_DEVICE Array<Lane, Lanes::kCount> select(const Row* rows) {
-    Array<Array<Lane, K>, kColumns> columns;
-#pragma unroll
-    for (int x = 0; x < kColumns; ++x) {
-#pragma unroll
-      for (int y = 0; y < K; ++y) columns[x][y] = rows[y][x];
-      columns[x] = sorted(columns[x]);
-    }
-    Array<Lane, Lanes::kCount> results;
-#pragma unroll
-    for (int x = 0; x < Lanes::kCount; ++x) results[x] = medians_of_pair<K, Lane>(columns.values + x / 2 * 2)[x % 2];
-    return results;
-  }
-
-  OPP_DEVICE void compute(const WindowJob& /*job*/, const Tile& tile) const {
-    tile.for_each(divide_up(tile.width, 8), divide_up(tile.height, 4), [&](int plane, int i, int j) {
-      Row rows[K];
-#pragma unroll
-      for (int y = 1; y < K; ++y) rows[y] = load(tile.row<Key>(plane, 4 * j + y - 1) + 8 * i);
-#pragma unroll 1
-      for (int y = 4 * j; y < 4 * j + 4; ++y) {
-#pragma unroll
-        for (int k = 1; k < K; ++k) rows[k - 1] = rows[k];
-        rows[K - 1] = load(tile.row<Key>(plane, y + K - 1) + 8 * i);
-        reinterpret_cast<AlignedWords<8 * sizeof(Key)>*>(tile.result_row(plane, y))[i] = {Lanes::packed(select(rows))};
-      }
-    });
-  }
-};
 
 /// A thread moves its window down a column of bytes, and keeps the window's histogram in shared memory, in counters of
 /// kBits bits. Adding atomically does not wait for the old count.
@@ -186,11 +135,12 @@ void select_in_sorted_tiles(const WindowJob& job, const Keying& keying, int rank
 
 }  // namespace
 
-void select_rank(const WindowJob& job, int rank, Stream stream) {
+void filter(const WindowJob& job, const RankJob& selection, Stream stream) {
+  const int rank = selection.rank;
   const Keying keying(job.src_type, false);
   if (has_network(job.width, job.height, rank)) {
     if (job.width == 3) return select_in_bands(job, keying, true, stream);
-    return visit_keys(job.src_type, [&]<class Key>(Key) { run_tiles(job, Network<Key>{{keying}}, stream); });
+    return visit_keys(job.src_type, [&]<class Key>(Key) { run_tiles(job, Network<Key, 5>{{keying}}, stream); });
   }
   WindowJob rest = job;
   const Image padded = pad_source(rest, stream);

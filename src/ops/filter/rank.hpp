@@ -15,6 +15,11 @@ struct ExtremeJob {
   bool is_rectangle;
 };
 
+/// The value that has so many others before it.
+struct RankJob {
+  int rank;
+};
+
 /// Calls visitor(Key{}) with the unsigned type of a type's size, which is at most 4.
 template <class Visitor>
 void visit_keys(Type type, const Visitor& visitor) {
@@ -158,12 +163,12 @@ constexpr int sorted_tile_length(int window) {
 
 namespace cpu {
 void filter(const WindowJob& job, const ExtremeJob& extreme);
-void select_rank(const WindowJob& job, int rank);
+void filter(const WindowJob& job, const RankJob& selection);
 }  // namespace cpu
 
 namespace cuda {
 void filter(const WindowJob& job, const ExtremeJob& extreme, Stream stream);
-void select_rank(const WindowJob& job, int rank, Stream stream);
+void filter(const WindowJob& job, const RankJob& selection, Stream stream);
 /// The least of 3 x 3 or 5 x 5, or the median of 3 x 3, for keys of up to 32 bits.
 void select_in_bands(const WindowJob& job, const Keying& keying, bool median, Stream stream);
 }  // namespace cuda

@@ -201,7 +201,7 @@ namespace opp::cpu {
 
 HWY_EXPORT(rank_rows);
 
-void select_rank(const WindowJob& job, int rank) { HWY_DYNAMIC_DISPATCH(rank_rows)(job, rank); }
+void filter(const WindowJob& job, const RankJob& selection) { HWY_DYNAMIC_DISPATCH(rank_rows)(job, selection.rank); }
 
 }  // namespace opp::cpu
 #endif

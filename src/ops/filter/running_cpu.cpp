@@ -235,7 +235,8 @@ HWY_EXPORT(extreme_rows);
 HWY_EXPORT(box_rows);
 
 void filter(const WindowJob& job, const ExtremeJob& extreme) { HWY_DYNAMIC_DISPATCH(extreme_rows)(job, extreme); }
-void sum_box(const WindowJob& job, const Finish& finish) {
+void filter(const WindowJob& job, const BoxJob& box) {
+  const Finish& finish = box.finish;
   if (!filter_in_shorts(job, {Taps::ones(), Taps::ones(), finish})) HWY_DYNAMIC_DISPATCH(box_rows)(job, finish);
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/check.hpp"
 #include "core/gpu.hpp"
+#include "core/recorder.hpp"
 #include "ops/geometry/warp.hpp"
 
 namespace opp {
@@ -21,6 +22,10 @@ void mirror(const ConstImageView& src, const ImageView& dst, Flip flip, const Mi
   check.channels_within({"src", src}, 1, 4);
   check.enumerator("flip", flip, Flip::both);
   if (dst.empty()) return;
+  if (is_recorded(dst)) {
+    const auto again = [=](const StageCall& call) { mirror(call.src[0], call.dst[0], flip, options, call.stream); };
+    return record_whole({check.operation(), {src}, {dst}, again, options.keep_alpha});
+  }
   run({SourceRows(src),
        SinkRows(dst, options.keep_alpha),
        {},

@@ -1,4 +1,5 @@
 #include "core/gpu.hpp"
+#include "core/recorder.hpp"
 #include "core/resample_arithmetic.hpp"
 #include "cpu/copy_bytes.hpp"
 #include "cpu/parallel.hpp"
@@ -25,7 +26,35 @@ class ViewSink final : public cpu::RowSink {
   s64 row_bytes_;
 };
 
+void cross_bridge(ResizeJob& job, bool keep_alpha, TexelBridge& bridge) {
+  // Sums in double go two at a time, which is less than a pixel of four channels.
+  const Type type = job.src.type();
+  const bool in_double = type == Type::u32 || type == Type::s32 ||
+                         arithmetic_for(type, job.plan.x, job.plan.y) == ArithmeticKind::extended;
+  job.src = bridge.source(job.src);
+  job.dst = bridge.destination(job.dst, keep_alpha || (in_double && job.dst.channels() == 4));
+}
+
+void run_across_bridge(ResizeJob job, bool keep_alpha, Stream stream) {
+  TexelBridge bridge(stream);
+  cross_bridge(job, keep_alpha, bridge);
+  run_resizes({&job, 1}, keep_alpha, stream);
+  bridge.finish();
+}
+
 void run_one_pass(const ResizeJob& job, bool keep_alpha, Stream stream) {
+  if (is_recorded(job.dst)) {
+    const auto again = [keep_alpha, plan = job.plan](const StageCall& call) {
+      run_across_bridge({plan, call.src[0], call.dst[0]}, keep_alpha, call.stream);
+    };
+    return record_whole({.name = "resize",
+                         .reads = {job.src},
+                         .writes = {job.dst},
+                         .run = again,
+                         .keeps = keep_alpha,
+                         .reaches_texels = true,
+                         .job = job.plan});
+  }
   const Type type = job.src.type();
   const ResizePlan& plan = job.plan;
   run_on(
@@ -58,19 +87,13 @@ std::optional<ResizePlan> check_and_plan(const Check& check, const Argument& src
   return plan_resize(check, src.view.size(), dst.view.size(), src.view.type(), options);
 }
 
-void cross_bridge(ResizeJob& job, bool keep_alpha, TexelBridge& bridge) {
-  // Sums in double go two at a time, which is less than a pixel of four channels.
-  const Type type = job.src.type();
-  const bool in_double = type == Type::u32 || type == Type::s32 ||
-                         arithmetic_for(type, job.plan.x, job.plan.y) == ArithmeticKind::extended;
-  job.src = bridge.source(job.src);
-  job.dst = bridge.destination(job.dst, keep_alpha || (in_double && job.dst.channels() == 4));
-}
-
 }  // namespace
 
 void run_resizes(std::span<const ResizeJob> jobs, bool keep_alpha, Stream stream) {
-  if (jobs.size() == 1) return run_alone(jobs[0], keep_alpha, stream);
+  if (jobs.size() == 1 || is_recorded(jobs[0].dst)) {
+    for (const ResizeJob& job : jobs) run_alone(job, keep_alpha, stream);
+    return;
+  }
   s64 cost = 0;
   for (const ResizeJob& job : jobs) cost += 8 * job.dst.row_bytes() * job.dst.height();
   run_on(
@@ -87,12 +110,7 @@ void run_resizes(std::span<const ResizeJob> jobs, bool keep_alpha, Stream stream
 
 void resize(const ConstImageView& src, const ImageView& dst, const ResizeOptions& options, Stream stream) {
   const std::optional<ResizePlan> plan = check_and_plan(Check("resize"), {"src", src}, {"dst", dst}, options);
-  if (!plan) return;
-  ResizeJob job{*plan, src, dst};
-  TexelBridge bridge(stream);
-  cross_bridge(job, options.keep_alpha, bridge);
-  run_alone(job, options.keep_alpha, stream);
-  bridge.finish();
+  if (plan) run_across_bridge({*plan, src, dst}, options.keep_alpha, stream);
 }
 
 void resize_batch(std::span<const ImagePair> items, const ResizeOptions& options, Stream stream) {

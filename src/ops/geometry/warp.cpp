@@ -102,6 +102,39 @@ void run(const WarpJob& job, const WarpWork& work, Device device, Stream stream)
   run_on(device, [&] { cpu::warp(job, work); }, [&] { cuda::warp(job, work, stream); });
 }
 
+/// One image, whose positions come from `matrix` or from `map`, as the job says.
+void run_alone(const Check& check, WarpJob job, const ConstImageView& src, const ImageView& dst,
+               const Array<double, 9>& matrix, const Map& map, const WarpOptions& options, const WarpEdges* edges,
+               Stream stream) {
+  TexelBridge bridge(stream);
+  WarpImage image = image_for(src, dst, options, edges, bridge);
+  image.matrix = matrix;
+  if (!job.has_matrix()) job.maps[0] = SourceRows(map.first);
+  job.maps[1] = map.second.empty() ? SourceRows() : SourceRows(map.second);
+  if (!is_recorded(dst)) {
+    run(job, {{&image, 1}, {}, dst.size()}, dst.device(), stream);
+    return bridge.finish();
+  }
+  const auto again = [=](const StageCall& call) {
+    WarpJob part = job;
+    part.left = static_cast<int>(call.left);
+    part.top = static_cast<int>(call.top);
+    TexelBridge maps(call.stream);
+    run_alone(check, part, call.src[0], call.dst[0], matrix, {maps.in_memory(call.src[1]), maps.in_memory(call.src[2])},
+              options, nullptr, call.stream);
+  };
+  Stage stage{check.operation(),
+              {{src, Reach::everything()}, map.first, map.second},
+              {dst},
+              again,
+              options.keep_alpha || options.keep_outside};
+  stage.reaches_texels = true;
+  stage.period = 0;
+  job.image = image;
+  if (options.precision == Precision::exact) stage.job = job;
+  record(std::move(stage));
+}
+
 bool is_affine(const Array<double, 9>& m) { return m[6] == 0 && m[7] == 0 && m[8] == 1; }
 
 /// The matrix from dst to src, scaled so that its last row suits a float.
@@ -129,14 +162,10 @@ void warp_one(const Check& check, const WarpItem& item, bool forward, const Warp
   const Array<double, 9> matrix = backward_matrix(check, "transform", transform, forward);
   if (dst.empty()) return;
 
-  TexelBridge bridge(stream);
-  WarpImage image = image_for(src, dst, options, edges, bridge);
-  image.matrix = matrix;
   WarpJob job = job_for(src.type(), src.channels(), options, edges, edge_slack(src.width(), src.height()));
   job.positions = is_affine(matrix) ? Positions::affine : Positions::perspective;
   job.in_double |= is_long(src.size()) || is_long(dst.size());
-  run(job, {{&image, 1}, {}, dst.size()}, dst.device(), stream);
-  bridge.finish();
+  run_alone(check, job, src, dst, matrix, {}, options, edges, stream);
 }
 
 void warp_many(const Check& check, std::span<const WarpItem> items, bool forward, const WarpOptions& options,
@@ -151,6 +180,10 @@ void warp_many(const Check& check, std::span<const WarpItem> items, bool forward
   }
   check_batch(check, pairs);
   check_options(check, options, {{"items", 0, ".dst"}, items[0].dst});
+  if (is_recorded(items[0].dst)) {
+    for (const WarpItem& item : items) warp_one(check, item, forward, options, nullptr, stream);
+    return;
+  }
 
   WarpJob job = job_for(items[0].src.type(), items[0].src.channels(), options);
   // Dividing by 1 changes nothing, so affine transforms can go along with the others.
@@ -188,16 +221,11 @@ void remap_one(const ConstImageView& src, const ImageView& dst, const Map& map, 
   const MapRows rows = check_map(check, map, {"dst", dst});
   if (dst.empty()) return;
 
-  TexelBridge bridge(stream);
-  const WarpImage image = image_for(src, dst, options, edges, bridge);
   WarpJob job = job_for(src.type(), src.channels(), options, edges);
   job.positions = rows.form;
-  job.maps[0] = rows.first;
-  job.maps[1] = rows.second;
   job.has_double_maps = rows.in_double;
   job.in_double |= rows.in_double || is_long(src.size()) || is_long(dst.size());
-  run(job, {{&image, 1}, {}, dst.size()}, dst.device(), stream);
-  bridge.finish();
+  run_alone(check, job, src, dst, {}, map, options, edges, stream);
 }
 
 }  // namespace

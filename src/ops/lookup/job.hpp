@@ -95,6 +95,23 @@ struct TransferOfBytes {
   bool decodes;
 };
 
+/// One of those with the type of its results. With kUniform, all channels have the function of the first.
+template <class Function, class Out, bool kUniform>
+struct LookedUp {
+  static constexpr bool kIsUniform = kUniform;
+
+  template <class In>
+  OPP_HD Out operator()(int channel, In value) const {
+    if constexpr (std::is_same_v<Function, Tables>) {
+      return function.template entry<Out>(channel, value);
+    } else {
+      return function(channel, value);
+    }
+  }
+
+  Function function;
+};
+
 /// Checked arguments that are not empty.
 struct LookupJob {
   /// If `is_uniform`, all channels have the function of the first.
@@ -119,8 +136,10 @@ struct LookupJob {
   int channels;
 };
 
-void run_transfer_of_bytes(const TransferOfBytes& transfer, const ConstImageView& src, const ImageView& dst,
-                           bool keep_alpha, Stream stream);
+class Check;
+
+void run_transfer_of_bytes(const Check& check, const TransferOfBytes& transfer, const ConstImageView& src,
+                           const ImageView& dst, bool keep_alpha, Stream stream);
 
 namespace cpu {
 void look_up(const LookupJob& job, const Tables& tables);

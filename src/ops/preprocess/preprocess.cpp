@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/gpu.hpp"
+#include "core/recorder.hpp"
 #include "ops/color/color.hpp"
 #include "ops/preprocess/job.hpp"
 #include "ops/texture/bridge.hpp"
@@ -175,6 +176,39 @@ Source shorten(const Source& source, const ResizePlan& plan, Stream stream, Texe
   return {source.format, picture_of(storage), {0, 0, storage.width(), storage.height()}};
 }
 
+void record_frame(const Source& source, const TensorView& dst, s64 image, const PreprocessOptions& options) {
+  if (dst.channel_step != dst.row_step * dst.size.height)
+    kCheck.fail(ErrorCode::step, "in a pipeline, dst's planes must lie one below another; see TensorView::stacked");
+  const ImageView planes(plane_of(dst, image, 0).data(), {dst.size.width, dst.size.height * dst.channels}, dst.row_step,
+                         dst.type, 1, dst.device);
+  const auto run_batch = [=, channels = dst.channels](std::span<const StageCall> calls) {
+    TensorView tensor = TensorView::stacked(calls[0].dst[0], channels);
+    if (calls.size() > 1) {
+      tensor.stack.reset();
+      tensor.batch = std::ssize(calls);
+      tensor.batch_step = calls[1].dst[0].row(0) - calls[0].dst[0].row(0);
+      if (std::abs(tensor.batch_step) < std::abs(tensor.channel_step) * channels) return false;
+    }
+    std::vector<PreprocessInput> inputs;
+    for (const StageCall& call : calls) {
+      const ImageView& own = call.dst[0];
+      if (calls.size() > 1 && (own.row(0) - calls[0].dst[0].row(0) != std::ssize(inputs) * tensor.batch_step ||
+                               own.step() != tensor.row_step))
+        return false;
+      inputs.push_back({{source.format, call.src[0], call.src[1], call.src[2], call.src[3]}, source.crop});
+    }
+    preprocess(inputs, tensor, options, calls[0].stream);
+    return true;
+  };
+  const auto& read = source.picture.planes;
+  record_whole({.name = kCheck.operation(),
+                .reads = {read.begin(), read.end()},
+                .writes = {planes},
+                .run = [=](const StageCall& call) { run_batch({&call, 1}); },
+                .reaches_texels = true,
+                .run_batch = run_batch});
+}
+
 }  // namespace
 
 TensorView TensorView::stacked(const ImageView& planes, int channels, s64 batch) {
@@ -237,6 +271,10 @@ void preprocess(std::span<const PreprocessInput> inputs, const TensorView& tenso
 
   std::vector<Source> sources(inputs.size());
   for (s64 i = 0; i < dst.batch; ++i) sources[i] = check_input(inputs[i], i, dst);
+  if (dst.device == kRecordingDevice) {
+    for (s64 i = 0; i < dst.batch; ++i) record_frame(sources[i], dst, i, options);
+    return;
+  }
   TexelBridge bridge(stream);
   if (dst.stack)
     dst = with_steps(kCheck, TensorView::stacked(bridge.destination(*dst.stack, false), dst.channels, dst.batch));

@@ -1,5 +1,6 @@
 #include "ops/regions/labels.hpp"
 
+#include "core/recorder.hpp"
 #include "opp/integral.hpp"
 #include "ops/each_place.hpp"
 #include "ops/statistics/results.hpp"
@@ -54,6 +55,12 @@ void label_into(const ConstImageView& src, const ImageView& dst, const SignalVie
                 Stream stream) {
   check_labelling(Check("label"), {"src", src}, IntegerTypes::kTypes, dst, count, options.connectivity);
   if (src.empty()) return count.empty() ? void() : fill(0, count, {}, stream);
+  if (is_recorded(dst)) {
+    const auto again = [=](const StageCall& call) {
+      label_into(call.src[0], call.dst[0], as_signal(call.dst[1]), options, call.stream);
+    };
+    return record_whole({"label", {src}, {dst, count}, again});
+  }
   LabelJob job{{Plane(src), size_of(src.type())}, {Plane(dst)}, options.connectivity == Connectivity::eight, false, 0};
   IntegerTypes::visit(src.type(), [&]<class T>(T) {
     job.has_background = options.background && std::in_range<T>(*options.background);

@@ -1,5 +1,6 @@
 #include "ops/regions/tally.hpp"
 
+#include "core/recorder.hpp"
 #include "ops/each_place.hpp"
 #include "ops/statistics/results.hpp"
 
@@ -34,6 +35,10 @@ void measure_regions_into(const ConstImageView& labels, const ImageView& table, 
   check_plane(check, {"labels", labels}, LabelTypes::kTypes);
   check_results(check, {"table", table}, kColumns, {"labels", labels});
   check_plane(check, {"table", table}, TypeSet<double>::kTypes, kColumns * kMaxRegionPixels);
+  if (is_recorded(table)) {
+    const auto again = [=](const StageCall& call) { measure_regions_into(call.src[0], call.dst[0], call.stream); };
+    return record_whole({"measure_regions", {labels}, {table}, again});
+  }
   const Temporary<Tally> tallies = tally_regions(labels, 1, table.height(), stream);
   for_each_place(labels.device(), {table.height(), 1}, stream, WriteRegion{tallies.data(), SinkRows(table)});
 }

@@ -1,5 +1,6 @@
 #include "ops/regions/watershed.hpp"
 
+#include "core/recorder.hpp"
 #include "ops/each_place.hpp"
 #include "ops/statistics/results.hpp"
 
@@ -31,6 +32,12 @@ void watershed_into(const ConstImageView& src, const ImageView& dst, const Signa
                     const WatershedOptions& options, Stream stream) {
   check_labelling(Check("watershed"), {"src", src}, HeightTypes::kTypes, dst, count, options.connectivity);
   if (src.empty()) return count.empty() ? void() : fill(0, count, {}, stream);
+  if (is_recorded(dst)) {
+    const auto again = [=](const StageCall& call) {
+      watershed_into(call.src[0], call.dst[0], as_signal(call.dst[1]), options, call.stream);
+    };
+    return record_whole({"watershed", {src}, {dst, count}, again});
+  }
   find_minima(src, dst, options.connectivity, stream);
   number_roots(Plane(dst), Counts(count), src.device(), stream);
 }

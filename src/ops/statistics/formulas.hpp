@@ -136,10 +136,15 @@ struct MeasurePlan {
 
 namespace cpu {
 void measure(const MeasurePlan& plan);
-}
+/// The two halves of that. The first totals are one for each lane of each slot.
+std::vector<Total> total(const MeasurePlan& plan, const ImagesToCompare& images);
+void write_results(const MeasurePlan& plan, const Total* totals, int image, s64 area);
+}  // namespace cpu
 
 namespace cuda {
 void measure(const MeasurePlan& plan, const SignalView& scratch, Stream stream);
-}
+/// Merges the totals that so many blocks have left for each image, and writes the results.
+void write_results(const MeasurePlan& plan, const Total* totals, int blocks, Stream stream);
+}  // namespace cuda
 
 }  // namespace opp

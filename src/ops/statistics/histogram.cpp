@@ -1,6 +1,7 @@
 #include "ops/statistics/histogram.hpp"
 
 #include "core/operands.hpp"
+#include "core/recorder.hpp"
 #include "opp/statistics.hpp"
 #include "ops/each_place.hpp"
 
@@ -35,6 +36,24 @@ void check_bins(const Histogram& histogram, s64 index, const Argument& src) {
                " bins need one more");
 }
 
+void record_histograms(const ConstImageView& src, const std::vector<Histogram>& histograms,
+                       const HistogramOptions& options) {
+  Stage stage{check.operation(), {src, options.mask}, {}, {}};
+  for (const Histogram& one : histograms) {
+    stage.reads.emplace_back(std::optional<ConstImageView>(one.edges));
+    stage.writes.push_back(one.counts);
+  }
+  stage.run = [=](const StageCall& call) {
+    std::vector<Histogram> moved = histograms;
+    for (std::size_t i = 0; i < moved.size(); ++i) {
+      moved[i].counts = as_signal(call.dst[i]);
+      if (moved[i].edges) moved[i].edges = as_signal(call.src[2 + i]);
+    }
+    histogram(call.src[0], moved, {call.optional_src(1), options.include_high}, call.stream);
+  };
+  record_whole(std::move(stage));
+}
+
 }  // namespace
 
 void histogram(const ConstImageView& src, const std::vector<Histogram>& histograms, const HistogramOptions& options,
@@ -47,6 +66,7 @@ void histogram(const ConstImageView& src, const std::vector<Histogram>& histogra
   if (lanes < 1 || lanes > src.channels())
     check.fail(ErrorCode::channels, "there are ", lanes, " histograms, but src has ", src.channels(), " channels");
   for (s64 i = 0; i < lanes; ++i) check_bins(histograms[i], i, {"src", src});
+  if (is_recorded(src)) return record_histograms(src, histograms, options);
 
   PrepareBins prepare{};
   Buffer edges[4];

@@ -1,6 +1,7 @@
 #include "ops/statistics/integral.hpp"
 
 #include "core/check.hpp"
+#include "core/recorder.hpp"
 #include "opp/exchange.hpp"
 #include "opp/integral.hpp"
 #include "ops/each_place.hpp"
@@ -43,6 +44,10 @@ void integral(const ConstImageView& src, const ImageView& dst, const IntegralOpt
                src.size());
   check.disjoint({"src", src}, {"dst", dst});
   if (src.empty()) return fill(options.start, dst, {}, stream);
+  if (is_recorded(dst)) {
+    const auto again = [=](const StageCall& call) { integral(call.src[0], call.dst[0], options, call.stream); };
+    return record_whole({check.operation(), {src}, {dst}, again});
+  }
   const SumJob job = job_for(src, dst, options, true);
   run_on(src.device(), [&] { cpu::integrate(job); }, [&] { cuda::integrate(job, stream); });
 }
@@ -53,6 +58,12 @@ void running_sum(const ConstSignalView& src, const SignalView& dst, const Runnin
   check.same_size({"src", src}, {"dst", dst});
   check.disjoint_or_in_place({"src", src}, {"dst", dst});
   if (src.empty()) return;
+  if (is_recorded(dst)) {
+    const auto again = [=](const StageCall& call) {
+      running_sum(as_signal(call.src[0]), as_signal(call.dst[0]), options, call.stream);
+    };
+    return record_whole({check.operation(), {src}, {dst}, again});
+  }
   const SumJob job = job_for(src, dst, {}, options.exclusive);
   run_on(src.device(), [&] { cpu::sum_along(job); }, [&] { cuda::sum_along(job, stream); });
 }

@@ -1,6 +1,7 @@
 #include "ops/statistics/match.hpp"
 
 #include "core/check.hpp"
+#include "core/recorder.hpp"
 #include "opp/exchange.hpp"
 #include "opp/integral.hpp"
 #include "opp/similarity.hpp"
@@ -41,6 +42,12 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
                     const MatchOptions& options, Stream stream) {
   check_match({"src", src}, {"pattern", pattern}, {"dst", dst}, options);
   if (dst.empty()) return;
+  if (is_recorded(dst)) {
+    const auto again = [=](const StageCall& call) {
+      match_template(call.src[0], call.src[1], call.dst[0], options, call.stream);
+    };
+    return record_whole({"match_template", {src, pattern}, {dst}, again, options.keep_alpha});
+  }
   using enum MatchMethod;
   const Device device = src.device();
   const auto [width, height] = pattern.size();

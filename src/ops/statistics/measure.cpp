@@ -94,12 +94,16 @@ class Planner {
     }
   }
 
-  void run(Stream stream) {
-    if (plan_.passes.empty()) return;
+  const MeasurePlan& finish() {
     // The pass for crossings leaves out a column.
     const auto counting =
         std::ranges::find_if(plan_.passes, [](const Pass& pass) { return pass.term != Term::crossing; });
     if (options_.mask && counting != plan_.passes.end()) plan_.formulas.count_slot = slot_for(*counting, kCount);
+    return plan_;
+  }
+
+  void run(Stream stream) {
+    if (finish().passes.empty()) return;
     run_on(src_.device(), [&] { cpu::measure(plan_); }, [&] { cuda::measure(plan_, options_.scratch, stream); });
   }
 
@@ -202,6 +206,26 @@ void check_statistic(const Name& name, Statistic statistic, const ConstImageView
   if (statistic == quality_index) check.type_among({"options.other", *options.other}, RealTypes::kTypes);
 }
 
+void record_measuring(const ConstImageView& src, const std::vector<Measurement>& measurements, MeasureOptions options,
+                      const MeasurePlan& plan) {
+  Stage stage{check.operation(), {src, options.other, options.mask}, {}, {}};
+  for (const Measurement& measurement : measurements) stage.writes.push_back(measurement.dst);
+  options.scratch = {};
+  stage.run = [=](const StageCall& call) {
+    MeasureOptions moved = options;
+    moved.other = call.optional_src(1);
+    moved.mask = call.optional_src(2);
+    std::vector<Measurement> results = measurements;
+    for (std::size_t i = 0; i < results.size(); ++i) results[i].dst = as_signal(call.dst[i]);
+    measure_into(call.src[0], results, moved, call.stream);
+  };
+  stage.works_in_parts = false;
+  stage.period = 0;
+  if (plan.requests.size() == measurements.size() && std::ranges::all_of(plan.passes, suits_any_order))
+    stage.job = plan;
+  record(std::move(stage));
+}
+
 }  // namespace
 
 void measure_into(const ConstImageView& src, const std::vector<Measurement>& measurements,
@@ -223,7 +247,7 @@ void measure_into(const ConstImageView& src, const std::vector<Measurement>& mea
   const Size size = src.empty() ? Size() : is_one_row ? Size{src.width() * src.height(), 1} : src.size();
   Planner planner(src, {{SourceRows(src), SourceRows(options.other.value_or(src)), size}}, options);
   for (const Measurement& measurement : measurements) planner.add(measurement);
-  planner.run(stream);
+  is_recorded(src) ? record_measuring(src, measurements, options, planner.finish()) : planner.run(stream);
 }
 
 std::vector<std::vector<double>> measure(const ConstImageView& src, const std::vector<Statistic>& statistics,

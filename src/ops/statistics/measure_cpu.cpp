@@ -280,14 +280,20 @@ namespace opp::cpu {
 
 HWY_EXPORT(measure_image);
 
+std::vector<Total> total(const MeasurePlan& plan, const ImagesToCompare& images) {
+  return HWY_DYNAMIC_DISPATCH(measure_image)(plan, images);
+}
+
+void write_results(const MeasurePlan& plan, const Total* totals, int image, s64 area) {
+  for (const Request& request : plan.requests) {
+    for (int lane = 0; lane < plan.formulas.results(); ++lane) plan.formulas.write(request, totals, image, lane, area);
+  }
+}
+
 void measure(const MeasurePlan& plan) {
   for (int image = 0; image < plan.job.images.count; ++image) {
     const ImagesToCompare images = plan.job.images.at(image);
-    const std::vector<Total> totals = HWY_DYNAMIC_DISPATCH(measure_image)(plan, images);
-    for (const Request& request : plan.requests) {
-      for (int lane = 0; lane < plan.formulas.results(); ++lane)
-        plan.formulas.write(request, totals.data(), image, lane, images.size.width * images.size.height);
-    }
+    write_results(plan, total(plan, images).data(), image, images.size.width * images.size.height);
   }
 }
 

@@ -110,6 +110,11 @@ inline bool has_own_kernel(const Pass& pass) {
   return is_plain && !is_inexact && pass.term <= Term::product && is_among(MeasuredTypes{}, type);
 }
 
+/// Whether a pass has a kernel of its own whose totals are the same in any order, as all are but sums of floats.
+inline bool suits_any_order(const Pass& pass) {
+  return has_own_kernel(pass) && (pass.a.type <= Type::s16 || pass.has_only(kExtremes | 1 << kInside));
+}
+
 /// Floats are summed as differences from a pivot, which is one of them. These are the sums of the floats themselves.
 struct PivotedSums {
   OPP_HD Precise of_values() const { return Precise{pivot, 0} * Precise{count, 0} + Precise{sum, 0}; }

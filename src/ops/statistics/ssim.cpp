@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/recorder.hpp"
 #include "ops/each_place.hpp"
 #include "ops/statistics/listed.hpp"
 #include "ops/statistics/results.hpp"
@@ -107,6 +108,12 @@ void ssim_into(const ConstImageView& src, const ConstImageView& other, const Sig
   if (smaller(src.width(), src.height()) < least)
     check.fail(ErrorCode::size, "src is ", src.size(), ", but needs ", least, " pixels a side to hold a window",
                options.multiscale ? " at its last scale" : "");
+  if (is_recorded(dst)) {
+    const auto again = [=](const StageCall& call) {
+      ssim_into(call.src[0], call.src[1], as_signal(call.dst[0]), options, call.stream);
+    };
+    return record_whole({"ssim", {src, other}, {dst}, again});
+  }
   run(job, src.device(), stream);
 }
 

@@ -64,6 +64,25 @@ void test_constant(CompareJob& job, Comparison comparison, const Constant& const
   test_within(job, low, high, src);
 }
 
+void record_test(Stage stage, const CompareJob& job, Type type) {
+  Formula& formula = stage.formulas.emplace_back();
+  RealTypes::visit(type, [&]<class T>(T) {
+    CompareFamily<T>(job).visit([&]<class Tests>(const Tests& test) {
+      formula = {Code(test), {job.inputs.values, job.inputs.values + Tests::kInputs}};
+      if (job.joined == 1) return;
+      formula.form = Formula::Form::pixels;
+      // The members do not depend on the number of channels.
+      visit_int<2, 3, 4>(job.joined, [&](auto channels) {
+        const auto joined = bits_as<Joined<4>>(Joined<channels.value>(job));
+        formula.functor = {"opp::JoinedTests",
+                           {name_in_code<Tests>(), std::to_string(job.joined)},
+                           JoinedTests<Tests, 4>{test, joined}};
+      });
+    });
+  });
+  record(std::move(stage));
+}
+
 void run(CompareJob& job, const ConstImageView& src, const ImageView& dst, Stream stream) {
   job.size = walk_size_of_inputs(dst.channels(), dst, job.inputs.values, src.channels());
   run_on(dst.device(), [&] { cpu::compare(src.type(), job); }, [&] { cuda::compare(src.type(), job, stream); });
@@ -86,7 +105,8 @@ void compare(const ConstImageView& src, Comparison comparison, const Operand& va
 
   job.inputs[0] = image_input(src);
   job.inverts = comparison == Comparison::not_equal;
-  if (other.is_known() && is_integer(src.type()) && !other.suits(src.type())) {
+  // A range suits any constant, and so any that a pipeline is later given.
+  if (other.is_known() && is_integer(src.type()) && (!other.suits(src.type()) || is_recorded(dst))) {
     test_constant(job, comparison, other.constant, src);
   } else {
     job.inputs[1] = other.input(src.type());
@@ -95,7 +115,12 @@ void compare(const ConstImageView& src, Comparison comparison, const Operand& va
                                                                                      : Test::less_equal;
     if (comparison >= Comparison::greater_equal) std::swap(job.inputs[0], job.inputs[1]);
   }
-  run(job, src, dst, stream);
+  if (!is_recorded(dst)) return run(job, src, dst, stream);
+  Stage stage{check.operation(), {src}, {dst}, {}};
+  stage.run = [=, kept = record_operand(value, stage)](const StageCall& call) {
+    compare(call.src[0], comparison, operand_at(kept, call.src[1]), call.dst[0], options, call.stream);
+  };
+  record_test(std::move(stage), job, src.type());
 }
 
 void in_range(const ConstImageView& src, const Scalar& low, const Scalar& high, const ImageView& dst,
@@ -109,7 +134,11 @@ void in_range(const ConstImageView& src, const Scalar& low, const Scalar& high, 
   if (dst.empty()) return;
   job.inputs[0] = image_input(src);
   test_within(job, Constant(low), Constant(high), src);
-  run(job, src, dst, stream);
+  if (!is_recorded(dst)) return run(job, src, dst, stream);
+  const auto again = [=](const StageCall& call) {
+    in_range(call.src[0], low, high, call.dst[0], options, call.stream);
+  };
+  record_test({check.operation(), {src}, {dst}, again}, job, src.type());
 }
 
 }  // namespace opp

@@ -143,6 +143,21 @@ struct Joined {
   u8 inversion;
 };
 
+/// A test of each of C channels, and their joining.
+template <class Tests, int C>
+struct JoinedTests {
+  template <class... Pixels>
+  OPP_HD Array<u8, 1> operator()(const Pixels&... pixels) const {
+    Array<u8, C> results;
+    OPP_UNROLL
+    for (int c = 0; c < C; ++c) results[c] = test(pixels[c]...);
+    return {joined(results)};
+  }
+
+  Tests test;
+  Joined<C> joined;
+};
+
 namespace cpu {
 void threshold(Type type, const ThresholdJob& job);
 void compare(Type type, const CompareJob& job);

@@ -66,6 +66,24 @@ void limit_magnitudes(const Check& check, const ConstImageView& src, const Image
           dst, {.keep_alpha = options.keep_alpha}, stream, {below.value ? 1.0 : 0.0, above.value ? 1.0 : 0.0});
 }
 
+void record_threshold(const Check& check, const ConstImageView& src, const ConstImageView* other, const ImageView& dst,
+                      const ThresholdOptions& options, const std::array<Constant, 4>& constants) {
+  Stage stage{check.operation(), {src}, {dst}, {}, options.keep_alpha};
+  stage.run = [=](const StageCall& call) {
+    call.src.size() == 1 ? threshold(call.src[0], call.dst[0], options, call.stream)
+                         : threshold_difference(call.src[0], call.src[1], call.dst[0], options, call.stream);
+  };
+  Formula& formula = stage.formulas.emplace_back();
+  RealTypes::visit(dst.type(), [&]<class T>(T) { formula.functor = Code(Limited<T, kMaxInputs>{}); });
+  formula.inputs = {image_input(src)};
+  for (const Constant& constant : constants) formula.inputs.push_back(constant.input(dst.type(), dst.channels()));
+  if (other != nullptr) {
+    stage.reads.emplace_back(*other);
+    formula.inputs.push_back(image_input(*other));
+  }
+  record(std::move(stage));
+}
+
 void run(const Check& check, const ConstImageView& src, const ConstImageView* other, const ImageView& dst,
          const ThresholdOptions& options, Stream stream) {
   const Argument destination{"dst", dst};
@@ -85,6 +103,7 @@ void run(const Check& check, const ConstImageView& src, const ConstImageView* ot
   if (is_complex(type)) return limit_magnitudes(check, src, dst, options, stream);
 
   const std::array<Constant, 4> constants = constants_for(options, type);
+  if (is_recorded(dst)) return record_threshold(check, src, other, dst, options, constants);
   ThresholdJob job{{image_input(src)},
                    other != nullptr         ? 6
                    : constants[0].count > 1 ? 5

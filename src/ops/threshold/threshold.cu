@@ -1,16 +1,5 @@
 #include "cuda/inputs.cuh"
-#include "ops/threshold/functors.hpp"
-
-namespace opp {
-
-OPP_DEVICE u32 on_words(const Limited<u8, 1>& functor, u32 values) {
-  const auto in_all = [&](int index) { return functor.same[index] * 0x01010101U; };
-  const u32 under = __vcmpltu4(values, in_all(0));
-  const u32 over = __vcmpgtu4(values, in_all(2));
-  return (in_all(1) & under) | (((in_all(3) & over) | (values & ~over)) & ~under);
-}
-
-}  // namespace opp
+#include "ops/threshold/word_functors.cuh"
 
 namespace opp::cuda {
 namespace {

@@ -1,0 +1,26 @@
+#include "recorded.hpp"
+
+#include "call.hpp"
+
+namespace opp::python {
+
+ImageFormat Recorded::format_for(const Extents& extents, Type type, bool is_planar) {
+  const auto channels = static_cast<int>(extents[kChannels]);
+  return {{extents[kColumns], extents[kImages] * extents[kRows] * (is_planar ? channels : 1)},
+          type,
+          is_planar ? 1 : channels};
+}
+
+Recorded::Recorded(const ImageView& image, const Layout& layout, const Extents& extents, bool is_planar)
+    : image(image),
+      letters(layout.letters()),
+      extents(extents),
+      is_planar(is_planar),
+      dimensions(layout.dimensions()),
+      shape(layout.arrange(extents)) {
+  const Index plane_bytes = image.step() * extents[kRows];
+  strides = layout.arrange({plane_bytes * (is_planar ? extents[kChannels] : 1), image.step(), image.pixel_bytes(),
+                            is_planar ? plane_bytes : size_of(image.type())});
+}
+
+}  // namespace opp::python

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "array.hpp"
+
+namespace opp::python {
+
+class Layout;
+
+/// An image of a pipeline that is being defined, as an array. Its planes, if it has any, lie one below another.
+struct Recorded {
+  static ImageFormat format_for(const Extents& extents, Type type, bool is_planar);
+
+  Recorded(const ImageView& image, const Layout& layout, const Extents& extents, bool is_planar);
+
+  ImageView image;
+  /// The layout's letters, and the extents in the order of Axis.
+  std::string letters;
+  Extents extents;
+  bool is_planar;
+  int dimensions;
+  Extents shape{};
+  Extents strides{};
+  /// What a result is to be reshaped to. No stage can take it then.
+  nb::object final_shape = nb::none();
+};
+
+}  // namespace opp::python

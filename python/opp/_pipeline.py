@@ -1,0 +1,317 @@
+"""Chains of operations that run in as few passes as they allow. docs/pipelines.md explains them."""
+
+import copy
+import operator
+import pickle
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from . import _core, _frameworks
+from ._types import DType, Layout
+
+_PICKLE_VERSION = 1
+_MOST_STAGES = 1024
+_MOST_DEFINITIONS = 16
+_NOT_STAGES = ("Margin", "Pipeline", "Placeholder", "info", "set_cpu_threads", "set_cpu_instruction_set")
+
+
+class Margin(NamedTuple):
+    """A tile needs `x` and `y` more pixels on each side, and with those must start at a multiple of `alignment`.
+
+    >>> pipeline = opp.Pipeline()
+    >>> _ = pipeline.stage(opp.box_filter, pipeline.input((48, 64), "uint8"), (7, 3))
+    >>> pipeline.margin()
+    Margin(x=3, y=1, alignment=1)
+    """
+
+    x: int
+    y: int
+    alignment: int
+
+
+class _Format(NamedTuple):
+    layout: str
+    shape: tuple[int, ...]
+    dtype: str
+    is_planar: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Placeholder:
+    """An input of a pipeline, the result of a stage, or a constant.
+
+    >>> pipeline = opp.Pipeline()
+    >>> slope = pipeline.stage(opp.differentiate, pipeline.input((48, 64), "uint8"), x=1)
+    >>> slope.shape, slope.dtype
+    ((48, 64), 'int16')
+    """
+
+    _owner: object = field(repr=False)
+    #: The number of an array, or the name of a constant.
+    _key: int | str
+    shape: tuple[int, ...] = ()
+    dtype: str = ""
+
+
+class _Stage(NamedTuple):
+    """In the arguments, {"use": key} stands for a placeholder."""
+
+    name: str
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
+
+
+def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """`value` with change(leaf) in place of each leaf of its tuples and lists."""
+    if isinstance(value, tuple | list):
+        return (list if isinstance(value, list) else tuple)(_mapped(item, change) for item in value)
+    return change(value)
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, tuple | list):
+        for item in value:
+            yield from _leaves(item)
+    else:
+        yield value
+
+
+def _uses(stage: _Stage) -> list[int | str]:
+    return [leaf["use"] for leaf in _leaves([stage.arguments, *stage.keywords.values()]) if isinstance(leaf, dict)]
+
+
+def _call(number: int, stage: _Stage, values: Mapping[int | str, Any]) -> Any:
+    def fill(tree: Any) -> Any:
+        return _mapped(tree, lambda leaf: values[leaf["use"]] if isinstance(leaf, dict) else leaf)
+
+    try:
+        operation = getattr(sys.modules["opp"], stage.name)
+        result = operation(*fill(stage.arguments), **{name: fill(value) for name, value in stage.keywords.items()})
+        if not all(isinstance(leaf, _core.Recorded) for leaf in _leaves(result)):
+            raise TypeError("its result is not an array that is made from a placeholder")
+    except (TypeError, ValueError) as error:
+        cause = str(error).removeprefix(f"{stage.name}: ")
+        raise type(error)(f"Pipeline: stage {number}, {stage.name}: {cause}") from None
+    return result
+
+
+def _target(device: object) -> tuple[str, int | None]:
+    if not (match := re.fullmatch(r"(cpu|cuda)|(cuda):(\d+)|(sm)_(\d+)", str(device))):
+        raise ValueError(f"Pipeline: device is {device!r}, but must be like 'cpu', 'cuda', 'cuda:1' or 'sm_90'")
+    kind, *number = (group for group in match.groups() if group is not None)
+    return kind, int(number[0]) if number else None
+
+
+def _snapshot(value: Any) -> Any:
+    """The caller may change a kernel or a table afterwards."""
+    return _mapped(value, copy.deepcopy)
+
+
+class Pipeline:
+    """Ordinary operations as stages, which give the same bytes as they do one by one, in fewer passes over memory.
+
+    >>> pipeline = opp.Pipeline()
+    >>> image = pipeline.input((4, 4), "uint8")
+    >>> inverse = pipeline.stage(opp.bitwise_not, image)
+    >>> scaled = pipeline.stage(opp.multiply, inverse, pipeline.constant("gain", 2))
+    >>> pipeline(np.uint8([[250, 245]])).tolist(), pipeline(np.uint8([[250, 245]]), gain=0.4).tolist()
+    ([[10, 20]], [[2, 4]])
+    """
+
+    # Pickles name the class by this, whichever file it is in.
+    __module__ = "opp"
+
+    def __init__(self) -> None:
+        self._identity = object()
+        #: Of each array, in the order in which inputs and stages made them. A statistic has none.
+        self._formats: list[_Format | None] = []
+        self._inputs: list[int] = []
+        #: With the number of each one's first result.
+        self._stages: list[tuple[_Stage, int]] = []
+        self._constants: dict[str, Any] = {}
+        self._outputs: list[int] = []
+        self._last_results: list[int] = []
+        self._definitions: dict[object, _core.Definition] = {}
+        self._lock = threading.Lock()
+
+    def input(self, shape: Sequence[int], dtype: DType, *, layout: Layout | None = None) -> Placeholder:
+        """The next argument of a run. The stages are checked with this shape and dtype; a run may bring others, or a
+        batch. `layout` is "W", "HW", "HWC" or "CHW", and by default follows from the shape as it does elsewhere."""
+        shape = tuple(map(operator.index, shape))
+        is_planar = len(shape) == 3 and shape[2] > 4 >= shape[0]
+        letters = layout or ("CHW" if is_planar else {1: "W", 2: "HW"}.get(len(shape), "HWC"))
+        if letters not in ("W", "HW", "HWC", "CHW") or len(letters) != len(shape) or min(shape) < 1:
+            raise ValueError(
+                f"Pipeline: shape is {shape}, but must be that of one {letters} image; a run takes batches"
+            )
+        given = _Format(letters, shape, _frameworks.dtype_name(dtype), letters == "CHW" and shape[0] > 1)
+        _core.record_stages([given], lambda arrays, _: arrays)
+        self._inputs.append(len(self._formats))
+        return self._add_array(given, shape, given.dtype)
+
+    def constant(self, name: str, value: Any) -> Placeholder:
+        """Any argument of a stage that is no image. A run changes it with a keyword of this name."""
+        if not name.isidentifier() or name in ("out", "device") or name in self._constants:
+            raise ValueError(f"Pipeline: {name!r} cannot name a constant; it must be a new keyword")
+        self._constants[name] = _snapshot(value)
+        return Placeholder(self._identity, name)
+
+    def stage(self, operation: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        """Adds a call of one of opp's functions, with placeholders for its images. It is checked at once, and returns
+        a placeholder for each array that the function would."""
+        name = getattr(operation, "__name__", repr(operation))
+        if name in _NOT_STAGES or getattr(sys.modules["opp"], name, None) is not operation:
+            raise TypeError(f"Pipeline: {name} is not one of opp's operations, such as opp.add")
+        if keywords.get("out") is not None:
+            raise ValueError(
+                f"Pipeline: stage {len(self._stages) + 1}, {name}: a stage makes its own result; leave out= away"
+            )
+
+        def encode(leaf: Any) -> Any:
+            return {"use": self._key_of(leaf)} if isinstance(leaf, Placeholder) else _snapshot(leaf)
+
+        return self._add_stage(
+            _Stage(name, _mapped(arguments, encode), {key: _mapped(value, encode) for key, value in keywords.items()})
+        )
+
+    def output(self, *results: Placeholder) -> None:
+        """Chooses what a run returns: one array, or a tuple of several. By default it is the last stage's result."""
+        keys = [self._key_of(result) for result in results]
+        if not keys or not all(isinstance(key, int) for key in keys):
+            raise ValueError("Pipeline: the outputs must be one or more results of stages")
+        self._outputs = [int(key) for key in keys]
+        self._definitions.clear()
+
+    def __call__(self, *inputs: Any, out: Any = None, **constants: Any) -> Any:
+        """Runs where the inputs live. An input with one more dimension is a batch, whose items share those without."""
+        if len(inputs) != len(self._inputs) or not inputs:
+            raise TypeError(f"Pipeline: {len(inputs)} inputs are given, but it has {len(self._inputs)}")
+        wanted = len(self._outputs or self._last_results)
+        outs = [None] * wanted if out is None else list(out) if isinstance(out, tuple | list) else [out]
+        if len(outs) != wanted:
+            raise ValueError(f"Pipeline: out has {len(outs)} arrays, but there are {wanted} results")
+        shapes: list[tuple[int, ...] | None] = []
+
+        def prepare(signature: object) -> tuple[_core.Definition, list[Any]]:
+            definition = self._definition(signature, constants)
+            shapes.extend(definition.final_shapes)
+            return definition, [given if shape is None else None for given, shape in zip(outs, shapes, strict=True)]
+
+        results, count = _core.run_pipeline(inputs, [given.layout for given in self._input_formats()], prepare)
+        for i, (given, shape) in enumerate(zip(outs, shapes, strict=True)):
+            if shape is not None:
+                results[i] = results[i].reshape(shape if count is None else (count, *shape))
+            if given is not None and given is not results[i]:
+                if tuple(given.shape) != tuple(results[i].shape):
+                    raise ValueError(
+                        f"Pipeline: out has shape {tuple(given.shape)}, but must have {tuple(results[i].shape)}"
+                    )
+                _frameworks.assign(given, results[i])
+                results[i] = given
+        return results[0] if wanted == 1 else tuple(results)
+
+    def compile(self, device: object = "cuda") -> int:
+        """Does ahead of time what the first run on `device` would, and returns how many kernels were in no cache.
+        "sm_90" fills the disk cache for that kind of GPU, on a machine that need not have one."""
+        return _core.compile_pipeline(self._definition(self._input_formats(), {}), *_target(device))
+
+    def explain(self, device: object = "cpu") -> str:
+        """The passes on "cpu", "cuda" or such as "sm_90", and the bytes that they move for the inputs' own shapes."""
+        return _core.explain_pipeline(self._definition(self._input_formats(), {}), *_target(device))
+
+    def margin(self, **constants: Any) -> Margin:
+        """How to cut an image into tiles whose results are those of the whole. Raises if a stage cannot be tiled."""
+        return Margin(*_core.pipeline_margin(self._definition(self._input_formats(), constants)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        made: list[tuple[int, tuple[Any, ...]]] = [(first, ("stage", *stage)) for stage, first in self._stages]
+        made += [(key, ("input", *given[:3])) for key, given in zip(self._inputs, self._input_formats(), strict=True)]
+        steps = [step for _, step in sorted(made, key=operator.itemgetter(0))]
+        return {"version": _PICKLE_VERSION, "constants": self._constants, "steps": steps, "outputs": self._outputs}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["version"] > _PICKLE_VERSION:
+            raise ValueError(f"Pipeline: this one was pickled in format {state['version']}, which needs a later OPP")
+        Pipeline.__init__(self)
+        self._constants = dict(state["constants"])
+        for kind, first, second, third in state["steps"]:
+            if kind == "input":
+                self.input(second, third, layout=first)
+            else:
+                self._add_stage(_Stage(first, second, third))
+        self._outputs = list(state["outputs"])
+
+    def _key_of(self, placeholder: object) -> int | str:
+        if not isinstance(placeholder, Placeholder) or placeholder._owner is not self._identity:
+            raise ValueError(f"Pipeline: {placeholder!r} is not a placeholder of this pipeline")
+        return placeholder._key
+
+    def _input_formats(self) -> tuple[_Format, ...]:
+        return tuple(given for key in self._inputs if (given := self._formats[key]))
+
+    def _add_array(self, given: _Format | None, shape: tuple[int, ...], dtype: str) -> Placeholder:
+        self._formats.append(given)
+        self._definitions.clear()
+        return Placeholder(self._identity, len(self._formats) - 1, shape, dtype)
+
+    def _add_stage(self, stage: _Stage) -> Any:
+        """Checks it alone, on inputs like its arrays, so that the time does not grow with the stages before it."""
+        number = len(self._stages) + 1
+        arrays = {key: self._formats[key] for key in _uses(stage) if isinstance(key, int)}
+        if number > _MOST_STAGES:
+            raise ValueError(f"Pipeline: the limit is {_MOST_STAGES} stages")
+        if not arrays or None in arrays.values():
+            cause = (
+                "it takes a statistic, which can only be an output" if arrays else "it takes no placeholder of an image"
+            )
+            raise ValueError(f"Pipeline: stage {number}, {stage.name}: {cause}")
+        returned = []
+
+        def replay(recorded: list[_core.Recorded], _: object) -> list[_core.Recorded]:
+            values: dict[int | str, Any] = dict(zip(arrays, recorded, strict=True))
+            values.update(self._constants.items())
+            returned.append(_call(number, stage, values))
+            return list(_leaves(returned))
+
+        def add(array: _core.Recorded) -> Placeholder:
+            if array.final_shape is not None:
+                return self._add_array(None, array.final_shape, array.dtype)
+            return self._add_array(
+                _Format(array.layout, array.shape, array.dtype, array.is_planar), array.shape, array.dtype
+            )
+
+        _core.record_stages(list(arrays.values()), replay)
+        first = len(self._formats)
+        self._stages.append((stage, first))
+        result = _mapped(returned[0], add)
+        self._last_results = list(range(first, len(self._formats)))
+        return result
+
+    def _definition(self, signature: object, changes: dict[str, Any]) -> _core.Definition:
+        key = (signature, pickle.dumps(changes) if changes else b"")
+        if (definition := self._definitions.get(key)) is not None:
+            return definition
+        if unknown := changes.keys() - self._constants.keys():
+            raise TypeError(f"Pipeline: there is no constant {min(unknown)!r}; it has {sorted(self._constants)}")
+        if not self._stages and not self._outputs:
+            raise ValueError("Pipeline: it has no stage")
+
+        def replay(recorded: list[_core.Recorded], note_constant: Callable[[], None]) -> list[_core.Recorded]:
+            values: dict[int | str, Any] = dict(zip(self._inputs, recorded, strict=True))
+            values.update((self._constants | changes).items())
+            for number, (stage, first) in enumerate(self._stages, 1):
+                if any(isinstance(use, str) for use in _uses(stage)):
+                    note_constant()
+                values.update(enumerate(_leaves(_call(number, stage, values)), first))
+            return [values[result] for result in self._outputs or self._last_results]
+
+        definition = _core.record_stages(signature, replay)
+        with self._lock:
+            if len(self._definitions) >= _MOST_DEFINITIONS:
+                del self._definitions[next(iter(self._definitions))]
+            self._definitions[key] = definition
+        return definition

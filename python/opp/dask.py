@@ -1,0 +1,87 @@
+"""Pipelines on Dask arrays, for images that are larger than memory or than one machine. It needs dask[array]."""
+
+import operator
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from . import _core
+from ._frameworks import dtype_name
+from ._pipeline import Pipeline
+
+# With fewer, a function could take a tile's rows or columns for channels.
+_LEAST_LENGTH = 5
+
+
+def _tiled(chunks: Sequence[int], least: int, alignment: int) -> tuple[int, ...]:
+    """The same chunks as far as possible, each starting at a multiple of `alignment`, and none under `least`."""
+    length = sum(chunks)
+    edges = [0]
+    for edge in accumulate(chunks):
+        if edges[-1] + least <= (aligned := edge - edge % alignment) <= length - least:
+            edges.append(aligned)
+    return tuple(end - start for start, end in pairwise([*edges, length]))
+
+
+def _run_tile(pipeline: Pipeline, constants: dict[str, Any], *tiles: Any) -> tuple[Any, ...]:
+    results = pipeline(*tiles, **constants)
+    return results if isinstance(results, tuple) else (results,)
+
+
+def apply(pipeline: Pipeline, *inputs: Any, **constants: Any) -> Any:
+    """What `pipeline(*inputs, **constants)` gives, as lazy Dask arrays that are made tile by tile.
+
+    The inputs have one height and width, and either all or none is a batch. The tiles are the first one's chunks, each
+    with the pipeline's margin from its neighbours. Raises at once, and names the stage, if one cannot be tiled.
+    """
+    arrays = [da.asarray(array) for array in inputs]
+    layouts = [given.layout for given in pipeline._input_formats()]
+    if len(arrays) != len(layouts) or not arrays:
+        raise TypeError(f"opp.dask: {len(arrays)} inputs are given, but the pipeline has {len(layouts)}")
+    batch = "N" * (arrays[0].ndim > len(layouts[0]))
+    lengths: dict[str, int] = {}
+    for i, (array, layout) in enumerate(zip(arrays, layouts, strict=True)):
+        if array.ndim != len(batch + layout) or not all(length > 0 for length in array.shape):
+            raise ValueError(
+                f"opp.dask: inputs[{i}] has shape {array.shape}, but must be {batch + layout} with known lengths"
+            )
+        for axis, length in zip(batch + layout, array.shape, strict=True):
+            if axis != "C" and lengths.setdefault(axis, length) != length:
+                raise ValueError(f"opp.dask: inputs[{i}] has shape {array.shape}, but inputs[0] has {arrays[0].shape}")
+
+    shapes = [array.shape[len(batch) :] for array in arrays]
+    signature = tuple(
+        (layout, shape, dtype_name(array.dtype), layout == "CHW")
+        for layout, shape, array in zip(layouts, shapes, arrays, strict=True)
+    )
+    definition = pipeline._definition(signature, constants)
+    x, y, alignment = _core.pipeline_margin(definition)
+    margins = {axis: -(-margin // alignment) * alignment for axis, margin in (("W", x), ("H", y))}
+    chunks = dict(zip(batch + layouts[0], arrays[0].chunks, strict=True)) | {"C": -1}
+    chunks |= {
+        axis: _tiled(chunks[axis], max(margins[axis], _LEAST_LENGTH), alignment)
+        for axis in margins.keys() & chunks.keys()
+    }
+
+    def depths(axes: str) -> dict[int, int]:
+        return {i: margins[axis] if axis in margins and len(chunks[axis]) > 1 else 0 for i, axis in enumerate(axes)}
+
+    arguments: list[Any] = [pipeline, None, constants, None]
+    for i, (array, layout) in enumerate(zip(arrays, layouts, strict=True)):
+        tiles = array.rechunk(tuple(chunks[axis] for axis in batch + layout))
+        padded = da.overlap.overlap(tiles, depths(batch + layout), "none", allow_rechunk=False)
+        arguments += [padded, [axis if axis != "C" else f"C{i}" for axis in batch + layout]]
+    places = (batch + layouts[0]).replace("C", "")
+    together = da.blockwise(_run_tile, places, *arguments, concatenate=True, meta=np.empty((0,) * len(places), object))
+
+    results = []
+    for i, result in enumerate(definition.results):
+        axes = batch + result.layout
+        channels = {"C": result.shape[result.layout.index("C")]} if "C" in axes else {}
+        like = np.empty_like(arrays[0]._meta, result.dtype, shape=(0,) * len(axes))
+        own = da.blockwise(operator.getitem, axes, together, places, i, None, new_axes=channels, meta=like)
+        results.append(da.overlap.trim_internal(own, depths(axes), "none"))
+    return results[0] if len(results) == 1 else tuple(results)

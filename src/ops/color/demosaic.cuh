@@ -1,0 +1,191 @@
+#pragma once
+
+#include "cuda/access.cuh"
+#include "ops/color/demosaic.hpp"
+
+namespace opp::cuda {
+
+/// demosaiced<Demosaicing::directional> for two pixels of bytes, one in each half of a word. The results are in the
+/// halves' upper bytes, where no fraction can cross into the other half.
+template <bool kAtGreen, class At>
+OPP_DEVICE Array<u32, 3> directional_pair(const At& at) {
+  const u32 centre = at(0, 0);
+  const u32 across = at(-1, 0) + at(1, 0);
+  const u32 down = at(0, -1) + at(0, 1);
+  if (kAtGreen) return {across << 7, centre << 8, down << 7};
+  // Read as f16, integers below 2048 subtract and compare as they are, and one instruction does both halves.
+  const auto bend = [&](u32 far) {
+    u32 distance = 0;
+    asm("sub.f16x2 %0, %1, %2; abs.f16x2 %0, %0;" : "=r"(distance) : "r"(2 * centre), "r"(far));
+    return distance;
+  };
+  const auto is_less = [](u32 a, u32 b) {
+    u32 mask = 0;
+    asm("set.lt.u32.f16x2 %0, %1, %2;" : "=r"(mask) : "r"(a), "r"(b));
+    return mask;
+  };
+  const u32 bend_across = bend(at(-2, 0) + at(2, 0));
+  const u32 bend_down = bend(at(0, -2) + at(0, 2));
+  const auto chosen = [&](u32 mask) { return (across & mask) | (down & ~mask); };
+  return {centre << 8, (chosen(~is_less(bend_down, bend_across)) + chosen(is_less(bend_across, bend_down))) << 6,
+          (at(-1, -1) + at(1, -1) + at(-1, 1) + at(1, 1)) << 6};
+}
+
+/// A mosaic, read as pixels of C channels.
+template <class T, int C, Demosaicing kMethod>
+struct MosaicSource {
+  using Unit = Array<T, C>;
+  using Lanes = std::conditional_t<sizeof(T) == 4, s64, s32>;
+  static constexpr int kRun = kChunkBytes / sizeof(T);
+
+  /// A run of a row, and the two samples on each side.
+  struct Row {
+    OPP_DEVICE Lanes operator[](int x) const {
+      return x < 0 ? sides[x + 2] : x < kRun ? element_of<T>(run, x) : sides[x - kRun + 2];
+    }
+
+    /// Bytes x and x + 2, which have one colour, in the halves of a word.
+    OPP_DEVICE u32 pair(int x) const {
+      const auto within_word = [&](int first) { return __byte_perm(run[first / 4], 0, 0x4240 + 0x101 * (first % 4)); };
+      if (x < 0) return __byte_perm(sides[x + 2], run[0], 0x1610 + 0x100 * x);
+      if (x + 2 >= kRun) return __byte_perm(sides[x - kRun + 4], run[x / 4], 0x1014 + x % 4);
+      return x % 4 < 2 ? within_word(x) : __byte_perm(within_word(x - 2), within_word(x + 2), 0x5432);
+    }
+
+    Words<kChunkBytes> run;
+    Array<Lanes, 4> sides;
+  };
+
+  /// Each four pixels are two pairs, and the arithmetic of a pair takes no more instructions than one pixel's.
+  template <bool kStartsWithGreen>
+  OPP_DEVICE Array<Unit, kRun> paired_pixels(const Array<Row, 5>& rows, bool own_first) const {
+    Words<kRun * C> words;
+#pragma unroll
+    for (int k = 0; k < kRun / 4; ++k) {
+      auto even = directional_pair<kStartsWithGreen>([&](int x, int y) { return rows[y + 2].pair(4 * k + x); });
+      auto odd = directional_pair<!kStartsWithGreen>([&](int x, int y) { return rows[y + 2].pair(4 * k + 1 + x); });
+      if (!own_first) {
+        even = {even[2], even[1], even[0]};
+        odd = {odd[2], odd[1], odd[0]};
+      }
+      const auto zip = [](u32 a, u32 b) { return __byte_perm(a, b, 0x7351); };
+      const u32 alpha = job.alpha * 0x1000100;
+      const Array<u32, 4> twos =
+          C == 3 ? Array<u32, 4>{zip(even[0], even[1]), zip(even[2], odd[0]), zip(odd[1], odd[2])}
+                 : Array<u32, 4>{zip(even[0], even[1]), zip(even[2], alpha), zip(odd[0], odd[1]), zip(odd[2], alpha)};
+#pragma unroll
+      for (int i = 0; i < 2 * C; i += 2) {
+        words[C * k + i / 2] =
+            __byte_perm(twos[i % C], twos[(i + 1) % C], 0x5410 + 0x22 * (i / C) + 0x2200 * ((i + 1) / C));
+      }
+    }
+    return bits_as<Array<Unit, kRun>>(words);
+  }
+
+  template <bool kStartsWithGreen>
+  OPP_DEVICE Array<Unit, kRun> pixels(const Array<Row, 5>& rows, bool own_first) const {
+    if constexpr (sizeof(T) == 1 && kMethod == Demosaicing::directional)
+      return paired_pixels<kStartsWithGreen>(rows, own_first);
+    else
+      return single_pixels<kStartsWithGreen>(rows, own_first);
+  }
+
+  template <bool kStartsWithGreen>
+  OPP_DEVICE Array<Unit, kRun> single_pixels(const Array<Row, 5>& rows, bool own_first) const {
+    Array<Unit, kRun> result;
+#pragma unroll
+    for (int i = 0; i < kRun; ++i) {
+      const auto at = [&](int x, int y) { return rows[y + 2][i + x]; };
+      const Lanes white = job.white;
+      const auto colors = (i % 2 == 0) == kStartsWithGreen ? demosaiced<kMethod, true>(at, white)
+                                                           : demosaiced<kMethod, false>(at, white);
+      result[i][0] = static_cast<T>(own_first ? colors[0] : colors[2]);
+      result[i][1] = static_cast<T>(colors[1]);
+      result[i][2] = static_cast<T>(own_first ? colors[2] : colors[0]);
+      if constexpr (C == 4) result[i][3] = static_cast<T>(job.alpha);
+    }
+    return result;
+  }
+
+  __device__ __noinline__ s64 mirrored_row(s64 y) const {
+    return border_index(job.top + y, job.src_size.height, Border::mirror);
+  }
+
+  /// A row of a run near a side of the mosaic.
+  __device__ __noinline__ Row load_edge_row(s64 x, s64 y) const {
+    const auto* row = reinterpret_cast<const T*>(job.row(y));
+    const s64 room = job.src_size.width - job.left - x;
+    const auto at = [&](int i) { return row[i < room + 2 ? job.column(x + i) : 0]; };
+    Array<T, kRun> samples;
+#pragma unroll
+    for (int i = 0; i < kRun; ++i) samples[i] = at(i);
+    return {bits_as<Words<kChunkBytes>>(samples), {at(-2), at(-1), at(kRun), at(kRun + 1)}};
+  }
+
+  template <int N>
+  OPP_DEVICE Array<Unit, N> load(s64 x, s64 y, int /*count*/) const {
+    const s64 start = job.left + x;
+    const s64 room = job.src_size.width - start;
+    const s64 step = job.src.step;
+    Array<Row, 5> rows;
+    if (start != 1 && (room == N || room >= N + 2)) {
+      Array<const u8*, 5> runs;
+      if (job.top + y >= 2 && job.top + y + 2 < job.src_size.height) {
+#pragma unroll
+        for (int r = 0; r < 5; ++r) runs[r] = job.src.row(job.top + y - 2) + start * sizeof(T) + r * step;
+      } else {
+#pragma unroll
+        for (int r = 0; r < 5; ++r) runs[r] = job.src.row(mirrored_row(y + r - 2)) + start * sizeof(T);
+      }
+      const bool aligned = (misalignment(runs[0], kChunkBytes) | (step & (kChunkBytes - 1))) == 0;
+#pragma unroll
+      for (int r = 0; r < 5; ++r) {
+        const auto* run = reinterpret_cast<const T*>(runs[r]);
+        if (start != 0) {
+          rows[r].sides[0] = run[-2];
+          rows[r].sides[1] = run[-1];
+        }
+        if (room != N) {
+          rows[r].sides[2] = run[N];
+          rows[r].sides[3] = run[N + 1];
+        }
+      }
+      if (aligned) {
+#pragma unroll
+        for (int r = 0; r < 5; ++r) set_chunk(rows[r].run, 0, *reinterpret_cast<const uint4*>(runs[r]));
+      } else {
+#pragma unroll
+        for (int r = 0; r < 5; ++r) rows[r].run = load_run<kChunkBytes>(runs[r], kChunkBytes, job.src.end);
+      }
+      // A run that starts or ends a row has its own mirror image.
+#pragma unroll
+      for (Row& row : rows.values) {
+        if (start == 0) {
+          row.sides[0] = row[2];
+          row.sides[1] = row[1];
+        }
+        if (room == N) {
+          row.sides[2] = row[N - 2];
+          row.sides[3] = row[N - 3];
+        }
+      }
+    } else {
+#pragma unroll
+      for (int r = 0; r < 5; ++r) rows[r] = load_edge_row(x, y + r - 2);
+    }
+    return pixels_of_rows(rows, y);
+  }
+
+  OPP_DEVICE Array<Unit, kRun> pixels_of_rows(const Array<Row, 5>& rows, s64 y) const {
+    // For bytes, choosing between red and blue at each pixel would cost a tenth of the time.
+    if (sizeof(T) == 1 && job.first_channel_x == 0)
+      return job.starts_with_green(y) ? pixels<true>(rows, false) : pixels<false>(rows, true);
+    if (sizeof(T) == 1) return job.starts_with_green(y) ? pixels<true>(rows, true) : pixels<false>(rows, false);
+    return job.starts_with_green(y) ? pixels<true>(rows, job.first_channel_x != 0)
+                                    : pixels<false>(rows, job.first_channel_x == 0);
+  }
+
+  DemosaicJob job;
+};
+
+}  // namespace opp::cuda

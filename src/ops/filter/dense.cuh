@@ -1,0 +1,148 @@
+#pragma once
+
+// The operations on tiles that visit each place of a window.
+
+#include "ops/filter/reals.cuh"
+
+namespace opp::cuda {
+
+/// A thread slides down kSlide rows of two columns, which lie a warp apart, once for each column of taps.
+template <class T>
+struct Dense : OnReals<T> {
+  using Sample = typename OnReals<T>::Sample;
+  static constexpr int kLeastWidth = 2 * kWarp;
+  static constexpr int kResults = 2 * kSlide;
+
+  Dense(const WindowJob& job, const DenseJob& dense) : OnReals<T>(job, dense.finish), dense(dense) {}
+
+  int shared_bytes(const WindowJob& job) const { return job.area() * 4; }
+
+  OPP_DEVICE void prepare(const WindowJob& job, const Tile& tile) const {
+    for (int i = static_cast<int>(threadIdx.x); i < job.area(); i += kTileThreads)
+      tile.shared<float>()[i] = dense.taps.template at<float>(i / job.height, i % job.height);
+  }
+
+  /// Each warp finds this for itself. The sum is exact as long as it matters.
+  OPP_DEVICE bool needs_doubles(const WindowJob& job, const Tile& tile) const {
+    if (!std::is_integral_v<T> || !dense.is_of_integers(job.src_type)) return false;
+    float total = 0;
+    for (int i = static_cast<int>(threadIdx.x % kWarp); i < job.area(); i += kWarp)
+      total += std::fabs(tile.shared<float>()[i]);
+    for (int distance = 1; distance < kWarp; distance *= 2) total += __shfl_xor_sync(~0U, total, distance);
+    return total * magnitude_of(job.src_type) >= kExactInFloat;
+  }
+
+  __device__ __noinline__ float exact_result(const WindowJob& job, const Sample* corner, int pitch) const {
+    double sum = -0.0;
+    for (int i = 0; i < job.width; ++i) {
+      for (int j = 0; j < job.height; ++j)
+        sum = std::fma(dense.taps.template at<double>(i, j), double{this->real(corner[j * pitch + i])}, sum);
+    }
+    return rounded_quotient(sum, this->finish, job.dst_type <= Type::s16);
+  }
+
+  OPP_DEVICE void compute(const WindowJob& job, const Tile& tile) const {
+    const bool in_doubles = needs_doubles(job, tile);
+
+    const int pitch = tile.tiling.pitch / sizeof(Sample);
+    tile.for_each(tile.tiling.width / 2, divide_up(tile.height, kSlide), [&](int plane, int pair, int j) {
+      const int x = pair + (pair & -kWarp);
+      const Sample* corner = tile.row<Sample>(plane, kSlide * j) + x;
+      Array<float, kResults> sums;
+      if (in_doubles) {
+#pragma unroll
+        for (int k = 0; k < kResults; ++k) sums[k] = exact_result(job, corner + k / 2 * pitch + k % 2 * kWarp, pitch);
+      } else {
+        visit_joining(dense.joining, [&](auto joining) {
+          for (float& sum : sums.values) sum = kNothingJoined<joining.value, float>;
+#pragma unroll 1
+          for (int i = 0; i < job.width; ++i) {
+            const float* taps = tile.shared<float>() + i * job.height;
+            const auto load = [&](int y) {
+              const Sample* row = corner + y * pitch + i;
+              return Array<float, 2>{this->real(row[0]), this->real(row[kWarp])};
+            };
+            slide(
+                job.height, load, [&](int k) { return taps[k]; },
+                [&](float tap, int y, const Array<float, 2>& values) {
+#pragma unroll
+                  for (int v = 0; v < 2; ++v) sums[2 * y + v] = joined<joining.value>(sums[2 * y + v], tap, values[v]);
+                });
+          }
+        });
+        this->divide(sums);
+      }
+      this->put_columns(job, tile, plane, x, kSlide * j, sums);
+    });
+  }
+
+  DenseJob dense;
+};
+
+/// Bytes take the weights of their differences from a table, which has a copy for each lane so that no two collide.
+template <class T>
+struct Bilateral : OnReals<T> {
+  using Sample = typename OnReals<T>::Sample;
+  static constexpr int kResults = kSlide;
+  static constexpr int kTableFloats = sizeof(T) == 1 ? 256 * kWarp : 0;
+
+  Bilateral(const WindowJob& job, const BilateralJob& bilateral)
+      : OnReals<T>(job, bilateral.finish), bilateral(bilateral) {}
+
+  int shared_bytes(const WindowJob& job) const { return (kTableFloats + job.area()) * 4; }
+
+  OPP_DEVICE void prepare(const WindowJob& job, const Tile& tile) const {
+    const int thread = static_cast<int>(threadIdx.x);
+    const float weight = bilateral.value_weight(static_cast<float>(thread));
+    for (int i = 0; i < kTableFloats / 256; i += 4)
+      *reinterpret_cast<float4*>(tile.shared<float>() + thread * kWarp + (i + 4 * thread) % kWarp) = {weight, weight,
+                                                                                                      weight, weight};
+    for (int i = thread; i < job.area(); i += kTileThreads)
+      tile.shared<float>()[kTableFloats + i] = bilateral.space_weight(i / job.height, i % job.height);
+  }
+
+  struct Pixel {
+    float value;
+    /// For bytes, how far into the table the value would lie.
+    u32 place;
+  };
+
+  OPP_DEVICE void compute(const WindowJob& job, const Tile& tile) const {
+    const int pitch = tile.tiling.pitch / sizeof(Sample);
+    const u32 table = tile.tiling.shared_start + threadIdx.x % kWarp * 4;
+    tile.for_each(tile.tiling.width, divide_up(tile.height, kSlide), [&](int plane, int x, int j) {
+      const Sample* corner = tile.row<Sample>(plane, kSlide * j) + x;
+      const auto pixel_at = [&](int i, int y) {
+        return Pixel{this->real(corner[y * pitch + i]), corner[y * pitch + i] * (4U * kWarp)};
+      };
+      Pixel centres[kSlide];
+#pragma unroll
+      for (int y = 0; y < kSlide; ++y) centres[y] = pixel_at(bilateral.radius, bilateral.radius + y);
+      Array<float, kSlide> sums{};
+      Array<float, kSlide> weights{};
+#pragma unroll 1
+      for (int i = 0; i < job.width; ++i) {
+        const float* spatial = tile.shared<float>() + kTableFloats + i * job.height;
+        slide(
+            job.height, [&](int y) { return pixel_at(i, y); }, [&](int k) { return spatial[k]; },
+            [&](float near, int y, const Pixel& pixel) {
+              if (!std::is_integral_v<T> && near == 0) return;
+              const float alike =
+                  sizeof(T) == 1
+                      ? *reinterpret_cast<const float*>(tile.memory + __usad(pixel.place, centres[y].place, table))
+                      : bilateral.value_weight(pixel.value - centres[y].value);
+              const float weight = near * alike;
+              sums[y] = std::fma(weight, pixel.value, sums[y]);
+              weights[y] += weight;
+            });
+      }
+#pragma unroll
+      for (int y = 0; y < kSlide; ++y) sums[y] = bilateral.result(sums[y], weights[y]);
+      this->put_columns(job, tile, plane, x, kSlide * j, sums);
+    });
+  }
+
+  BilateralJob bilateral;
+};
+
+}  // namespace opp::cuda

@@ -1,0 +1,205 @@
+#pragma once
+
+// Sums of integers and extremes over rectangles. Neighbouring windows share all but their ends, so a thread that makes
+// eight results pays for the rest once.
+
+#include "ops/filter/key_lanes.cuh"
+#include "ops/filter/reals.cuh"
+
+namespace opp::cuda {
+
+using Four = Array<u32, 4>;
+
+template <bool kSums, class V, int N>
+OPP_DEVICE Array<V, N> join(const Array<V, N>& a, const Array<V, N>& b) {
+  Array<V, N> result;
+#pragma unroll
+  for (int v = 0; v < N; ++v) {
+    if constexpr (kSums) {
+      result[v] = a[v] + b[v];
+    } else {
+      result[v] = smaller(a[v], b[v]);
+    }
+  }
+  return result;
+}
+
+/// The sums or the minima of kSlide neighbouring windows.
+template <bool kSums, class Load>
+OPP_DEVICE auto reduced(int count, const Load& load) {
+  using Values = decltype(load(0));
+  Array<Values, kSlide> results;
+  if (count < kSlide) {
+#pragma unroll
+    for (int i = 0; i < kSlide; ++i) results[i] = load(i);
+#pragma unroll 1
+    for (int k = 1; k < count; ++k) {
+#pragma unroll
+      for (int i = 0; i < kSlide; ++i) results[i] = join<kSums>(results[i], load(i + k));
+    }
+    return results;
+  }
+  Values running = load(kSlide - 1);
+#pragma unroll 4
+  for (int i = kSlide; i < count; ++i) running = join<kSums>(running, load(i));
+  results[kSlide - 1] = running;
+#pragma unroll
+  for (int i = kSlide - 2; i >= 0; --i) results[i] = join<kSums>(results[i + 1], load(i));
+#pragma unroll
+  for (int i = 1; i < kSlide; ++i) {
+    running = i == 1 ? load(count) : join<kSums>(running, load(count + i - 1));
+    results[i] = join<kSums>(results[i], running);
+  }
+  return results;
+}
+
+/// The same for four columns of samples, which stay two to a word where they fit.
+template <bool kSums, class Sample, class Load>
+OPP_DEVICE Array<Four, kSlide> reduced_columns(int count, const Load& load) {
+  if constexpr (sizeof(Sample) == 4) {
+    return reduced<kSums>(count, load);
+  } else if constexpr (sizeof(Sample) == 2 && kSums) {
+    return reduced<kSums>(count, [&](int y) {
+      const auto words = load(y);
+      return Four{words[0] & 0xffff, words[0] >> 16, words[1] & 0xffff, words[1] >> 16};
+    });
+  } else {
+    using Two = Array<std::conditional_t<kSums, u32, KeyPair>, 2>;
+    // Bytes need no masking. The high byte of a half decides a comparison, and a sum is parted afterwards.
+    const auto rows = bits_as<Array<Words<8>, kSlide>>(reduced<kSums>(count, [&](int y) {
+      const auto words = load(y);
+      if constexpr (sizeof(Sample) == 2) {
+        return bits_as<Two>(words);
+      } else {
+        return Two{words[0], __byte_perm(words[0], 0, kSums ? 0x4341 : 0x2200)};
+      }
+    }));
+    Array<Four, kSlide> results;
+#pragma unroll
+    for (int i = 0; i < kSlide; ++i) {
+      const auto [first, second] = rows[i].values;
+      const u32 even = first - (second << 8);
+      results[i] = kSums ? Four{even & 0xffff, second & 0xffff, even >> 16, second >> 16}
+                   : sizeof(Sample) == 2
+                       ? Four{first & 0xffff, first >> 16, second & 0xffff, second >> 16}
+                       : Four{second & 0xff, __byte_perm(first, 0, 0x4441), second >> 24, first >> 24};
+    }
+    return results;
+  }
+}
+
+template <bool kSums, class Sample, class Put>
+OPP_DEVICE void reduce_tile(const WindowJob& job, const Tile& tile, const Put& put) {
+  Turned::run<Sample>(
+      job, tile, [&](const auto& load) { return reduced_columns<kSums, Sample>(job.height, load); },
+      [&](const auto& load) { return reduced<kSums>(job.width, load); }, put);
+}
+
+template <class Bits>
+OPP_DEVICE void put_keys(const Tile& tile, int plane, int x, int y, const Array<u32, 32>& keys) {
+#pragma unroll
+  for (int r = 0; r < 4; ++r) {
+    AlignedWords<8 * sizeof(Bits)> row;
+#pragma unroll
+    for (int w = 0; w < 2 * int{sizeof(Bits)}; ++w) {
+      constexpr int kPerWord = 4 / sizeof(Bits);
+      row.words[w] = gather_word<sizeof(Bits)>(keys, [&](int i) { return (8 * r + w * kPerWord + i) * kPerWord; });
+    }
+    *reinterpret_cast<decltype(row)*>(tile.result_row(plane, y + r) + x * sizeof(Bits)) = row;
+  }
+}
+
+/// T is u8 or u16, or float for the u32 sums of a first pass. A dst of u32 gets the sums of the keys as they are.
+template <class T>
+struct Box : OnReals<T> {
+  static constexpr int kLeastBlocks = 3;
+
+  Box(const WindowJob& job, const WindowJob& whole, const Finish& finish)
+      : OnReals<T>(job, finish),
+        excess(whole.area() *
+               static_cast<u32>(Keying(whole.src_type, false).flip & (size_of(whole.src_type) == 1 ? 0xff : 0xffff))),
+        in_doubles(box_needs_doubles(whole.src_type, whole.area())) {}
+
+  int scratch_bytes(int width, int height, const WindowJob& job) const { return Turned::bytes(width, height, job); }
+
+  __device__ __noinline__ float exact_result(u32 sum, bool to_integer) const {
+    return rounded_quotient(static_cast<double>(s64{sum} - excess), this->finish, to_integer);
+  }
+
+  OPP_DEVICE void compute(const WindowJob& job, const Tile& tile) const {
+    reduce_tile<true, typename Box::Sample>(job, tile, [&](int plane, int x, int y, const Array<u32, 32>& sums) {
+      if (job.dst_type == Type::u32) return put_keys<u32>(tile, plane, x, y, sums);
+      Array<float, 32> values;
+      if (in_doubles) {
+#pragma unroll
+        for (int i = 0; i < 32; ++i) values[i] = exact_result(sums[i], job.dst_type <= Type::s16);
+      } else {
+#pragma unroll
+        for (int i = 0; i < 32; ++i) values[i] = static_cast<float>(static_cast<s32>(sums[i] - excess));
+        this->divide(values);
+      }
+      this->put_block(job, tile, plane, x, y, values);
+    });
+  }
+
+  /// What the keys of a signed type add to a sum.
+  u32 excess;
+  bool in_doubles;
+};
+
+/// A mask on the device is looked at here, so that the host need not wait to learn that it is a rectangle.
+template <class Key>
+struct Least : TileOperation<Key> {
+  static constexpr bool kMakesKeys = true;
+
+  explicit Least(const ExtremeJob& extreme)
+      : TileOperation<Key>{extreme.keying}, mask(extreme.mask), is_rectangle(extreme.is_rectangle) {}
+
+  int scratch_bytes(int width, int height, const WindowJob& job) const { return Turned::bytes(width, height, job); }
+  int shared_bytes(const WindowJob& job) const { return is_rectangle ? 0 : job.area(); }
+
+  OPP_DEVICE void prepare(const WindowJob& job, const Tile& tile) const {
+    for (int i = static_cast<int>(threadIdx.x); !is_rectangle && i < job.area(); i += kTileThreads)
+      tile.shared<s8>()[i] = mask.at<int>(i / job.height, i % job.height) != 0 ? 0 : -1;
+  }
+
+  OPP_DEVICE void compute(const WindowJob& job, const Tile& tile) const {
+    const s8* holes = tile.shared<s8>();
+    int has_holes = 0;
+    for (int i = static_cast<int>(threadIdx.x); !is_rectangle && i < job.area(); i += kTileThreads)
+      has_holes |= holes[i];
+    if (is_rectangle || __syncthreads_or(has_holes) == 0)
+      return reduce_tile<false, Key>(
+          job, tile, [&](int plane, int x, int y, const auto& keys) { put_keys<Key>(tile, plane, x, y, keys); });
+
+    const int apart = tile.tiling.width / 4;
+    const int pitch = tile.tiling.pitch / sizeof(Key);
+    tile.for_each(apart, divide_up(tile.height, kSlide), [&](int plane, int x, int j) {
+      Array<Four, kSlide> least;
+      for (Four& four : least.values) four = {~0U, ~0U, ~0U, ~0U};
+#pragma unroll 1
+      for (int i = 0; i < job.width; ++i) {
+        const Key* column = tile.row<Key>(plane, kSlide * j) + x + i;
+        slide(
+            job.height,
+            [&](int y) {
+              return Four{column[y * pitch], column[y * pitch + apart], column[y * pitch + 2 * apart],
+                          column[y * pitch + 3 * apart]};
+            },
+            [&](int k) { return holes[i * job.height + k] == 0; },
+            [&](bool counts, int y, const Four& keys) {
+              if (counts) least[y] = join<false>(least[y], keys);
+            });
+      }
+#pragma unroll
+      for (int k = 0; k < 4 * kSlide; ++k)
+        reinterpret_cast<Key*>(tile.result_row(plane, kSlide * j + k / 4))[x + k % 4 * apart] =
+            static_cast<Key>(least[k / 4][k % 4]);
+    });
+  }
+
+  Taps mask;
+  bool is_rectangle;
+};
+
+}  // namespace opp::cuda

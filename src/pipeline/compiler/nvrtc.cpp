@@ -1,0 +1,98 @@
+#include "pipeline/compiler/nvrtc.hpp"
+
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+#include <vector>
+
+#include "core/check.hpp"
+#include "pipeline/compiler/headers.hpp"
+
+namespace opp::pipeline {
+namespace {
+
+/// The functions of nvrtc.h that are used. They are declared here so that OPP builds with a toolkit that lacks it.
+class Nvrtc {
+ public:
+  struct Program;
+
+  static const Nvrtc& loaded() {
+    static const auto* const nvrtc = new Nvrtc;
+    return *nvrtc;
+  }
+
+  int (*count_architectures)(int*) = nullptr;
+  int (*get_architectures)(int*) = nullptr;
+  int (*create)(Program**, const char*, const char*, int, const char* const*, const char* const*) = nullptr;
+  int (*destroy)(Program**) = nullptr;
+  int (*compile)(Program*, int, const char* const*) = nullptr;
+  int (*get_log_size)(Program*, std::size_t*) = nullptr;
+  int (*get_log)(Program*, char*) = nullptr;
+  int (*get_binary_size)(Program*, std::size_t*) = nullptr;
+  int (*get_binary)(Program*, char*) = nullptr;
+  /// Empty if it was loaded.
+  std::string failure;
+
+ private:
+  Nvrtc() {
+    const char* chosen = std::getenv("OPP_NVRTC");
+    const std::string name =
+        chosen != nullptr && *chosen != 0 ? chosen : "libnvrtc.so." + std::to_string(CUDART_VERSION / 1000);
+    void* library = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    const auto find = [&]<class Function>(Function*& function, const char* symbol) {
+      function = library != nullptr ? reinterpret_cast<Function*>(dlsym(library, symbol)) : nullptr;
+      if (function == nullptr && failure.empty()) failure = dlerror();
+    };
+    find(count_architectures, "nvrtcGetNumSupportedArchs");
+    find(get_architectures, "nvrtcGetSupportedArchs");
+    find(create, "nvrtcCreateProgram");
+    find(destroy, "nvrtcDestroyProgram");
+    find(compile, "nvrtcCompileProgram");
+    find(get_log_size, "nvrtcGetProgramLogSize");
+    find(get_log, "nvrtcGetProgramLog");
+    find(get_binary_size, "nvrtcGetCUBINSize");
+    find(get_binary, "nvrtcGetCUBIN");
+  }
+};
+
+}  // namespace
+
+std::string obstacle_to_compiling(int architecture) {
+  const Nvrtc& nvrtc = Nvrtc::loaded();
+  if (!nvrtc.failure.empty())
+    return "NVRTC was not found (" + nvrtc.failure + "); install it, or name its file in OPP_NVRTC";
+  int count = 0;
+  nvrtc.count_architectures(&count);
+  std::vector<int> supported(count);
+  nvrtc.get_architectures(supported.data());
+  return std::ranges::count(supported, architecture) != 0
+             ? ""
+             : "this NVRTC does not know sm_" + std::to_string(architecture);
+}
+
+std::string compile_with_nvrtc(const std::string& source, int architecture) {
+  constexpr Check check("NVRTC");
+  const Nvrtc& nvrtc = Nvrtc::loaded();
+  Nvrtc::Program* program = nullptr;
+  if (nvrtc.create(&program, source.c_str(), "chain.cu", static_cast<int>(header_names().size()), header_texts().data(),
+                   header_names().data()) != 0)
+    check.fail(ErrorCode::out_of_memory, "a program could not be created");
+  const std::unique_ptr<Nvrtc::Program*, int (*)(Nvrtc::Program**)> owner(&program, nvrtc.destroy);
+  const std::string target = "--gpu-architecture=sm_" + std::to_string(architecture);
+  // Contraction is off as it is in the library. The headers' host functions are parsed as the device's, and never used.
+  const char* options[] = {
+      target.c_str(),    "--std=c++20",         "--fmad=false",      "--device-as-default-execution-space",
+      "--device-int128", "--no-source-include", "--disable-warnings"};
+  const bool compiled = nvrtc.compile(program, std::size(options), options) == 0;
+  std::size_t size = 0;
+  (compiled ? nvrtc.get_binary_size : nvrtc.get_log_size)(program, &size);
+  std::string result(size, 0);
+  (compiled ? nvrtc.get_binary : nvrtc.get_log)(program, result.data());
+  if (!compiled) check.fail(ErrorCode::cuda, "a pipeline's kernel did not compile:\n", result.c_str(), "\n", source);
+  return result;
+}
+
+}  // namespace opp::pipeline

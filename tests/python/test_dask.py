@@ -1,0 +1,64 @@
+import subprocess
+import sys
+
+import numpy as np
+import opp
+import pytest
+
+da = pytest.importorskip("dask.array")
+distributed = pytest.importorskip("dask.distributed")
+apply = pytest.importorskip("opp.dask").apply
+
+
+def developing():
+    """From a mosaic and a dark frame to sharp colours and their edges."""
+    pipeline = opp.Pipeline()
+    raw = pipeline.stage(opp.subtract, *(pipeline.input((64, 64), "uint16") for _ in range(2)))
+    rgb = pipeline.stage(opp.convert_color, raw, src_format="bayer_grbg", dst_format="rgb")
+    sharp = pipeline.stage(opp.unsharp_mask, rgb, pipeline.constant("sigma", 0.8), border="mirror")
+    gray = pipeline.stage(opp.convert_color, sharp, src_format="rgb", dst_format="gray")
+    pipeline.output(sharp, pipeline.stage(opp.differentiate, gray, x=1, border="constant"))
+    return pipeline
+
+
+def test_a_cluster_of_two_processes_gives_the_result_of_the_whole(rng):
+    raw, dark = rng.integers(0, 60000, (301, 257), np.uint16), rng.integers(0, 999, (301, 257), np.uint16)
+    lazy = apply(developing(), da.from_array(raw, (75, (3, 101, 150, 3))), da.from_array(dark, 40), sigma=1.5)
+    with distributed.Client(n_workers=2, threads_per_worker=1, processes=True, dashboard_address=None):
+        results = da.compute(*lazy)
+    for array, result, expected in zip(lazy, results, developing()(raw, dark, sigma=1.5), strict=True):
+        assert (array.shape, array.dtype, array.npartitions > 4) == (expected.shape, expected.dtype, True)
+        np.testing.assert_array_equal(result, expected)
+
+
+@pytest.mark.parametrize(
+    ("shape", "batch", "chunks"),
+    [((40, 50, 3), (), (7, 9, 1)), ((3, 40, 50), (), (2, 11, 2)), ((40, 50), (5,), (2, 13, 50)), ((3, 2), (), 1)],
+)
+def test_any_chunks_will_do(rng, shape, batch, chunks):
+    image = rng.random((*batch, *shape), np.float32)
+    pipeline = opp.Pipeline()
+    pipeline.stage(opp.box_filter, pipeline.stage(opp.median_filter, pipeline.input(shape, "float32"), 5), (3, 7))
+    np.testing.assert_array_equal(apply(pipeline, da.from_array(image, chunks)).compute(), pipeline(image))
+
+
+@pytest.mark.parametrize(
+    ("operation", "arguments", "keywords", "cause"),
+    [
+        (opp.rotate, (10,), {}, r"stage 2 \(rotate\) needs the whole image"),
+        (opp.measure, ("mean",), {}, r"stage 2 \(measure\) needs the whole image"),
+        (opp.box_filter, (3,), {"border": "wrap"}, r"stage 2 \(box_filter\) has a border that wraps"),
+        (opp.pad, (), {"top": 1}, r"stage 2 \(pad\) makes an image of another size"),
+    ],
+)
+def test_a_stage_that_cannot_be_tiled_is_refused(operation, arguments, keywords, cause):
+    pipeline = opp.Pipeline()
+    pipeline.stage(operation, pipeline.stage(opp.add, pipeline.input((9, 9), "uint8"), 1), *arguments, **keywords)
+    with pytest.raises(ValueError, match=cause):
+        apply(pipeline, da.zeros((99, 99), dtype="uint8"))
+
+
+def test_the_example_takes_an_image_larger_than_its_workers_memory(checkout, tmp_path):
+    pytest.importorskip("zarr")
+    output = subprocess.check_output([sys.executable, checkout / "examples/large_image.py", tmp_path], text=True)
+    assert output == "1.07 GB on workers with 1.00 GB; the seams agree: True\n"

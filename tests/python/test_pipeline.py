@@ -1,0 +1,170 @@
+import pickle
+
+import numpy as np
+import opp
+import pytest
+
+
+def sharpening(shape=(48, 64, 3)):
+    pipeline = opp.Pipeline()
+    image = pipeline.input(shape, "uint8")
+    detail = pipeline.stage(opp.subtract, image, pipeline.stage(opp.gaussian_blur, image, 1.0), dtype="int16")
+    pipeline.stage(opp.add, image, pipeline.stage(opp.multiply, detail, pipeline.constant("amount", 1.5)))
+    return pipeline
+
+
+def sharpen(image, amount=1.5, **layout):
+    detail = opp.subtract(image, opp.gaussian_blur(image, 1.0, **layout), dtype="int16", **layout)
+    return opp.add(image, opp.multiply(detail, amount, **layout), **layout)
+
+
+@pytest.fixture
+def rgb(rng):
+    return rng.integers(0, 256, (48, 64, 3), np.uint8)
+
+
+def test_it_gives_the_bytes_of_the_steps_in_each_library(library, rgb):
+    result = sharpening()(library.array(rgb), amount=(1, 2.5, -1))
+    assert type(result) is type(library.array(rgb))
+    np.testing.assert_array_equal(library.numpy(result), sharpen(rgb, (1, 2.5, -1)))
+
+
+VIEWS = {
+    "cropped": lambda image: image[3:-4, 5:-2],
+    "upside down": lambda image: image[::-1],
+    "bgr": lambda image: image[..., ::-1],
+    "every other": lambda image: image[:, ::2],
+    "planar": lambda image: image.transpose(2, 0, 1).copy().transpose(1, 2, 0),
+    "planar and cropped": lambda image: image.transpose(2, 0, 1).copy().transpose(1, 2, 0)[2:-3],
+    "one row": lambda image: image[:1],
+    "four channels": lambda image: image[..., [0, 1, 2, 0]],
+}
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_any_array_will_do_as_input_and_as_out(back_end, rgb, view):
+    image, out = VIEWS[view](back_end.array(rgb)), VIEWS[view](back_end.array(rgb * 0))
+    assert sharpening()(image, out=out) is out
+    np.testing.assert_array_equal(back_end.numpy(out), sharpen(VIEWS[view](rgb)))
+
+
+@pytest.mark.parametrize("layout", ["HWC", "CHW", "HW"])
+def test_a_batch_has_one_more_dimension(back_end, rng, layout):
+    shape = {"HWC": (20, 30, 3), "CHW": (3, 20, 30), "HW": (20, 30)}[layout]
+    batch = rng.integers(0, 256, (6, *shape), np.uint8)
+    result = sharpening(shape)(back_end.array(batch))
+    np.testing.assert_array_equal(back_end.numpy(result), sharpen(batch, layout="N" + layout))
+    assert sharpening(shape)(back_end.array(batch[:0])).shape == (0, *shape)
+
+
+def test_items_share_an_input_and_end_in_statistics(back_end, rng, rgb):
+    pipeline = opp.Pipeline()
+    difference = pipeline.stage(opp.absolute_difference, *(pipeline.input(rgb.shape, "uint8") for _ in range(2)))
+    pipeline.output(difference, *pipeline.stage(opp.measure, difference, ["sum", "maximum"]))
+    frames = rng.integers(0, 256, (5, *rgb.shape), np.uint8)
+    expected = np.abs(frames.astype(int) - rgb)
+    differences, sums, maxima = map(back_end.numpy, pipeline(back_end.array(frames), back_end.array(rgb)))
+    np.testing.assert_array_equal(differences, expected)
+    np.testing.assert_array_equal(sums, expected.sum((1, 2)))
+    np.testing.assert_array_equal(maxima, expected.max((1, 2)))
+    assert pipeline(back_end.array(frames[0]), back_end.array(rgb))[1].tolist() == sums[0].tolist()
+
+
+RGB, GRAY, NV12 = (48, 64, 3), (48, 64), (72, 64)
+TABLE = np.arange(255, -1, -1, dtype=np.uint8)
+CALLS = [
+    (RGB, "apply_curves", ([0, 100, 255], [5, 200, 250]), {}),
+    (GRAY, "canny", (50, 150), {}),
+    (RGB, "convert", (), {"dtype": "float16", "scale": 1 / 255}),
+    (RGB, "convert_color", (), {"src_format": "rgb", "dst_format": "nv12"}),
+    (NV12, "convert_color", (), {"src_format": "nv12", "dst_format": "bgra"}),
+    (NV12, "convert_color", (), {"src_format": "i420", "dst_format": "rgb", "chroma_filter": "linear"}),
+    (GRAY, "convert_color", (), {"src_format": "bayer_gbrg", "dst_format": "gray"}),
+    (RGB, "convolve", (np.ones((11, 11), np.float32) / 100,), {}),
+    (GRAY, "distance_transform", (), {}),
+    (RGB, "gradient", (), {}),
+    (GRAY, "harris_response", (), {}),
+    (RGB, "histogram", (16,), {}),
+    (GRAY, "histogram", ([0, 5, 90, 200],), {}),
+    (RGB, "integral", (), {}),
+    (GRAY, "label", (), {}),
+    (RGB, "lookup", (TABLE,), {}),
+    (RGB, "lookup_3d", (np.random.default_rng(0).random((5, 5, 5, 3), np.float32),), {}),
+    (GRAY, "measure", ("deviation",), {}),
+    (RGB, "morphology", ("top_hat", np.eye(5, dtype=bool)), {}),
+    (RGB, "pad", (), {"top": 2, "left": 5, "border": "wrap"}),
+    (NV12, "preprocess", (), {"format": "nv12", "width": 32, "height": 32, "mean": 0.5}),
+    (RGB, "pyramid_down", (), {}),
+    (RGB, "pyramid_up", (), {}),
+    (RGB, "resize", (), {"width": 20, "height": 7, "antialias": True}),
+    (RGB, "rotate", (30,), {}),
+    (RGB, "split_channels", (), {}),
+    (RGB, "transpose", (), {}),
+    (GRAY, "watershed", (), {}),
+]
+
+
+@pytest.mark.parametrize(("shape", "name", "arguments", "keywords"), CALLS, ids=[call[1] for call in CALLS])
+def test_an_operation_is_a_stage(back_end, rng, shape, name, arguments, keywords):
+    operation, image = getattr(opp, name), rng.integers(0, 256, shape, np.uint8)
+    pipeline = opp.Pipeline()
+    pipeline.stage(operation, pipeline.stage(opp.bitwise_not, pipeline.input(shape, "uint8")), *arguments, **keywords)
+    results, expected = pipeline(back_end.array(image)), operation(~image, *arguments, **keywords)
+    if not isinstance(expected, tuple):
+        results, expected = (results,), (expected,)
+    for result, wanted in zip(results, expected, strict=True):
+        np.testing.assert_array_equal(back_end.numpy(result), wanted, strict=True)
+
+
+def test_frames_become_a_batch_of_tensors(back_end, rng):
+    frames = rng.integers(0, 256, (5, *NV12), np.uint8)
+    options = {"format": "nv12", "width": 32, "height": 32}
+    pipeline = opp.Pipeline()
+    pipeline.stage(opp.preprocess, pipeline.input(NV12, "uint8"), **options)
+    np.testing.assert_array_equal(back_end.numpy(pipeline(back_end.array(frames))), opp.preprocess(frames, **options))
+
+
+def test_a_stage_keeps_its_own_copy_of_a_table(rgb):
+    table, pipeline = TABLE.copy(), opp.Pipeline()
+    pipeline.stage(opp.lookup, pipeline.input(rgb.shape, "uint8"), table)
+    table[:] = 0
+    np.testing.assert_array_equal(pipeline(rgb), ~rgb)
+
+
+def test_errors_name_the_stage_and_leave_the_pipeline_as_it_was(rgb):
+    pipeline = sharpening()
+    gray = pipeline.input((48, 64), "float32")
+    for error, text, call in [
+        (ValueError, "stage 5, gaussian_blur: sigma is -1", (opp.gaussian_blur, gray, -1)),
+        (TypeError, "stage 5, bitwise_not: .* float32", (opp.bitwise_not, gray)),
+        (
+            ValueError,
+            "stage 5, add: .*make both images of the pipeline",
+            (opp.add, gray, np.ones((48, 64), np.float32)),
+        ),
+        (ValueError, "stage 5, add: it takes no placeholder", (opp.add, rgb, 1)),
+        (ValueError, "stage 5, radial_profile: .*cannot be a stage", (opp.radial_profile, gray, (1, 1), 3)),
+        (ValueError, "not a placeholder of this pipeline", (opp.add, opp.Pipeline().input((2, 2), "uint8"), 1)),
+        (TypeError, "not one of opp's operations", (np.add, gray, 1)),
+    ]:
+        with pytest.raises(error, match=text):
+            pipeline.stage(*call)
+    floats = np.ones((48, 64), np.float32)
+    np.testing.assert_array_equal(pipeline(rgb, floats), sharpen(rgb))
+    with pytest.raises(TypeError, match="no constant 'gain'"):
+        pipeline(rgb, floats, gain=1)
+    with pytest.raises(ValueError, match="stage 3, multiply: value has 2"):
+        pipeline(rgb, floats, amount=(1, 2))
+    with pytest.raises(ValueError, match=r"inputs\[0\] has shape \(48, 64\), but must be HWC"):
+        pipeline(floats, floats)
+
+
+def test_it_pickles(rgb):
+    copy = pickle.loads(pickle.dumps(sharpening()))
+    np.testing.assert_array_equal(copy(rgb, amount=3), sharpen(rgb, 3))
+    assert copy.margin() == (4, 4, 1)
+
+
+def test_a_pickle_of_the_first_format_opens(checkout, rgb):
+    stored = pickle.loads((checkout / "tests/data/pipeline-1.pickle").read_bytes())
+    np.testing.assert_array_equal(stored(rgb), sharpen(rgb))
