@@ -11,7 +11,8 @@ GAINS = (2, 1, 2)
 MATRIX = np.array([[0.8, 0.1, -0.1], [-0.1, 1.2, -0.1], [0, -0.2, 0.8]], np.float32)
 GRAY_MEAN, GRAY_DEVIATION = 112.0, 57.0
 LEVEL = 25
-SIGMA, AMOUNT = 1.0, 1.5
+# That of NPP's fixed 5 x 5.
+SIGMA, AMOUNT = 1.4, 1.5
 
 NAMES = {
     "tensor": f"chain, {FRAMES} frames to a tensor",

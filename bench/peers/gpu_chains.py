@@ -218,8 +218,7 @@ class Chains:
             return image + (image - blurred) * chains.AMOUNT
 
         ran = partial(chains.sharpen(self.width, self.height), image, out=ours)
-        # NPP's 5 x 5 is a little wider than a sigma of 1.
-        return self.case("sharpen", ran, calls, (theirs,), pytorch, moved(image, ours), 15)
+        return self.case("sharpen", ran, calls, (theirs,), pytorch, moved(image, ours), 2)
 
     def six_stages(self, channels: int, dtype: Any) -> Case:
         image, out = (noise(self.height, self.width, channels, dtype=dtype) for _ in range(2))

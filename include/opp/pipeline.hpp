@@ -53,6 +53,9 @@ class OPP_API Stages {
   double constant(const std::string& name, double initial);
   std::vector<double> constants(const std::string& name, const std::vector<double>& initial);
 
+  /// What messages and explain() call the stages from here on, in place of their operations. Empty brings those back.
+  void name(const std::string& name);
+
   using Work = std::function<void(std::span<const ConstImageView> src, std::span<const ImageView> dst, Stream stream)>;
 
   /// Any other work as a stage, which is a pass of its own. In each run it gets these images in memory.

@@ -22,7 +22,7 @@ Extents extents_of(const Layout& layout, const std::vector<Index>& shape) {
 }
 
 /// `signature` has the layout, the shape, the dtype's name and whether it is planar for each input. `replay` takes a
-/// list of them, and a function to call before a stage that has a constant.
+/// list of them, and a function to call before each stage with its name and whether it has a constant.
 nb::object record_stages(H signature, H replay) {
   std::vector<Recorded> inputs;
   std::vector<ImageFormat> formats;
@@ -42,7 +42,11 @@ nb::object record_stages(H signature, H replay) {
                             view.device());
       input = {image, Layout(input.letters), input.extents, input.is_planar};
     }
-    results = nb::cast<std::vector<Recorded>>(replay(inputs, nb::cpp_function([&] { stages.constant("", 0); })));
+    const auto announce = [&](const std::string& name, bool has_constant) {
+      stages.name(name);
+      if (has_constant) stages.constant("", 0);
+    };
+    results = nb::cast<std::vector<Recorded>>(replay(inputs, nb::cpp_function(announce)));
     for (const Recorded& result : results) stages.output(result.image);
   });
   return nb::cast(Definition{std::move(pipeline), std::move(results)});

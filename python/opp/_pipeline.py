@@ -300,12 +300,11 @@ class Pipeline:
         if not self._stages and not self._outputs:
             raise ValueError("Pipeline: it has no stage")
 
-        def replay(recorded: list[_core.Recorded], note_constant: Callable[[], None]) -> list[_core.Recorded]:
+        def replay(recorded: list[_core.Recorded], announce: Callable[[str, bool], None]) -> list[_core.Recorded]:
             values: dict[int | str, Any] = dict(zip(self._inputs, recorded, strict=True))
             values.update((self._constants | changes).items())
             for number, (stage, first) in enumerate(self._stages, 1):
-                if any(isinstance(use, str) for use in _uses(stage)):
-                    note_constant()
+                announce(stage.name, any(isinstance(use, str) for use in _uses(stage)))
                 values.update(enumerate(_leaves(_call(number, stage, values)), first))
             return [values[result] for result in self._outputs or self._last_results]
 

@@ -74,6 +74,8 @@ struct Tile {
   int width;
   int height;
   int first_channel;
+  /// A kernel that knows better lets the compiler drop the code that compares results with their pixels.
+  bool may_compare = true;
 };
 
 OPP_DEVICE Tile own_tile(const WindowJob& job, const Tiling& tiling) {

@@ -20,7 +20,7 @@ s64 offset_of(const Graph& graph, int value) {
 }  // namespace
 
 std::ostream& operator<<(std::ostream& out, const Node& node) {
-  return node.number == 0 ? out << "a table" : out << "stage " << node.number << " (" << node.stage.name << ')';
+  return node.number == 0 ? out << "a table" : out << "the stage " << node.stage.name;
 }
 
 bool is_statistic(const Node& node) { return node.stage.job.type() == typeid(MeasurePlan); }
@@ -50,10 +50,20 @@ ImageView placed(const Graph& graph, int value, const ImageView& memory) {
 }
 
 Margin margin_of(const Graph& graph) {
+  constexpr const char* kOtherSize = " has images of different sizes, or parts of images";
   const auto refuse = [](const auto&... parts) {
     kCheck.fail(ErrorCode::option, parts..., ", so the pipeline cannot run on tiles");
   };
-  const Size size = graph.inputs.empty() ? Size() : graph.inputs[0].size;
+  const Size size = size_of(graph.nodes.back());
+  const auto is_tile = [&](int value) {
+    const ImageView& view = graph.values[value].view;
+    const ImageView& whole = graph.block_of(value).whole;
+    // The planes of an image may lie one below another.
+    const bool is_plane = view.channels() == 1 && whole.channels() == 1 && !crosses_rows(graph, value) &&
+                          whole.width() == size.width && whole.height() % size.height == 0;
+    return view.size() == size && !has_gaps(view) && offset_of(graph, value) % bytes_of(view) == 0 &&
+           (is_plane || bytes_of(view) == bytes_of(whole));
+  };
   for (const Node& node : graph.nodes) {
     if (node.number != 0 && node.stage.period == 0) refuse(node, " needs the whole image");
   }
@@ -64,7 +74,7 @@ Margin margin_of(const Graph& graph) {
     Margin own;
     for (const int value : node->writes) {
       if (value == kAbsent) continue;
-      if (graph.values[value].view.size() != size) refuse(*node, " makes an image of another size than the input's");
+      if (!is_tile(value)) refuse(*node, kOtherSize);
       const Margin& needed = margins[graph.values[value].block];
       own = {larger(own.x, needed.x), larger(own.y, needed.y)};
     }
@@ -75,7 +85,7 @@ Margin margin_of(const Graph& graph) {
       const bool is_held = producer >= 0 && graph.nodes[producer].number == 0;
       if (is_held && reach.kind == Reach::Kind::everything) continue;
       if (is_held || reach.kind == Reach::Kind::everything) refuse(*node, " reads all of an image");
-      if (view.size() != size || view.step() < 0) refuse(*node, " reads an image of another shape than the input's");
+      if (!is_tile(node->reads[k])) refuse(*node, kOtherSize);
       Margin needed = own;
       if (reach.kind == Reach::Kind::window) {
         if (reach.border == Border::wrap) refuse(*node, " has a border that wraps around");

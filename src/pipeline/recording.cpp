@@ -88,8 +88,11 @@ class detail::Recording final : public Recorder {
       written_[block].push_back(view);
     }
     const bool is_table = stage.reads.empty() && stage.name.empty();
+    if (!is_table && !name_.empty()) stage.name = name_;
     graph_.nodes.push_back({std::move(stage), is_table ? 0 : ++stages_});
   }
+
+  void name(const std::string& name) { name_ = name; }
 
   int next_number() const { return stages_ + 1; }
 
@@ -134,6 +137,7 @@ class detail::Recording final : public Recorder {
   /// For each block.
   std::vector<std::vector<ConstImageView>> written_;
   std::vector<ConstImageView> outputs_;
+  std::string name_;
   int stages_ = 0;
   bool has_constants_ = false;
 };
@@ -158,6 +162,8 @@ ImageView Stages::image(const ImageFormat& format) { return recording_.image(for
 SignalView Stages::signal(s64 length, Type type) { return as_signal(image({{length, 1}, type})); }
 
 void Stages::output(const ConstImageView& image) { recording_.output(image); }
+
+void Stages::name(const std::string& name) { recording_.name(name); }
 
 double Stages::constant(const std::string& name, double initial) { return constants(name, {initial})[0]; }
 

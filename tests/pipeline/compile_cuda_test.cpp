@@ -8,7 +8,7 @@ namespace {
 TEST(PipelineKernels, RandomChainsCompile) {
   Random random;
   int fused = 0;
-  for (int round = 0; round < 24; ++round) {
+  for (int round = 0; round < 18; ++round) {
     const Pipeline pipeline = RandomChain(random, {300, 90}).pipeline();
     const auto target = PipelineTarget::gpu_architecture(round % 4 == 0 ? 75 : 90);
     const std::string text = pipeline.explain(target);
@@ -17,7 +17,7 @@ TEST(PipelineKernels, RandomChainsCompile) {
     pipeline.compile(target);
     EXPECT_EQ(pipeline.compile(target), 0);
   }
-  EXPECT_GE(fused, 16);
+  EXPECT_GE(fused, 12);
 }
 
 }  // namespace

@@ -73,8 +73,9 @@ Pipeline sharpening(const ImageFormat& format) {
 }
 
 TEST_P(PipelineTest, RandomChainsEqualTheirSteps) {
-  // A GPU compiles for each.
-  for (int round = 0; round < (device.is_cuda() ? 60 : 300); ++round) {
+  // A GPU compiles for each chain, so it takes few. With --gtest_random_seed=N it takes others.
+  for (int skipped = 0; skipped < GTEST_FLAG_GET(random_seed); ++skipped) random.count(0, 1);
+  for (int round = 0; round < (device.is_cuda() ? 30 : 200); ++round) {
     const RandomChain chain(random, round % 25 == 0 ? Size{2300, 260} : Size{300, 90});
     const Pipeline pipeline = chain.pipeline();
     SCOPED_TRACE("round " + std::to_string(round) + ": " + pipeline.explain(device));
@@ -317,7 +318,7 @@ TEST(PipelineDefinition, ErrorsNameTheStage) {
                          [](Stages&, auto first) { measure(first, Statistic::sum); }));
   EXPECT_TRUE(
       is_refused(ErrorCode::device, "cannot be a stage", [](Stages&, auto first) { flood_fill(first, {0, 0}, 1); }));
-  EXPECT_TRUE(is_refused(ErrorCode::option, "stage 2 (mirror) needs the whole image",
+  EXPECT_TRUE(is_refused(ErrorCode::option, "the stage mirror needs the whole image",
                          [](Stages&, auto first) { mirror(first, first, Flip::both); }));
   EXPECT_TRUE(is_refused(ErrorCode::size, "the limit is 1024 stages", [](Stages&, auto first) {
     for (int i = 0; i < kMaxStages; ++i) add(first, 1, first);

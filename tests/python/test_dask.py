@@ -45,10 +45,10 @@ def test_any_chunks_will_do(rng, shape, batch, chunks):
 @pytest.mark.parametrize(
     ("operation", "arguments", "keywords", "cause"),
     [
-        (opp.rotate, (10,), {}, r"stage 2 \(rotate\) needs the whole image"),
-        (opp.measure, ("mean",), {}, r"stage 2 \(measure\) needs the whole image"),
-        (opp.box_filter, (3,), {"border": "wrap"}, r"stage 2 \(box_filter\) has a border that wraps"),
-        (opp.pad, (), {"top": 1}, r"stage 2 \(pad\) makes an image of another size"),
+        (opp.rotate, (10,), {}, "the stage rotate needs the whole image"),
+        (opp.measure, ("mean",), {}, "the stage measure needs the whole image"),
+        (opp.box_filter, (3,), {"border": "wrap"}, "the stage box_filter has a border that wraps"),
+        (opp.pad, (), {"top": 1}, "the stage pad has images of different sizes"),
     ],
 )
 def test_a_stage_that_cannot_be_tiled_is_refused(operation, arguments, keywords, cause):

@@ -34,6 +34,11 @@ int whole_length(double length) {
   return static_cast<int>(length);
 }
 
+void check_level(int width, int height, float rate) {
+  if (width < 0 || height < 0) throw Refusal(NPP_SIZE_ERROR, "nSrcROIWidth or nSrcROIHeight is negative");
+  check_rate(rate);
+}
+
 }  // namespace
 
 void convolve_pixels(Call& call, const Pixels& src, const Pixels& dst, Type taps_type, NppiSize roi, const void* taps,
@@ -146,14 +151,14 @@ void ascend_pyramid(Call& call, const Pixels& src, const Pixels& dst, NppiSize r
 
 void descended_size(int width, int height, NppiSize* size, float rate) {
   require_pointer(size, "pDstSizeROI");
-  check_rate(rate);
+  check_level(width, height, rate);
   *size = {whole_length(std::floor((width - 1.0) / rate) + 1), whole_length(std::floor((height - 1.0) / rate) + 1)};
 }
 
 void ascended_sizes(int width, int height, NppiSize* least, NppiSize* most, float rate) {
   require_pointer(least, "pDstSizeROIMin");
   require_pointer(most, "pDstSizeROIMax");
-  check_rate(rate);
+  check_level(width, height, rate);
   const NppiSize largest{whole_length(width * double{rate}), whole_length(height * double{rate})};
   *least = {whole_length((width - 1.0) * rate), whole_length((height - 1.0) * rate)};
   *most = largest;

@@ -83,7 +83,8 @@ void box_scratch_size(NppiSize roi, int /*channels*/, int* bytes) {
 
 void unsharp_scratch_size(float /*radius*/, float /*sigma*/, int* bytes) { give_size(bytes, kUnusedScratchBytes); }
 
-void median_scratch_size(Call& /*call*/, NppiSize roi, NppiSize /*size*/, Npp32u* bytes, int /*border*/) {
+void median_scratch_size(Call& /*call*/, NppiSize roi, NppiSize size, Npp32u* bytes, int /*border*/) {
+  if (size.width < 0 || size.height < 0) throw Refusal(NPP_MASK_SIZE_ERROR, "oMaskSize is negative");
   check_roi(roi);
   require_pointer(bytes, "nBufferSize");
   *bytes = 0;

@@ -53,8 +53,8 @@ struct Dense : OnReals<T> {
 #pragma unroll
         for (int k = 0; k < kResults; ++k) sums[k] = exact_result(job, corner + k / 2 * pitch + k % 2 * kWarp, pitch);
       } else {
-        visit_joining(dense.joining, [&](auto joining) {
-          for (float& sum : sums.values) sum = kNothingJoined<joining.value, float>;
+        visit_joining(dense.joining, [&]<Joining kJoining>(std::integral_constant<Joining, kJoining>) {
+          for (float& sum : sums.values) sum = kNothingJoined<kJoining, float>;
 #pragma unroll 1
           for (int i = 0; i < job.width; ++i) {
             const float* taps = tile.shared<float>() + i * job.height;
@@ -66,7 +66,7 @@ struct Dense : OnReals<T> {
                 job.height, load, [&](int k) { return taps[k]; },
                 [&](float tap, int y, const Array<float, 2>& values) {
 #pragma unroll
-                  for (int v = 0; v < 2; ++v) sums[2 * y + v] = joined<joining.value>(sums[2 * y + v], tap, values[v]);
+                  for (int v = 0; v < 2; ++v) sums[2 * y + v] = joined<kJoining>(sums[2 * y + v], tap, values[v]);
                 });
           }
         });

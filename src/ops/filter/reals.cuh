@@ -47,7 +47,7 @@ struct OnReals : TileOperation<std::conditional_t<sizeof(T) == 1, u8, std::condi
   /// Finishes four rows of eight pixels from (x, y) on, which are divided already.
   OPP_DEVICE void put_block(const WindowJob& job, const Tile& tile, int plane, int x, int y,
                             Array<float, 32>& values) const {
-    if (finish.kind != Finish::Kind::plain) {
+    if (tile.may_compare && finish.kind != Finish::Kind::plain) {
 #pragma unroll
       for (int i = 0; i < 32; ++i)
         values[i] = finish.compared(values[i], real(tile.row<typename OnReals::Sample>(

@@ -95,11 +95,9 @@ struct TransferOfBytes {
   bool decodes;
 };
 
-/// One of those with the type of its results. With kUniform, all channels have the function of the first.
-template <class Function, class Out, bool kUniform>
+/// One of those with the type of its results.
+template <class Function, class Out>
 struct LookedUp {
-  static constexpr bool kIsUniform = kUniform;
-
   template <class In>
   OPP_HD Out operator()(int channel, In value) const {
     if constexpr (std::is_same_v<Function, Tables>) {

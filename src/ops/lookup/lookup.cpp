@@ -52,8 +52,7 @@ void run(const Check& check, const ConstImageView& src, Stored stored, const Ima
   };
   Stage stage{check.operation(), {src}, {dst}, again, keep_alpha};
   for (const ConstImageView& view : stored) stage.reads.emplace_back(view, Reach::everything());
-  const Code functor("opp::LookedUp",
-                     {name_in_code<Function>(), name_in_code(dst.type()), is_uniform ? "true" : "false"}, function);
+  const Code functor("opp::LookedUp", {name_in_code<Function>(), name_in_code(dst.type())}, function);
   stage.formulas = {{functor, {image_input(src)}, Formula::Form::channels, bind}};
   record(std::move(stage));
 }

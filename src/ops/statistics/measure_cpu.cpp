@@ -209,9 +209,8 @@ class Measurer {
     if (pass.has(kInside) && job_.low[lane] <= job_.high[lane]) {
       const auto least = saturate<Sum>(sizeof(V) <= 2 ? std::ceil(job_.low[lane]) : job_.low[lane]);
       const auto most = saturate<Sum>(sizeof(V) <= 2 ? std::floor(job_.high[lane]) : job_.high[lane]);
-      add_sum(pass, kInside, lane, sum_in<s32>(count, [&](int i) {
-                                     return (terms[i] >= least) & (terms[i] <= most);
-                                   }) - (least <= 0 && most >= 0 ? count - selected_ : 0));
+      add_sum(pass, kInside, lane,
+              count_within(terms, count, least, most) - (least <= 0 && most >= 0 ? count - selected_ : 0));
     }
     if constexpr (std::is_floating_point_v<V>) {
       // Only beside the sum do the squares make a variance, which needs the pivot.

@@ -44,6 +44,19 @@ HWY_INLINE double sum_in(int count, const Addend& addend) {
   return static_cast<double>(sum);
 }
 
+/// Short integers are compared and counted in lanes of their own size. There are fewer than 2^16.
+template <class V, class Bound>
+double count_within(const V* values, int count, Bound least, Bound most) {
+  if constexpr (sizeof(V) <= 2) {
+    if (least > most || least > kHighest<V> || most < kLowest<V>) return 0;
+    const V low = saturate<V>(least);
+    const V high = saturate<V>(most);
+    return sum_in<u16>(count, [&](int i) { return static_cast<u8>((values[i] >= low) & (values[i] <= high)); });
+  } else {
+    return sum_in<s32>(count, [&](int i) { return (values[i] >= least) & (values[i] <= most); });
+  }
+}
+
 /// The sums of the values less the pivot, or else of the distances to `others`, and those of their squares.
 template <class T>
 PivotedSums moments_of_floats(const T* values, const T* others, int count, double pivot) {

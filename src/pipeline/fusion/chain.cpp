@@ -49,13 +49,12 @@ class Writer {
     add_member("extent", Code(FusedExtent{}));
     if (core_ != nullptr) add_member("core", core_->code);
     if (roles_.statistic == kAbsent) declarations_ += "  static constexpr NoTotals measuring{};\n";
-    for (const int n : roles_.before) add_pointwise(n, before_);
+    add_stages(roles_.before, before_);
     if (core_ != nullptr) {
       const std::string source = read(graph_.nodes[roles_.core], 0, before_);
       before_.body += text("    return ", source, ";\n");
     }
-    for (const int n : roles_.after)
-      n == roles_.core ? add_core() : n == roles_.statistic ? add_statistic() : add_pointwise(n, after_);
+    add_stages(roles_.after, after_);
     // The stores come last, so that a pipeline works in place.
     for (const int value : stored_by(graph_, span_)) {
       if (graph_.values[value].producer != roles_.statistic) add_store(value);
@@ -141,12 +140,7 @@ class Writer {
   std::string applied(int n, const Formula& formula, int channels, Side& side) {
     const Node& node = graph_.nodes[n];
     const std::string functor = new_name("functor");
-    Code code = formula.functor;
-    if (is_tabulated(node.stage)) {
-      code.type = text("Tabulated<", names_given_, ", ", channels, ", ", code.type, ">");
-      preparation_ += text("    ", functor, ".fill();\n");
-    }
-    const std::size_t offset = add_member(functor, code);
+    const std::size_t offset = add_member(functor, formula.functor);
     if (formula.bind) chain_.bound.push_back({n, offset});
     constexpr const char* kForms[] = {"on_elements<", "on_channels<", "on_pixels<"};
     std::string call = text(kForms[static_cast<int>(formula.form)], name_in_code(node.stage.writes[0].type()), ", ",
@@ -172,6 +166,34 @@ class Writer {
     const std::string pixels = new_name("pixels");
     side.body += text("    const auto ", pixels, " = ", expression, ";\n");
     for (int c = 0; c < channels; ++c) define(node.writes[c], text("channel_of(", pixels, ", ", c, ")"), side);
+  }
+
+  void add_stages(std::span<const int> nodes, Side& side) {
+    // More would take the shared memory that a stencil counts on.
+    constexpr int kMostTables = 4;
+    for (std::size_t count = 0; !nodes.empty(); nodes = nodes.subspan(larger<std::size_t>(count, 1))) {
+      const int n = nodes[0];
+      count = tables_ < kMostTables ? worth_a_table(graph_, nodes, span_) : 0;
+      if (count > 0) {
+        add_table(nodes.first(count), side);
+      } else {
+        n == roles_.core ? add_core() : n == roles_.statistic ? add_statistic() : add_pointwise(n, side);
+      }
+    }
+  }
+
+  /// The stages become a function, which each block calls for all 256 levels.
+  void add_table(std::span<const int> nodes, Side& side) {
+    const Node& first = graph_.nodes[nodes.front()];
+    const int result = graph_.nodes[nodes.back()].writes[0];
+    const int channels = first.stage.writes[0].channels();
+    Side inside;
+    inside.names[{first.reads[0], 0, 0}] = "levels";
+    for (const int n : nodes) add_pointwise(n, inside);
+    const std::string table = text("ByteTable<", tables_++, ", ", channels, ">::");
+    preparation_ += text("    ", table, "fill([&]<int N>(const Run<u8, ", channels, ", N>& levels) {\n", inside.body,
+                         "    return ", inside.names[{result, 0, 0}], ";\n    });\n");
+    define(result, text(table, "look_up(", read(first, 0, side), ")"), side);
   }
 
   void add_core() {
@@ -220,6 +242,7 @@ class Writer {
     chain_.threads = reduces ? kFusedReduceThreads : kFusedMapThreads;
     skeleton_ = reduces ? "run_reduction" : "run_map";
     if (core_ == nullptr) {
+      least_blocks_ = reduces && after_.widest_pixel <= 2 ? 2 : 0;
       // Single bytes take two chunks, which spreads what a thread does to start.
       chain_.run = shortened(after_.widest_pixel == 1 ? 32 : 16 / after_.smallest_element, after_, reduces ? 64 : 192);
       return;
@@ -233,6 +256,7 @@ class Writer {
       header_ = "stencil";
       skeleton_ = "run_stencil";
       chain_.threads = kFusedStencilThreads;
+      least_blocks_ = 4;
       // A thread stores for itself, and so takes no more than a chunk of each channel.
       chain_.run =
           shortened(larger(16 / larger(largest_result_element_, opp::size_of(stage.writes[0].type())), 4), after_, 96);
@@ -266,7 +290,7 @@ class Writer {
     return all + text(loader("After", "load_after", after_), "  template <int N, class Place, class Totals>\n",
                       "  OPP_DEVICE void after(const After<N>& loaded, const Place& place, Totals& totals) const {\n",
                       after_.body, "  }\n};\n}\n", "extern \"C\" __global__ void __launch_bounds__(", chain_.threads,
-                      core_ != nullptr && core_->kind == Core::Kind::stencil ? ", 3" : "",
+                      least_blocks_ > 0 ? text(", ", least_blocks_) : "",
                       ") fused(const __grid_constant__ opp::cuda::Chain chain) {\n  opp::cuda::", skeleton_,
                       "(chain);\n}\n");
   }
@@ -283,9 +307,12 @@ class Writer {
   Side after_;
   std::map<int, std::string> inputs_;
   int names_given_ = 0;
+  int tables_ = 0;
   s64 widest_result_ = 1;
   int largest_result_element_ = 1;
   int source_run_ = 0;
+  /// For a multiprocessor, which limits the registers. With 0 the compiler chooses; 1 would make it lavish.
+  int least_blocks_ = 0;
   const char* header_ = "map";
   const char* skeleton_ = nullptr;
 };

@@ -65,8 +65,11 @@ class StencilFinder {
     constexpr int kMostBytes = 38 << 10;
     const std::optional<cuda::Tiling> tiling = choose_tiling(job_, operation, false, kMostBytes);
     if (!tiling || is_wasteful(job_, *tiling)) return;
-    const std::vector arguments{name_in_code<Operation>(), name_in_code(job_.src_type), name_in_code(job_.dst_type),
-                                to_string(job_.channels),  to_string(job_.width),       to_string(job_.height)};
+    bool compares = false;
+    if constexpr (requires { operation.finish; }) compares = operation.finish.kind != Finish::Kind::plain;
+    const std::vector<std::string> arguments{
+        name_in_code<Operation>(), name_in_code(job_.src_type), name_in_code(job_.dst_type), to_string(job_.channels),
+        to_string(job_.width),     to_string(job_.height),      compares ? "true" : "false"};
     core = {Core::Kind::stencil,
             {"opp::cuda::StencilCore", arguments, cuda::StencilMembers<Operation>{job_, *tiling, operation}},
             1,
@@ -80,7 +83,9 @@ class StencilFinder {
 Core mosaic_core(const DemosaicJob& job, const ImageView& dst) {
   const std::string method = "opp::Demosaicing(" + to_string(static_cast<int>(job.method)) + ")";
   return {Core::Kind::mosaic,
-          {"opp::cuda::MosaicCore", {name_in_code(dst.type()), to_string(dst.channels()), method}, job},
+          {"opp::cuda::MosaicCore",
+           {name_in_code(dst.type()), to_string(dst.channels()), method, to_string(job.first_channel_x)},
+           job},
           6};
 }
 

@@ -39,8 +39,8 @@ inline bool can_fuse(const Graph& graph, const Cores& cores, Span span) {
   return roles_in(graph, cores, span).has_value();
 }
 
-/// Whether a block first makes a table of a stage's functor.
-bool is_tabulated(const Stage& stage);
+/// How many of the first nodes are together a function of one byte that is quicker to look up than to compute.
+std::size_t worth_a_table(const Graph& graph, std::span<const int> nodes, Span span);
 
 /// The pass refers to the graph. If there is neither a compiler nor a cached kernel, it is null, and `obstacle` says
 /// why.

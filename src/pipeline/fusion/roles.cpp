@@ -6,9 +6,10 @@ namespace {
 
 /// Past this, a pass of their own is quicker for the stages before a core.
 constexpr double kMostRereads = 6.5;
-constexpr int kMostTables = 4;
 /// A mosaic's runs are long, and the results of a warp of them pass through shared memory.
 constexpr s64 kMostMosaicPixelBytes = 16;
+/// A mosaic's kernel holds ten copies of the stages before it, and with more it takes seconds to compile.
+constexpr std::size_t kMostStagesBeforeMosaic = 1;
 
 bool fits_registers(const ConstImageView& view) { return view.channels() <= 4 && !is_complex(view.type()); }
 
@@ -39,16 +40,43 @@ bool reads_suit(const Graph& graph, const Node& node, Span span, bool is_core) {
   return std::ranges::all_of(node.stage.writes, fits_registers);
 }
 
+/// The only image of a stage that makes each element from the same element of that; or else kAbsent.
+int only_image(const Node& node) {
+  const Stage& stage = node.stage;
+  if (stage.formulas.empty() || stage.formulas[0].form == Formula::Form::pixels) return kAbsent;
+  int image = kAbsent;
+  for (std::size_t k = 0; k < node.reads.size(); ++k) {
+    if (node.reads[k] == kAbsent || stage.reads[k].reach.kind != Reach::Kind::pixel) continue;
+    if ((image != kAbsent && image != node.reads[k]) || stage.reads[k].view.channels() != stage.writes[0].channels())
+      return kAbsent;
+    image = node.reads[k];
+  }
+  return image;
+}
+
 }  // namespace
 
-bool is_tabulated(const Stage& stage) {
-  return !stage.formulas.empty() && stage.formulas[0].form == Formula::Form::channels &&
-         stage.reads[0].view.type() == Type::u8 && stage.writes[0].type() == Type::u8;
+std::size_t worth_a_table(const Graph& graph, std::span<const int> nodes, Span span) {
+  // A look-up costs about as much as two stages on packed bytes.
+  constexpr int kLeastCost = 3;
+  int image = graph.nodes[nodes[0]].reads.empty() ? kAbsent : graph.nodes[nodes[0]].reads[0];
+  if (image == kAbsent || graph.values[image].view.type() != Type::u8) return 0;
+  std::size_t worth = 0;
+  int cost = 0;
+  for (std::size_t i = 0; i < nodes.size() && only_image(graph.nodes[nodes[i]]) == image; ++i) {
+    const Node& node = graph.nodes[nodes[i]];
+    const bool makes_bytes = node.stage.writes[0].type() == Type::u8;
+    cost += node.stage.formulas[0].form == Formula::Form::channels ? kLeastCost : makes_bytes ? 1 : 2;
+    if (makes_bytes && cost >= kLeastCost) worth = i + 1;
+    // What another stage reads too must exist by itself.
+    image = node.writes[0];
+    if (graph.outlasts(image, span.end) || graph.block_of(image).last_reader != nodes[i] + 1) break;
+  }
+  return worth;
 }
 
 std::optional<Roles> roles_in(const Graph& graph, const Cores& cores, Span span) {
   Roles roles;
-  int tables = 0;
   s64 widest = 0;
   std::vector<bool> is_stored(span.end - span.begin);
   for (int n = span.begin; n < span.end; ++n) {
@@ -61,8 +89,7 @@ std::optional<Roles> roles_in(const Graph& graph, const Cores& cores, Span span)
     } else if (node.stage.formulas.empty()) {
       return std::nullopt;
     }
-    tables += is_tabulated(node.stage) ? 1 : 0;
-    if (tables > kMostTables || !reads_suit(graph, node, span, n == roles.core)) return std::nullopt;
+    if (!reads_suit(graph, node, span, n == roles.core)) return std::nullopt;
     is_stored[n - span.begin] =
         std::ranges::any_of(node.writes, [&](int value) { return graph.outlasts(value, span.end); });
     widest = larger(widest, node.stage.writes[0].pixel_bytes());
@@ -80,6 +107,7 @@ std::optional<Roles> roles_in(const Graph& graph, const Cores& cores, Span span)
   std::vector<bool> is_source(is_stored.size());
   is_source[graph.values[source].producer - span.begin] = true;
   roles.before = closure(graph, span, is_source, kAbsent);
+  if (core.kind == Core::Kind::mosaic && roles.before.size() > kMostStagesBeforeMosaic) return std::nullopt;
   return core.rereads <= kMostRereads ? std::optional(roles) : std::nullopt;
 }
 

@@ -14,32 +14,39 @@ struct Absent {};
 template <class T, Term kTerm, u32 kParts, int kFirst, int kLanes>
 struct Measuring : FusedMeasuring {
   using Own = TypedTotals<T, kTerm, kParts>;
+  static constexpr int kChunk = kChunkBytes / sizeof(T);
 
   struct Totals {
     template <int C, int N, class Other, class Mask>
     OPP_DEVICE void add(const LanePlace& place, s64 width, const Run<T, C, N>& run, const Other& other,
                         const Mask& mask) {
-      constexpr int kChunk = kChunkBytes / sizeof(T);
-      constexpr int kCount = smaller(kChunk, N);
+      constexpr u32 kAll = ~0U >> (32 - smaller(kChunk, N));
+      const s64 index = place.y * width + place.x;
+      u32 selected = ~0U >> (32 - place.count);
+      if constexpr (std::is_same_v<Mask, Absent>) {
+        if (place.count == N)
+          return add_chunks(index, run, other, [](int /*first*/) { return std::integral_constant<u32, kAll>{}; });
+      } else {
+#pragma unroll
+        for (int i = 0; i < N; ++i) selected &= mask.elements[i] == 0 ? ~(1U << i) : ~0U;
+      }
+      add_chunks(index, run, other, [&](int first) { return selected >> first & kAll; });
+    }
+
+    template <int C, int N, class Other, class SelectedFrom>
+    OPP_DEVICE void add_chunks(s64 index, const Run<T, C, N>& run, const Other& other,
+                               const SelectedFrom& selected_from) {
 #pragma unroll
       for (int first = 0; first < N; first += kChunk) {
-        u32 selected = (1U << clamped(place.count - first, 0, kCount)) - 1;
-        if constexpr (!std::is_same_v<Mask, Absent>) {
-#pragma unroll
-          for (int i = 0; i < kCount; ++i) selected &= mask.elements[first + i] == 0 ? ~(1U << i) : ~0U;
-        }
 #pragma unroll
         for (int lane = 0; lane < kLanes; ++lane) {
           Array<Array<T, kChunk>, 2> pair{};
 #pragma unroll
-          for (int i = 0; i < kCount; ++i) {
+          for (int i = 0; i < smaller(kChunk, N); ++i) {
             pair[0][i] = run.elements[(first + i) * C + kFirst + lane];
             if constexpr (!std::is_same_v<Other, Absent>) pair[1][i] = other.elements[(first + i) * C + kFirst + lane];
           }
-          const auto words = bits_as<Array<Words<kChunkBytes>, 2>>(pair);
-          const s64 index = place.y * width + place.x + first;
-          constexpr std::integral_constant<u32, (1U << kCount) - 1> kAll;
-          selected == kAll.value ? own[lane].add(words, kAll, index, 1) : own[lane].add(words, selected, index, 1);
+          own[lane].add(bits_as<Array<Words<kChunkBytes>, 2>>(pair), selected_from(first), index + first, 1);
         }
       }
     }

@@ -6,7 +6,7 @@
 namespace opp::cuda {
 
 /// The core that demosaics.
-template <class T, int C, Demosaicing kMethod>
+template <class T, int C, Demosaicing kMethod, int kFirstChannelX>
 struct MosaicCore : MosaicSource<T, C, kMethod> {
   using Row = typename MosaicCore::Row;
   static constexpr int kRun = MosaicSource<T, C, kMethod>::kRun;
@@ -67,7 +67,10 @@ struct MosaicCore : MosaicSource<T, C, kMethod> {
 #pragma unroll
       for (int r = 0; r < 5; ++r) rows[r] = edge_row(chain, place.x, indices[r]);
     }
-    return bits_as<Run<T, C, N>>(this->pixels_of_rows(rows, place.y));
+    // In a copy, the constant lets the compiler drop half of the code.
+    MosaicSource<T, C, kMethod> known = *this;
+    known.job.first_channel_x = kFirstChannelX;
+    return bits_as<Run<T, C, N>>(known.pixels_of_rows(rows, place.y));
   }
 };
 

@@ -57,27 +57,31 @@ OPP_DEVICE Run<Out, C, N> on_channels(const Functor& functor, const In& run) {
   return result;
 }
 
-/// A functor of bytes, as a table in the block's shared memory. Each stage has its own.
-template <int kStage, int C, class Functor>
-struct Tabulated {
+/// A function of a byte for each channel, in the block's shared memory.
+template <int kIndex, int C>
+struct ByteTable {
   static constexpr int kLevels = 256;
-  static constexpr int kTables = Functor::kIsUniform ? 1 : C;
 
-  static OPP_DEVICE u8* table() {
-    __shared__ u8 entries[kTables * kLevels];
-    return entries;
+  static OPP_DEVICE u8* entries() {
+    __shared__ u8 all[C * kLevels];
+    return all;
   }
 
   /// The block synchronizes before it uses the table.
-  OPP_DEVICE void fill() const {
+  template <class Function>
+  static OPP_DEVICE void fill(const Function& function) {
 #pragma unroll 1
-    for (u32 i = threadIdx.x; i < kTables * kLevels; i += blockDim.x)
-      table()[i] = functor(i / kLevels, static_cast<u8>(i));
+    for (u32 level = threadIdx.x; level < kLevels; level += blockDim.x) {
+      const auto results = function(repeated<C, 1>(Array<u8, 1>{static_cast<u8>(level)}));
+#pragma unroll
+      for (int c = 0; c < C; ++c) entries()[c * kLevels + level] = results.elements[c];
+    }
   }
 
-  OPP_DEVICE u8 operator()(int channel, u8 level) const { return table()[channel % kTables * kLevels + level]; }
-
-  Functor functor;
+  template <int N>
+  static OPP_DEVICE Run<u8, C, N> look_up(const Run<u8, C, N>& levels) {
+    return on_channels<u8, C, N>([](int channel, u8 level) { return entries()[channel * kLevels + level]; }, levels);
+  }
 };
 
 }  // namespace opp::cuda

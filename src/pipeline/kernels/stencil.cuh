@@ -18,16 +18,25 @@ struct TilePlace : LanePlace {
   const Tile& tile;
 };
 
-template <class Operation, class In, class Out, int C, int kWidth, int kHeight>
+template <class Operation, class In, class Out, int C, int kWidth, int kHeight, bool kCompares>
 struct StencilCore : StencilMembers<Operation> {
-  /// Lets the compiler drop the code for other types and windows.
-  OPP_DEVICE void assume_format() const {
-    __builtin_assume(this->job.src_type == kTypeOf<In>);
-    __builtin_assume(this->job.dst_type == kTypeOf<Out>);
-    __builtin_assume(this->job.channels == C);
-    __builtin_assume(this->tiling.planes == C);
-    __builtin_assume(this->job.width == kWidth);
-    __builtin_assume(this->job.height == kHeight);
+  static constexpr bool kMayCompare = kCompares;
+
+  /// Copies with constants in them, for which the compiler drops the code of other types and windows.
+  OPP_DEVICE WindowJob known_job() const {
+    WindowJob job = this->job;
+    job.src_type = kTypeOf<In>;
+    job.dst_type = kTypeOf<Out>;
+    job.channels = C;
+    job.width = kWidth;
+    job.height = kHeight;
+    return job;
+  }
+
+  OPP_DEVICE Tiling known_tiling() const {
+    Tiling tiling = this->tiling;
+    tiling.planes = C;
+    return tiling;
   }
 
   template <int N>
@@ -113,12 +122,14 @@ template <class Chain>
 OPP_DEVICE void run_stencil(const Chain& chain) {
   constexpr int N = Chain::kRun;
   const auto& core = chain.core;
-  core.assume_format();
-  const Tile tile = own_tile(core.job, core.tiling);
+  const WindowJob job = core.known_job();
+  const Tiling tiling = core.known_tiling();
+  Tile tile = own_tile(job, tiling);
+  tile.may_compare = core.kMayCompare;
   await_earlier_work();
   chain.prepare();
   core.stage(chain, tile);
-  compute_tile(core.job, tile, core.operation);
+  compute_tile(job, tile, core.operation);
   auto totals = chain.measuring.start();
   const int runs = divide_up<u32>(tile.width, N);
   const SmallDivisor per_row(runs);
