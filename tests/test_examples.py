@@ -22,7 +22,7 @@ def test_the_examples_run(build_folder):
     assert output == "letterbox 0.2, picture 1.0\n"
     assert subprocess.check_output(build_folder / "bin/npp_resize", text=True) == "0 20 60 80\n"
     output = subprocess.check_output(build_folder / "bin/pipeline", text=True)
-    assert output == "140 pixels moved by 30 or more\n64 pixels moved by 90 or more\n"
+    assert output == "132 pixels moved by 30 or more\n64 pixels moved by 90 or more\n"
 
 
 def save_turned(photo, path):

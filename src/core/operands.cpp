@@ -119,7 +119,7 @@ Operand record_operand(const Operand& operand, Stage& stage) {
   const std::optional<ConstImageView>& view = operand.view();
   if (view && !view->device().is_cuda()) {
     const Constant constant = read_constant(*view);
-    stage.reads.emplace_back(std::nullopt);
+    stage.reads.emplace_back(ConstImageView());
     const Exact first = constant[0].real();
     if (constant.count == 1 && constant.is_exactly(Type::s64)) return static_cast<s64>(first);
     if (constant.count == 1 && constant.is_exactly(Type::u64)) return static_cast<u64>(first);

@@ -109,8 +109,8 @@ class detail::PipelineState {
 
 Pipeline::Pipeline(std::vector<ImageFormat> inputs, Definition definition) {
   if (!definition) kCheck.fail(ErrorCode::null_pointer, "definition is empty");
-  state_ = std::make_shared<detail::PipelineState>(inputs, std::make_shared<const Definition>(std::move(definition)),
-                                                   pipeline::Constants());
+  state_ = std::make_shared<detail::PipelineState>(
+      std::move(inputs), std::make_shared<const Definition>(std::move(definition)), pipeline::Constants());
 }
 
 void Pipeline::set(const std::string& name, const std::vector<double>& values) {

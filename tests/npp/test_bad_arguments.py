@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from every_function import FUNCTIONS, LIBRARIES
 from every_function.c_types import INT, POINTER, Rect, Size
-from every_function.calls import SCRATCH, Call, is_allocator, load
+from every_function.calls import SCRATCH, Call, is_allocator
 from every_function.memory import Arena
 
 HUGE = 2**31 - 1
@@ -29,11 +29,6 @@ MEANINGFUL = [
     ("GetBufferSize", "eBorderType", "unknown"),
     ("HistogramOfGradientsBorder", "oSizeROI", "zero|huge"),
 ]
-
-
-@pytest.fixture(scope="module")
-def libraries(build_folder):
-    return load(build_folder / "lib/opp/npp")
 
 
 def spoiled(argument):
@@ -105,12 +100,12 @@ def has_a_meaning(function, name, kind, is_untouched):
 
 
 @pytest.mark.parametrize("name", LIBRARIES)
-def test_a_bad_argument_gives_an_error_and_writes_nothing(libraries, back_end, name):
-    arena = Arena(back_end.module, 16 << 20)
+def test_a_bad_argument_gives_an_error_and_writes_nothing(libraries, xp, name):
+    arena = Arena(xp, 16 << 20)
     faults = []
     for function in FUNCTIONS:
         if function.library == name and not is_allocator(function):
             size = (192, 180) if "MSSSIM" in function.name else (24, 20)
-            call = Call(function, arena, size, 180 << 10 if back_end.on_gpu else 16)
+            call = Call(function, arena, size, 180 << 10 if xp is not np else 16)
             faults += (f"{function.name}: {fault}" for fault in faults_of(call, libraries))
     assert not faults, "\n".join(faults)

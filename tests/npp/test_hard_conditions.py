@@ -1,51 +1,42 @@
-"""Every function on a GPU: with only a stream in its context, exact scratch, in a CUDA graph, and from many threads."""
+"""Every function or family under conditions that its own tests leave out. A context has nothing but its stream."""
 
+import contextlib
+import ctypes
 import re
+import resource
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 from every_function import FUNCTIONS, LIBRARIES
 from every_function.c_types import Context
-from every_function.calls import Call, is_allocator, load, query_for
-from every_function.memory import ALIGNMENT, Arena
+from every_function.calls import Call, is_allocator, query_for
+from every_function.memory import ALIGNMENT, Arena, WideArena
 
 SIZE = 200, 184
 #: These give a result to the host, or read one from the device to plan their work.
 WAITS = r"CompressMarkerLabelsUF_|CompressedMarkerLabels|ContoursImage|FloodFill"
-
-
-@pytest.fixture(scope="module")
-def libraries(build_folder):
-    return load(build_folder / "lib/opp/npp")
-
-
-@pytest.fixture
-def cupy(gpu_library):
-    return gpu_library("cupy").module
+#: Families that take memory of their own for an image's worth of work.
+BORROWERS = r"nppi(FilterWienerBorder|FilterCannyBorder|GradientVectorSobelBorder|FloodFill|SegmentWatershed|SSIM)"
 
 
 def functions_of(library):
     return [one for one in FUNCTIONS if one.library == library and not one.returns and not is_allocator(one)]
 
 
-def exact_call(function, arena, libraries):
+#: One function of each family.
+FAMILIES = list({re.sub(r"_\d.*", "", one.name): one for name in LIBRARIES for one in functions_of(name)}.values())
+
+
+def exact_call(function, arena, libraries, size=SIZE):
     """With as much scratch as the function's query asks for."""
     scratch = 16
     if query := query_for(function):
-        asking = Call(query, arena, SIZE, 16)
+        asking = Call(query, arena, size, 16)
         assert asking(libraries) == 0, query.name
         scratch = int(next(iter(asking.on_host.values()))[:1][0])
-    return Call(function, arena, SIZE, scratch)
-
-
-def results(arena):
-    """All but scratch, with the gaps between the regions."""
-    saved = arena.saved()
-    for region in arena.regions:
-        if region.is_private:
-            arena.view(region, saved)[:] = 0
-    return saved
+    return Call(function, arena, size, scratch)
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
@@ -57,7 +48,7 @@ def test_a_graph_replays_what_a_call_does_within_its_scratch(cupy, libraries, li
             call = exact_call(function, arena, libraries)
             before = arena.saved()
             assert call(libraries, context) >= 0, function.name
-            expected = results(arena)
+            expected = arena.results()
             for region in arena.regions:
                 end = region.offset + region.count * region.dtype.itemsize
                 if region.is_private and not (expected[end : end + ALIGNMENT] == 0xA5).all():
@@ -74,23 +65,98 @@ def test_a_graph_replays_what_a_call_does_within_its_scratch(cupy, libraries, li
             for _ in range(2 * (status >= 0)):
                 arena.restore(before)
                 graph.launch(stream)
-            if status < 0 or not (results(arena) == expected).all():
+            if status < 0 or not (arena.results() == expected).all():
                 faults.append(f"{function.name} {'cannot be captured' if status < 0 else 'replays otherwise'}")
     assert not faults, "\n".join(faults)
 
 
-def test_eight_threads_on_eight_streams_get_the_same(back_end, libraries):
-    xp = back_end.module
-    families = {re.sub(r"_\d.*", "", one.name): one for name in LIBRARIES for one in functions_of(name)}
+def digest(call, libraries, context=None):
+    status = call(libraries, context)
+    return call.function.name, status, int(call.arena.results().view(np.uint64).sum())
 
+
+def test_eight_threads_on_eight_streams_get_the_same(xp, libraries):
     def run_all(_):
-        stream = xp.cuda.Stream(non_blocking=True).use() if back_end.on_gpu else None
-        arena, digests = Arena(xp, 64 << 20), {}
-        for name, function in families.items():
-            status = exact_call(function, arena, libraries)(libraries, Context(stream and stream.ptr))
-            digests[name] = status, int(results(arena).view(np.uint64).sum())
-        return digests
+        context = Context(None if xp is np else xp.cuda.Stream(non_blocking=True).use().ptr)
+        arena = Arena(xp, 16 << 20)
+        return [digest(exact_call(one, arena, libraries, (72, 64)), libraries, context) for one in FAMILIES]
 
     with ThreadPoolExecutor(8) as pool:
         expected = pool.submit(run_all, 0).result()
         assert list(pool.map(run_all, range(8))) == [expected] * 8
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_images_that_span_over_four_gigabytes_give_the_same(xp, libraries, library):
+    arenas = Arena(xp, 16 << 20), WideArena(xp, 16 << 20, rows=128, step=80 << 20)
+    for function in functions_of(library):
+        dense, wide = (digest(exact_call(function, arena, libraries, (72, 64)), libraries) for arena in arenas)
+        assert dense == wide
+
+
+def mapped_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+
+
+@contextlib.contextmanager
+def no_memory_left(xp):
+    if xp is np:
+        limits = resource.getrlimit(resource.RLIMIT_AS)
+        ctypes.CDLL(None).malloc_trim(0)
+        resource.setrlimit(resource.RLIMIT_AS, (mapped_bytes(), limits[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_AS, limits)
+        return
+    hoard = []
+    for power in range(36, 16, -1):
+        with contextlib.suppress(xp.cuda.runtime.CUDARuntimeError):
+            while True:
+                hoard.append(xp.cuda.memory.Memory(1 << power))
+    yield
+    xp.cuda.runtime.deviceSynchronize()
+
+
+@pytest.mark.stress
+def test_without_memory_a_call_fails_cleanly_and_the_next_works(xp, libraries):
+    """The images are so large that what a call borrows is not at hand in an allocator's spare blocks."""
+    out_of_memory, size = -9, (8192, 8192)
+    arena, spare, refusals = Arena(xp, 4 << 30), Arena(xp, 64 << 20), 0
+    for function in FAMILIES:
+        if not re.fullmatch(BORROWERS, re.sub(r"_\d.*", "", function.name)):
+            continue
+        call = exact_call(function, arena, libraries, size)
+        run = call.bound(libraries)
+        # The threads start, and the kernels load, while there is memory for them.
+        assert exact_call(function, spare, libraries, (1024, 1024))(libraries) == 0
+        with no_memory_left(xp):
+            status = run()
+        assert status in (0, out_of_memory), function.name
+        refusals += status == out_of_memory
+        assert run() == 0, function.name
+    assert refusals > 0
+
+
+@pytest.mark.stress
+def test_a_million_calls_leak_nothing(xp, libraries):
+    def bytes_in_use():
+        if xp is np:
+            return np.array([mapped_bytes()])
+        xp.cuda.runtime.deviceSynchronize()
+        return np.array([mapped_bytes(), -xp.cuda.runtime.memGetInfo()[0]])
+
+    arena = Arena(xp, 16 << 20)
+
+    def call_each(times):
+        for function in FAMILIES:
+            call = exact_call(function, arena, libraries, (24, 20))
+            run = call.bound(libraries)
+            for _ in range(times):
+                run()
+
+    call_each(100)
+    before = bytes_in_use()
+    call_each(1_000_000 // len(FAMILIES) + 1)
+    assert (bytes_in_use() - before).max() < 1 << 20

@@ -139,6 +139,7 @@ TEST_P(PipelineTest, BatchesEqualTheirItems) {
   const ImageView results = workspace(ImageFormat::of(stack));
   const Signal sums(15, s64, device);
   std::vector<PipelineImages> items;
+  items.reserve(5);
   for (Index i = 0; i < 5; ++i)
     items.push_back(
         {{stack.crop({0, 33 * i, 70, 33}), shared}, {results.crop({0, 33 * i, 70, 33}), sums.slice(3 * i, 3)}});
@@ -231,7 +232,7 @@ TEST_P(PipelineTest, AnyWorkCanBeAStage) {
 TEST_P(PipelineTest, ThreadsShareOne) {
   const Pipeline pipeline = sharpening({{64, 48}, u8, 3});
   std::deque<TestImage> sources;
-  std::vector<Image> results;
+  std::deque<Image> results;
   for (int i = 0; i < 6; ++i)
     results.emplace_back(sources.emplace_back(noise({200 + i, 100}, u8, 3)).size(), u8, 3, device);
   {

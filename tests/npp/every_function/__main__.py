@@ -57,11 +57,13 @@ class Comparer:
         before, written, row = arena.saved(), {}, {}
         for name, libraries in self.libraries.items():
             arena.restore(before)
+            print("running", name, flush=True)
             row[f"{name}_status"] = call(libraries, self.context)
             written[name] = arena.saved(), {key: values.copy() for key, values in call.on_host.items()}
             if row[f"{name}_status"] >= 0 and not function.returns:
                 count = int(np.clip(1000 / self.microseconds(call, libraries, 1), 1, 20))
                 row[f"{name}_us"] = min(self.microseconds(call, libraries, count) for _ in range(2))
+            self.cupy.cuda.runtime.deviceSynchronize()
         shares = [1.0]
         (ours, ours_on_host), (theirs, theirs_on_host) = written["opp"], written["npp"]
         for region in arena.regions:
@@ -89,7 +91,9 @@ def gather(functions):
         output = subprocess.run(command, capture_output=True, text=True)
         rows += [json.loads(line) for line in output.stdout.splitlines() if line.startswith("{")]
         if len(rows) < len(functions):
-            rows.append({"name": functions[len(rows)].name, "fault": output.stderr.strip()[-150:]})
+            culprit = re.findall("running (.*)", output.stdout)[-1:]
+            assert culprit, output.stderr
+            rows.append({"name": functions[len(rows)].name, "fault": culprit[0]})
     return rows
 
 
@@ -105,9 +109,8 @@ def report(rows):
         ratios = [row["npp_us"] / row["opp_us"] for row in alike if "opp_us" in row] or [1]
         if name == "all" or agreeing < len(members) or min(ratios) < 0.9:
             counts = len(members), agreeing, len(ran) - len(alike), len(members) - len(ran)
-            print(
-                f"| {name} | {' | '.join(map(str, counts))} | {statistics.geometric_mean(ratios):.2f} | {min(ratios):.2f} |"
-            )
+            speeds = f"{statistics.geometric_mean(ratios):.2f}", f"{min(ratios):.2f}"
+            print("|", " | ".join(map(str, (name, *counts, *speeds))), "|")
 
 
 def main():

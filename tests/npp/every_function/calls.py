@@ -3,8 +3,8 @@
 import ctypes
 import re
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cache, partial
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,10 @@ def _stem(name):
     return re.sub(r"_\d.*|GetBuffer(Host)?Size|_", "", name)
 
 
+def _form(function):
+    return "".join(re.findall(r"_\d.*", function.name))
+
+
 @cache
 def _queries():
     stems = {}
@@ -71,9 +75,8 @@ def _queries():
 
 def query_for(function):
     """The function that gives the size of this one's scratch, if their names tell."""
-    form = "".join(re.findall(r"_\d.*", function.name))
-    queries = _queries().get(_stem(function.name), [])
-    return max(queries, key=lambda query: len(commonprefix([form, *re.findall(r"_\d.*", query.name)])), default=None)
+    queries = _queries().get(re.sub("(?<=Morph).*", "", _stem(function.name)), [])
+    return max(queries, key=lambda query: SequenceMatcher(None, _form(function), _form(query)).ratio(), default=None)
 
 
 class Call:
@@ -86,7 +89,7 @@ class Call:
         #: What the call reads and writes in the caller's own memory, by name.
         self.on_host = {}
         arena.clear()
-        self.layouts = dict(re.findall(r'Pixels\("(\w+)".*?Layout::(\w+)', " ".join(function.images)))
+        self.layouts = dict(re.findall(r'Pixels\("(\w+)"[^)]*Layout::(\w+)', " ".join(function.images)))
         parsed = [
             re.fullmatch(r"(?:const )?([\w ]+?)(\*?) (?:const )?(\w+)((?:\[\d*\])*)", text).groups()
             for text in function.parameters
@@ -103,7 +106,7 @@ class Call:
         return self.bound(libraries, context, changed)()
 
     def bound(self, libraries, context=None, changed=None):
-        """`changed` is an argument, and what takes its place."""
+        """`changed` is an argument, and what takes its place. The result needs this object to stay alive."""
         values = [changed[1] if changed and changed[0] is one else one.value for one in self.arguments]
         library = libraries[self.function.library]
         if self.function.returns:
@@ -128,9 +131,9 @@ class Call:
         elif name == "pMask" or re.search("Label|Flood|Hough", self.function.name):
             y, x = self.arena.xp.indices((rows, columns * channels))
             values = ((x // (7 * channels) + y // 5) % 3 // 2 * 9).ravel()
-        address = self.arena.add(name, dtype, columns * rows * pixel // dtype.itemsize, values)
-        self.step = columns * pixel, dtype.itemsize
-        return address + (margin * columns + margin + self.offset * bool(margin)) * pixel
+        address, step = self.arena.add_image(name, dtype, rows, columns * pixel, values)
+        self.step = step, dtype.itemsize
+        return address + margin * step + (margin + self.offset * bool(margin)) * pixel
 
     def _format(self):
         """The C types of the source and of the destination, and the channels, as the function's name has them."""
@@ -145,17 +148,20 @@ class Call:
     def _list(self, name, c_type, planar):
         source, destination, channels = self._format()
 
+        is_shared = isinstance(self.scratch, POINTER)
+
         def image(kind):
             return self._image(name, kind, 1 if planar else channels), self.step[0]
 
-        def entry():
+        def entry(index):
             if c_type == "NppiImageDescriptor":
                 return Descriptor(*image(destination if "Dst" in name else source), Size(self.width, self.height))
             if c_type == "NppiBufferDescriptor":
-                return struct(POINTER, INT)(self._scratch(name), 1 << 24)
+                return struct(POINTER, INT)(self._scratch(name) + index * (1 << 24) * is_shared, 1 << 24)
             if c_type == "NppiResizeBatchROI_Advanced":
                 return (INT * 8)(0, 0, self.width, self.height, 0, 0, *self._size("oDstSize"))
-            pair = (POINTER, INT) * 2, (*image(source), *image(source))
+            first = image(source)
+            pair = (POINTER, INT) * 2, (*first, *(first if self.function.name.endswith("IR") else image(source)))
             if "Twist" in c_type:
                 twist = np.eye(4, 5) * 0.9 if "32fC" in self.function.name else np.eye(3, 4) * 0.9
                 return struct(*pair[0], POINTER)(*pair[1], self.arena.add(name, "f4", twist.size, twist.ravel()))
@@ -167,7 +173,7 @@ class Call:
                 )
             return struct(*pair[0])(*pair[1])
 
-        entries = np.frombuffer(b"".join(bytes(entry()) for _ in range(BATCH)), np.uint8)
+        entries = np.frombuffer(b"".join(bytes(entry(index)) for index in range(BATCH)), np.uint8)
         return self.arena.add(name, "u1", len(entries), entries, is_private=True)
 
     def _scratch(self, name):

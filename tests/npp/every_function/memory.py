@@ -1,5 +1,6 @@
 """The memory of one call, on the host or on a GPU, as one block that is quick to save and to compare."""
 
+import mmap
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,13 +18,17 @@ class Region:
     is_private: bool = False
 
 
+def address_of(array):
+    return array.ctypes.data if isinstance(array, np.ndarray) else array.data.ptr
+
+
 class Arena:
     """`xp` is NumPy or CuPy. Regions come one after another, with at least ALIGNMENT bytes of a pattern between."""
 
     def __init__(self, xp, capacity):
         self.xp = xp
         block = xp.empty(capacity + ALIGNMENT, np.uint8)
-        start = block.ctypes.data if xp is np else block.data.ptr
+        start = address_of(block)
         self.bytes = block[-start % ALIGNMENT :]
         self.address = start + -start % ALIGNMENT
         self.noise = {}
@@ -37,7 +42,7 @@ class Arena:
         return (self.bytes if block is None else block)[region.offset : end].view(region.dtype)
 
     def add(self, name, dtype, count, values=None, is_private=False):
-        """Returns the address of `values`, or of noise from 1 to 100, on which few functions overflow or divide by 0."""
+        """Returns the address of `values`, or of noise from 1 to 100, which seldom overflows or divides by 0."""
         region = Region(name, self.used, np.dtype(dtype), count, is_private)
         end = self.used + count * region.dtype.itemsize
         self.used = (end // ALIGNMENT + 2) * ALIGNMENT
@@ -51,6 +56,18 @@ class Arena:
         self.regions.append(region)
         return self.address + region.offset
 
+    def add_image(self, name, dtype, rows, row_bytes, values):
+        """Returns the address and the step."""
+        return self.add(name, dtype, rows * row_bytes // dtype.itemsize, values), row_bytes
+
+    def results(self):
+        """All but the private regions, with the gaps between them."""
+        saved = self.saved()
+        for region in self.regions:
+            if region.is_private:
+                self.view(region, saved)[:] = 0
+        return saved
+
     def saved(self):
         return self.bytes[: self.used].copy()
 
@@ -61,3 +78,30 @@ class Arena:
         if len(self.noise.get(dtype, ())) < count:
             self.noise[dtype] = (self.xp.random.RandomState(1).random_sample(2 * count) * 100 + 1).astype(dtype)
         return self.noise[dtype]
+
+
+class WideArena(Arena):
+    """Images lie side by side in very long rows, of which the host maps only the pages that are touched."""
+
+    def __init__(self, xp, capacity, rows, step):
+        super().__init__(xp, capacity)
+        block = np.frombuffer(mmap.mmap(-1, rows * step), np.uint8) if xp is np else xp.empty(rows * step, np.uint8)
+        self.rows = block.reshape(rows, step)
+
+    def clear(self):
+        super().clear()
+        self.left, self.pairs = 0, []
+
+    def add_image(self, name, dtype, rows, row_bytes, values):
+        super().add_image(name, dtype, rows, row_bytes, values)
+        dense = self.view(self.regions[-1]).view(np.uint8).reshape(rows, row_bytes)
+        wide = self.rows[:rows, self.left : self.left + row_bytes]
+        wide[:] = dense
+        self.pairs.append((dense, wide))
+        self.left += (row_bytes // ALIGNMENT + 1) * ALIGNMENT
+        return address_of(wide), self.rows.shape[1]
+
+    def results(self):
+        for dense, wide in self.pairs:
+            dense[:] = wide
+        return super().results()

@@ -1,0 +1,40 @@
+"""Prints docs/npp-coverage.md."""
+
+import re
+import textwrap
+from collections import Counter
+from pathlib import Path
+
+from tables import Function, read_tables
+
+INTRODUCTION = """# NPP coverage
+
+The drop-in has {total:,} functions of NPP 13, under NPP's names and in NPP's libraries. Each that takes a stream context is also exported
+without `_Ctx`. [Differences from NPP](npp-differences.md) lists where results depart. A number after a family counts its types and layouts.
+
+`python3 src/npp/generator/coverage_page.py > docs/npp-coverage.md` makes this page from the tables.
+"""
+
+
+def section(library: str, names: list[str]) -> str:
+    families = Counter(re.sub(r"_\d+[usf].*", "", name) for name in names)
+    entries = ", ".join(f"`{name}`" + f" {count}" * (count > 1) for name, count in sorted(families.items()))
+    return f"\n## lib{library}: {len(names):,}\n\n{textwrap.fill(entries, 160)}\n"
+
+
+def page(functions: list[Function], core: list[str]) -> str:
+    names = {"nppc": core}
+    for function in sorted(functions, key=lambda function: function.library):
+        names.setdefault(function.library, []).append(function.name)
+    introduction = INTRODUCTION.format(total=sum(map(len, names.values())))
+    return introduction + "".join(section(*entry) for entry in names.items())
+
+
+def main() -> None:
+    sources = Path(__file__).parents[1]
+    core = re.findall(r"\b(npp[GS]et\w+)\(", (sources / "include/nppcore.h").read_text(encoding="utf-8"))
+    print(page(read_tables(sources / "tables"), core), end="")
+
+
+if __name__ == "__main__":
+    main()
