@@ -107,10 +107,11 @@ class detail::PipelineState {
   std::list<std::shared_ptr<Recorded>> others_;
 };
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): callers give a list in braces, which is not copied.
 Pipeline::Pipeline(std::vector<ImageFormat> inputs, Definition definition) {
   if (!definition) kCheck.fail(ErrorCode::null_pointer, "definition is empty");
-  state_ = std::make_shared<detail::PipelineState>(
-      std::move(inputs), std::make_shared<const Definition>(std::move(definition)), pipeline::Constants());
+  state_ = std::make_shared<detail::PipelineState>(inputs, std::make_shared<const Definition>(std::move(definition)),
+                                                   pipeline::Constants());
 }
 
 void Pipeline::set(const std::string& name, const std::vector<double>& values) {

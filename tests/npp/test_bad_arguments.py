@@ -21,7 +21,9 @@ MEANINGFUL = [
     (r"Get.*Size|nppiGet", ".*", "zero|huge"),
     # A region is cut to its image. An entry of a list that does not hold the size is skipped.
     ("Warp|Rotate|Remap|SqrPixel", "oSrcROI", "huge"),
-    ("Batch", ".*", "huge"),
+    ("(Resize|Warp.*)Batch", ".*", "huge"),
+    # A bound on the sizes in a list.
+    ("Batch", "oMaxSizeROI", "huge"),
     # An empty image has no labels, lines or samples, and that is a result.
     ("CompressMarkerLabels|HoughLine|RadialProfile", "oSizeROI|nStartingNumber", "zero"),
     # These change nothing.

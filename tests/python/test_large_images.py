@@ -17,6 +17,13 @@ def as_rgba(image):
     return image.reshape(-1, WIDTH // 4, 4)
 
 
+def labels_of(image):
+    """Those of int32 end at 2^31 - 1."""
+    labels = np.empty_like(image, dtype=np.uint32)
+    opp.label(opp.compare(image, ">", 250), out=labels)
+    return labels[-PERIOD:] != 0
+
+
 def chain(image):
     pipeline = opp.Pipeline()
     source = pipeline.input((PERIOD, WIDTH), "uint8")
@@ -45,7 +52,7 @@ LOCAL = {
     "dilate": lambda image: opp.dilate(image, 7),
     "canny": lambda image: opp.canny(image, 600, 600),
     "distance_transform": lambda image: opp.distance_transform(opp.compare(image, ">", 10)),
-    "label": lambda image: opp.label(opp.compare(image, ">", 250))[0][-PERIOD:] != 0,
+    "label": lambda image: labels_of,
     "pipeline": chain,
 }
 

@@ -229,6 +229,7 @@ void convert_listed(Call& call, const char* text, bool planar, bool own_sizes, c
   const ConversionName name(whole.substr(0, whole.find("Batch")));
   const Device device = locate_list(dst, "pDstBatchList", count);
   require_pointer(src, "pSrcBatchList");
+  if (!own_sizes) check_listed_size(roi);
   const auto described = [&](const Entry* entries) {
     return ListedImages{column_of<u8* const>(entries, &Entry::pData), column_of<const int>(entries, &Entry::nStep)};
   };

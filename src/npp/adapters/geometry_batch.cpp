@@ -72,6 +72,7 @@ void mirror_listed(Call& call, Format format, bool in_place, NppiSize roi, int a
                    int count) {
   const Device device = locate_list(list, "pBatchList", count);
   if (roi.width < 0 || roi.height < 0) throw Refusal(NPP_SIZE_ERROR, "oSizeROI is negative");
+  check_listed_size(roi);
   const Flip flip = flip_of(axis);
   if (roi.width == 0 || roi.height == 0) return;
   ImageList images = images_of(list, count);

@@ -13,8 +13,15 @@ Column<T> column_of(const Entry* list, Field Entry::* field) {
   return {&(list->*field), sizeof(Entry)};
 }
 
+/// The steps of a list may be on the GPU, where they cannot refute a size that no memory has.
+inline void check_listed_size(NppiSize roi) {
+  if (roi.width > 0 && s64{roi.width} * roi.height > s64{1} << 40)
+    throw Refusal(NPP_SIZE_ERROR, "the ROI has more than 2^40 pixels");
+}
+
 /// With no `sizes`, all have the size `roi`.
 inline ListedImages listed_images(const NppiImageDescriptor* list, const NppiImageDescriptor* sizes, NppiSize roi) {
+  if (sizes == nullptr) check_listed_size(roi);
   ListedImages images{column_of<u8* const>(list, &NppiImageDescriptor::pData),
                       column_of<const int>(list, &NppiImageDescriptor::nStep)};
   if (sizes != nullptr) images.sizes = column_of<const ListedSize>(sizes, &NppiImageDescriptor::oSize);

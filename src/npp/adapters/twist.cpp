@@ -40,6 +40,7 @@ void twist_listed(Call& call, Format format, bool mixes_four, bool in_place, flo
                   NppiColorTwistBatchCXR* entries, int count) {
   using Entry = NppiColorTwistBatchCXR;
   const Device device = locate_list(entries, "pBatchList", count);
+  check_listed_size(roi);
   const ListedImages sources{column_of<u8* const>(entries, &Entry::pSrc),
                              column_of<const int>(entries, &Entry::nSrcStep)};
   const ListedImages results{column_of<u8* const>(entries, &Entry::pDst),

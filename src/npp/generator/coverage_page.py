@@ -9,8 +9,9 @@ from tables import Function, read_tables
 
 INTRODUCTION = """# NPP coverage
 
-The drop-in has {total:,} functions of NPP 13, under NPP's names and in NPP's libraries. Each that takes a stream context is also exported
-without `_Ctx`. [Differences from NPP](npp-differences.md) lists where results depart. A number after a family counts its types and layouts.
+The drop-in has {total:,} functions of NPP 13, under NPP's names and in NPP's libraries. Each that takes a stream
+context is also exported without `_Ctx`. [Differences from NPP](npp-differences.md) lists where results depart.
+A number after a family counts its types and layouts.
 
 `python3 src/npp/generator/coverage_page.py > docs/npp-coverage.md` makes this page from the tables.
 """

@@ -172,6 +172,7 @@ void compute(const Check& check, Operator op, std::span<const NamedOperand> give
     stage.run = [=](const StageCall& call) {
       std::vector<Operand> moved = kept;
       std::vector<NamedOperand> named;
+      named.reserve(moved.size());
       for (std::size_t i = 0; i < moved.size(); ++i)
         named.push_back({"", moved[i] = operand_at(moved[i], call.src[i])});
       compute(check, op, named, call.dst[0], options, call.stream, parameters);
