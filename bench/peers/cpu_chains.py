@@ -45,7 +45,7 @@ def tensor_case(rgb: Any) -> Case:
             normalise_planes(letterbox(frame), levels, planes)
         return theirs
 
-    runs = {"OPP": partial(chains.tensor(width, height), frames, out=ours), "OpenCV": opencv}
+    runs: dict[str, Any] = {"OPP": partial(chains.tensor(width, height), frames, out=ours), "OpenCV": opencv}
     return Case(chains.NAMES["tensor"], runs, frames.nbytes + ours.nbytes, 0.04)
 
 
@@ -61,7 +61,7 @@ def raw_case(rgb: Any) -> Case:
         cv2.multiply(cv2.cvtColor(mosaic, cv2.COLOR_BayerRGGB2RGB_EA, theirs), gains, theirs)
         return cv2.LUT(cv2.transform(theirs, chains.MATRIX, theirs), gamma, theirs)
 
-    runs = {"OPP": partial(chains.raw(*mosaic.shape[::-1]), mosaic, out=ours), "OpenCV": opencv}
+    runs: dict[str, Any] = {"OPP": partial(chains.raw(*mosaic.shape[::-1]), mosaic, out=ours), "OpenCV": opencv}
     return Case(chains.NAMES["raw"], runs, mosaic.nbytes + ours.nbytes, 4, 0.02)
 
 
@@ -76,7 +76,7 @@ def undistort_case(rgb: Any) -> Case:
         cv2.cvtColor(cv2.remap(rgb, x, y, cv2.INTER_LINEAR, straight), cv2.COLOR_RGB2GRAY, gray)
         return cv2.addWeighted(gray, scale, gray, 0, -chains.GRAY_MEAN * scale, theirs, cv2.CV_32F)
 
-    runs = {"OPP": partial(chains.undistort(width, height), rgb, x, y, out=ours), "OpenCV": opencv}
+    runs: dict[str, Any] = {"OPP": partial(chains.undistort(width, height), rgb, x, y, out=ours), "OpenCV": opencv}
     return Case(chains.NAMES["undistort"], runs, rgb.nbytes + 3 * x.nbytes, 2.5 * scale)
 
 
@@ -87,7 +87,7 @@ def motion_case(rgb: Any) -> Case:
         cv2.threshold(cv2.absdiff(first, second, difference), chains.LEVEL, 255, cv2.THRESH_BINARY, difference)
         return cv2.countNonZero(difference)
 
-    runs = {"OPP": partial(chains.motion(*first.shape[::-1]), first, second), "OpenCV": opencv}
+    runs: dict[str, Any] = {"OPP": partial(chains.motion(*first.shape[::-1]), first, second), "OpenCV": opencv}
     return Case(chains.NAMES["motion"], runs, 2 * first.nbytes)
 
 
@@ -100,7 +100,7 @@ def sharpen_case(rgb: Any) -> Case:
         cv2.multiply(cv2.subtract(image, theirs, theirs), (chains.AMOUNT,) * 4, theirs)
         return cv2.add(image, theirs, theirs)
 
-    runs = {"OPP": partial(chains.sharpen(*image.shape[::-1]), image, out=ours), "OpenCV": opencv}
+    runs: dict[str, Any] = {"OPP": partial(chains.sharpen(*image.shape[::-1]), image, out=ours), "OpenCV": opencv}
     return Case(chains.NAMES["sharpen"], runs, 2 * image.nbytes, 0.01)
 
 

@@ -60,7 +60,7 @@ def apply(pipeline: Pipeline, *inputs: Any, **constants: Any) -> Any:
     definition = pipeline._definition(signature, constants)
     x, y, alignment = _core.pipeline_margin(definition)
     margins = {axis: -(-margin // alignment) * alignment for axis, margin in (("W", x), ("H", y))}
-    chunks = dict(zip(batch + layouts[0], arrays[0].chunks, strict=True)) | {"C": -1}
+    chunks: dict[str, Any] = dict(zip(batch + layouts[0], arrays[0].chunks, strict=True)) | {"C": -1}
     chunks |= {
         axis: _tiled(chunks[axis], max(margins[axis], _LEAST_LENGTH), alignment)
         for axis in margins.keys() & chunks.keys()

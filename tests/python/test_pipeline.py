@@ -168,3 +168,19 @@ def test_it_pickles(rgb):
 def test_a_pickle_of_the_first_format_opens(checkout, rgb):
     stored = pickle.loads((checkout / "tests/data/pipeline-1.pickle").read_bytes())
     np.testing.assert_array_equal(stored(rgb), sharpen(rgb))
+
+
+def test_a_cuda_graph_replays_it(gpu_library, rgb):
+    cupy = gpu_library("cupy").module
+    pipeline = opp.Pipeline()
+    blurred = pipeline.stage(opp.gaussian_blur, pipeline.input(rgb.shape, "uint8"), 1.0)
+    pipeline.stage(opp.add, pipeline.stage(opp.box_filter, blurred, 3), 7)
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        image = cupy.asarray(rgb)
+        out = pipeline(image)
+        stream.begin_capture()
+        pipeline(image, out=out)
+        graph = stream.end_capture()
+        image[:] = 255 - image
+        graph.launch(stream)
+        np.testing.assert_array_equal(out.get(), pipeline(255 - rgb))
