@@ -52,7 +52,7 @@ LOCAL = {
     "dilate": lambda image: opp.dilate(image, 7),
     "canny": lambda image: opp.canny(image, 600, 600),
     "distance_transform": lambda image: opp.distance_transform(opp.compare(image, ">", 10)),
-    "label": lambda image: labels_of,
+    "label": labels_of,
     "pipeline": chain,
 }
 
