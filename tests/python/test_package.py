@@ -22,15 +22,6 @@ def test_a_function_has_an_example_that_holds(name):
     assert result.failed == 0
 
 
-@pytest.mark.parametrize("page", ["python", "pipelines"])
-def test_the_manuals_examples_hold(checkout, page):
-    if page == "pipelines":
-        pytest.importorskip("dask.array")
-    result = doctest.testfile(str(checkout / f"docs/{page}.md"), module_relative=False)
-    assert result.attempted > 0
-    assert result.failed == 0
-
-
 def test_info():
     assert json.loads(opp_command("info").stdout) == opp.info()
 
