@@ -40,6 +40,7 @@ unsigned __vcmpltu4(unsigned a, unsigned b);
 unsigned __vcmpgtu4(unsigned a, unsigned b);
 extern const dim3 gridDim;
 int __float2int_rn(float value);
+int __double2int_rn(double value);
 int __float2int_rz(float value);
 float __fdividef(float a, float b);
 unsigned __usad(unsigned a, unsigned b, unsigned sum);

@@ -91,6 +91,9 @@ OPP_HD To real_to_integer(Real value) {
 #ifdef __CUDA_ARCH__
   if constexpr (std::is_same_v<Real, float> && (sizeof(To) < 4 || std::is_same_v<To, s32>)) {
     return static_cast<To>(clamped<s32>(__float2int_rn(value), kLowest<To>, kHighest<To>));
+  } else if constexpr (sizeof(To) < 4 || std::is_same_v<To, s32>) {
+    // Unlike a float, a double that is NaN converts to the lowest value.
+    return static_cast<To>(clamped<s32>(std::isnan(value) ? 0 : __double2int_rn(value), kLowest<To>, kHighest<To>));
   }
 #else
   if constexpr (std::is_same_v<Real, float> && sizeof(To) < 4) {

@@ -1,25 +1,15 @@
 #include "core/gpu.hpp"
 
-#include <cudaTypedefs.h>
-#include <cuda_runtime_api.h>
-
 #include <cstring>
 #include <mutex>
 #include <vector>
 
 #include "core/check.hpp"
+#include "core/gpu_driver.hpp"
 #include "core/gpu_texels.hpp"
 
 namespace opp::gpu {
 namespace {
-
-/// A driver function, found at run time so that libopp loads where there is no driver. It is null then.
-template <class Function>
-Function driver_function(const char* name) noexcept {
-  void* function = nullptr;
-  cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, nullptr);
-  return reinterpret_cast<Function>(function);
-}
 
 void set_context(CUcontext context) noexcept {
   static const auto set = driver_function<PFN_cuCtxSetCurrent_v4000>("cuCtxSetCurrent");

@@ -64,7 +64,8 @@ Input Constant::input(Type type, int channels) const {
       std::memcpy(&input.pattern[i * int{sizeof(T)}], &element, sizeof(T));
     }
   });
-  for (int i = input.period; i < int{sizeof(input.pattern)}; ++i) input.pattern[i] = input.pattern[i - input.period];
+  for (std::size_t filled = input.period; filled < sizeof(input.pattern); filled *= 2)
+    std::memcpy(input.pattern.values + filled, input.pattern.values, smaller(filled, sizeof(input.pattern) - filled));
   return input;
 }
 

@@ -174,9 +174,12 @@ OPP_DEVICE void finish_copies() {
 /// Ones in the bytes that keep their value, among those from `offset` in a row on.
 template <int kBytes>
 OPP_DEVICE Words<kBytes> kept_bytes(const SinkRows& rows, int offset) {
-  Words<kBytes> mask{};
+  const int size = rows.alpha_bytes;
+  const u32 alpha = size == 0 ? 0 : ~0U << 8 * larger(4 - size, 0);
+  const auto of_word = [&](int word) { return ((offset / 4 + word) & (size - 1)) * 4 + 4 > 3 * size ? alpha : 0; };
+  Words<kBytes> mask;
 #pragma unroll
-  for (int i = 0; i < kBytes; ++i) mask[i / 4] |= rows.keeps(offset + i) ? 0xffU << (8 * (i % 4)) : 0;
+  for (int i = 0; i < divide_up(kBytes, 4); ++i) mask[i] = __funnelshift_r(of_word(i), of_word(i + 1), 8 * offset);
   return mask;
 }
 

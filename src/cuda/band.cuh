@@ -6,7 +6,7 @@
 //
 // An operation has a Sample, the kSide of its square window, and compute(job, band).
 
-#include "core/window_job.hpp"
+#include "cuda/early.cuh"
 #include "cuda/interleave.cuh"
 
 namespace opp::cuda {
@@ -207,8 +207,12 @@ struct Banding {
   bool has_whole_chunks;
 };
 
+/// On one multiprocessor.
 template <class Operation>
-__global__ void __launch_bounds__(kWarp, Operation::kSide == 3 ? 24 : 16)
+inline constexpr int kBandsAtOnce = Operation::kSide == 3 ? 24 : 16;
+
+template <class Operation>
+__global__ void __launch_bounds__(kWarp, kBandsAtOnce<Operation>)
     band_kernel(const __grid_constant__ WindowJob job, const __grid_constant__ Banding banding,
                 const __grid_constant__ Operation operation) {
   extern __shared__ uint4 band_memory[];
@@ -222,6 +226,8 @@ __global__ void __launch_bounds__(kWarp, Operation::kSide == 3 ? 24 : 16)
                  static_cast<int>(smaller<s64>(job.size.width - x, banding.width)) * job.channels,
                  static_cast<int>(smaller<s64>(job.size.height - y, banding.height)),
                  banding.has_whole_chunks};
+  if (is_in_first_wave(kBandsAtOnce<Operation>))
+    fetch_windows_early(job, x, y, banding.width, banding.height, sizeof(typename Operation::Sample));
   await_earlier_work();
   stage_band<typename Operation::Sample, Operation::kSide>(job, band, x, y);
   operation.compute(job, band);

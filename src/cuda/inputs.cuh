@@ -13,7 +13,7 @@ namespace opp::cuda {
 OPP_DEVICE int phase_of(s64 byte, int period) {
   const int power = period & -period;
   const int low = static_cast<int>(byte) & (power - 1);
-  return power == period ? low : low + static_cast<int>((static_cast<u64>(byte) >> (__ffs(power) - 1)) % 3) * power;
+  return power == period ? low : low + modulo_three(byte >> (__ffs(power) - 1)) * power;
 }
 
 inline __device__ __noinline__ uint4 load_stored_constant(const u8* bytes, int phase, int period, int stored) {

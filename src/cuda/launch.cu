@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "core/gpu_driver.hpp"
 #include "opp/error.hpp"
 
 namespace opp::cuda {
@@ -60,18 +61,47 @@ void upload(const void* from, s64 bytes, void* to, Stream stream) {
   }
 }
 
+const void* handle_of(const void* function) {
+  struct Known {
+    const void* function;
+    cudaKernel_t handle;
+  };
+  // A handle suits every context, and so never goes stale.
+  constinit thread_local Known recent[61] = {};
+  Known& known = recent[reinterpret_cast<std::uintptr_t>(function) % std::size(recent)];
+  if (known.function != function) {
+    cudaKernel_t handle = nullptr;
+    gpu::check(cudaGetKernel(&handle, function), "loading a kernel");
+    known = {function, handle};
+  }
+  return known.handle;
+}
+
 void launch_untyped(const void* kernel, const LaunchShape& shape, Stream stream, void** arguments) {
-  constexpr int kUsualSharedBytes = 48 << 10;
+  // The runtime's launch takes a quarter of a microsecond longer, but would give a new thread its context.
+  static const auto launch_by_driver = gpu::driver_function<PFN_cuLaunchKernelEx_v11060>("cuLaunchKernelEx");
+  if (gpu::current_context() == nullptr) gpu::check(cudaSetDevice(gpu::current_device()), "choosing a GPU");
   // Always the same limit, so that threads cannot take it from one another.
   if (shape.shared_bytes > kUsualSharedBytes)
     gpu::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kMostSharedBytes),
                "preparing a kernel");
-  cudaLaunchAttribute start_early{};
-  start_early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  start_early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{shape.grid,      shape.block,  static_cast<std::size_t>(shape.shared_bytes),
-                                  stream.handle(), &start_early, kernels_can_wait() ? 1U : 0U};
-  gpu::check(cudaLaunchKernelExC(&config, kernel, arguments), "launching a kernel");
+  CUlaunchAttribute start_early{};
+  start_early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  start_early.value.programmaticStreamSerializationAllowed = 1;
+  const auto& [grid, block, shared_bytes] = shape;
+  const CUlaunchConfig config{grid.x,
+                              grid.y,
+                              grid.z,
+                              block.x,
+                              block.y,
+                              block.z,
+                              static_cast<unsigned>(shared_bytes),
+                              stream.handle(),
+                              &start_early,
+                              kernels_can_wait() ? 1U : 0U};
+  // The driver and the runtime number their errors alike.
+  gpu::check(launch_by_driver(&config, static_cast<CUfunction>(const_cast<void*>(kernel)), arguments, nullptr),
+             "launching a kernel");
 }
 
 }  // namespace opp::cuda

@@ -15,6 +15,8 @@
 namespace opp::cuda {
 
 inline constexpr int kWarp = 32;
+/// The shared memory that a block has without asking, which takes a third of a microsecond.
+inline constexpr int kUsualSharedBytes = 48 << 10;
 /// The shared memory that a block can have on every supported GPU.
 inline constexpr int kMostSharedBytes = 64 << 10;
 /// The limit on the second and the third dimension of a grid.
@@ -45,6 +47,11 @@ class SmallDivisor {
   u32 multiplier_;
 };
 
+/// For a number from 0 to 2^63. 2^32 leaves 1, which spares a 64-bit division.
+OPP_DEVICE int modulo_three(s64 number) {
+  return static_cast<int>((static_cast<u32>(number) % 3 + static_cast<u32>(number >> 32)) % 3);
+}
+
 struct LaunchShape {
   dim3 grid;
   dim3 block;
@@ -54,13 +61,17 @@ struct LaunchShape {
 /// The size of a one-dimensional grid. Throws if CUDA cannot launch so many blocks.
 unsigned grid_size(s64 blocks);
 
+/// The driver's handle of a __global__ function.
+const void* handle_of(const void* function);
+
+/// `kernel` is such a handle.
 void launch_untyped(const void* kernel, const LaunchShape& shape, Stream stream, void** arguments);
 
 template <class... Parameters>
 void launch(void (*kernel)(Parameters...), const LaunchShape& shape, Stream stream,
             const std::type_identity_t<Parameters>&... arguments) {
   void* pointers[] = {const_cast<Parameters*>(&arguments)...};
-  launch_untyped(reinterpret_cast<const void*>(kernel), shape, stream, pointers);
+  launch_untyped(handle_of(reinterpret_cast<const void*>(kernel)), shape, stream, pointers);
 }
 
 }  // namespace opp::cuda

@@ -139,9 +139,7 @@ struct ConstantSource {
 
   template <int N>
   OPP_DEVICE Array<U, N> load(s64 x, s64 /*y*/, int /*count*/) const {
-    // 2^32 leaves 1 when divided by 3, which spares a 64-bit division.
-    const u32 low = static_cast<u32>(x);
-    const u32 phase = three ? (low % 3 + static_cast<u32>(x >> 32)) % 3 : low % 4;
+    const u32 phase = three ? modulo_three(x) : static_cast<u32>(x) % 4;
     const auto pick = [&](u32 c) {
       return c < 2 ? (c == 0 ? values[0] : values[1]) : (c == 2 ? values[2] : values[3]);
     };

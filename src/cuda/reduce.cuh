@@ -3,7 +3,7 @@
 // The skeleton for work that reads every element and keeps little. A thread stays with one channel, so what it keeps
 // does not depend on how many there are.
 
-#include "cuda/access.cuh"
+#include "cuda/early.cuh"
 
 namespace opp::cuda {
 
@@ -46,19 +46,31 @@ OPP_DEVICE V sum_up_to_lane(V value) {
 }
 
 /// Calls work(x, y) in the grid's warps for each stretch of `length` pixels. Each warp gets its own in raster order.
-/// It awaits earlier work itself, as late as it can.
-template <class Work>
-OPP_DEVICE void for_each_stretch(Size size, int length, const Work& work) {
+/// It awaits earlier work itself, as late as it can, and before that calls send_for(x, y) for a warp's first stretches.
+template <class SendFor, class Work>
+OPP_DEVICE void for_each_stretch(Size size, int length, const SendFor& send_for, const Work& work) {
+  constexpr int kEarly = 2;
   const u32 warps = gridDim.x * blockDim.x / kWarp;
   const u32 warp = (blockIdx.x * blockDim.x + threadIdx.x) / kWarp;
   const u32 across = size.height == 1 ? warps : clamped<s64>(divide_up(size.width, length), 1, warps);
   const u32 down = warps / across;
   const u32 top = warp / across;
   const s64 left = s64{warp % across} * length;
+#pragma unroll 1
+  for (int i = 0; i < kEarly && top < down; ++i) {
+    const s64 x = left + (size.height == 1 ? s64{across} * length * i : 0);
+    const s64 y = top + (size.height == 1 ? 0 : down * i);
+    if (x < size.width && y < size.height) send_for(x, y);
+  }
   await_earlier_work();
   for (s64 y = top; top < down && y < size.height; y += down) {
     for (s64 x = left; x < size.width; x += s64{across} * length) work(x, y);
   }
+}
+
+template <class Work>
+OPP_DEVICE void for_each_stretch(Size size, int length, const Work& work) {
+  for_each_stretch(size, length, [](s64 /*x*/, s64 /*y*/) {}, work);
 }
 
 /// The elements of one image that a grid walks over: `channels` in each pixel, from `offset` on.
@@ -87,10 +99,21 @@ OPP_DEVICE bool is_selected(Selected selected, int i) {
 /// The chunks of a thread in one stretch, from all images together.
 inline constexpr int kWalkChunks = 8;
 
-/// A warp sends for some bytes of a row, a cache line for each lane.
-OPP_DEVICE void prefetch_stretch(const u8* first, int bytes, int lanes) {
+/// A warp brings the first sectors of some bytes of a row to the first-level cache, which only a load does, and sends
+/// for the rest. The loads wait until the result is used.
+OPP_DEVICE u32 fetch_stretch(const u8* first, int bytes, int lanes) {
+  constexpr int kSector = 32;
+  constexpr int kLoads = 4;
+  u32 seen = 0;
+#pragma unroll
+  for (int i = 0; i < kLoads; ++i) {
+    const int offset = (i * lanes + lane_in_warp()) * kSector;
+    if (offset < bytes) seen |= first[offset];
+  }
 #pragma unroll 1
-  for (int offset = lane_in_warp() * 128; offset < bytes; offset += lanes * 128) prefetch(first + offset);
+  for (int offset = (kLoads * lanes + 4 * lane_in_warp()) * kSector; offset < bytes; offset += lanes * 4 * kSector)
+    prefetch(first + offset);
+  return seen;
 }
 
 // Inlined, these two would keep the offsets of all their elements in registers throughout a kernel.
@@ -133,7 +156,14 @@ OPP_DEVICE void walk_elements(const Array<Walked, kImages>& images, const Source
   const int stride = is_dense ? 1 : pixels;
   const int own_x = is_dense ? lane * kRun : per_channel(lane, channels);
   const int channel = lane - per_channel(lane, channels) * channels;
-  for_each_stretch(size, kBatch * kRun * pixels, [&](s64 left, s64 y) {
+  const auto send_for = [&](s64 left, s64 y) {
+    const auto count = static_cast<int>(smaller<s64>(size.width - left, kBatch * kRun * pixels));
+    for (const Walked& image : images.values) {
+      if (image.rows.first != nullptr)
+        fetch_early(image.rows.row(y) + left * image.pixel_bytes, count * image.pixel_bytes);
+    }
+  };
+  for_each_stretch(size, kBatch * kRun * pixels, send_for, [&](s64 left, s64 y) {
     const int room = lane < lanes ? static_cast<int>(smaller<s64>(size.width - left, kBatch * kRun * pixels)) : 0;
     const s64 place = y * size.width + left;
     Array<const u8*, kImages> firsts;
@@ -155,9 +185,12 @@ OPP_DEVICE void walk_elements(const Array<Walked, kImages>& images, const Source
 #pragma unroll
       for (int k = 0; k < kBatch && x + kRun <= room; ++k, x += kRun * kWarp) add(runs[k], kAll, place + x, 1);
     } else {
+      u32 seen = mask.first != nullptr ? fetch_stretch(mask.row(y) + left, room, lanes) : 0;
 #pragma unroll
-      for (int m = 0; m < kImages; ++m) prefetch_stretch(firsts[m], room * images[m].pixel_bytes, lanes);
-      if (mask.first != nullptr) prefetch_stretch(mask.row(y) + left, room, lanes);
+      for (int m = 0; m < kImages; ++m)
+        seen |= fetch_stretch(firsts[m], images[m].rows.first != nullptr ? room * images[m].pixel_bytes : 0, lanes);
+      // A use that does no harm, and that the compiler cannot drop.
+      if (seen == 0x5a) prefetch(firsts[0]);
     }
 #pragma unroll 1
     for (; x < room; x += kRun * pixels) {

@@ -7,8 +7,9 @@
 // An operation has a Sample (the unsigned type of a plane's elements), a Keying that makes them,
 // scratch_bytes(width, height, job) for one plane of a tile, prepare(job, tile) and compute(job, tile).
 
-#include "core/window_job.hpp"
+#include "cuda/early.cuh"
 #include "cuda/interleave.cuh"
+#include "cuda/slide.cuh"
 
 namespace opp::cuda {
 
@@ -289,6 +290,8 @@ __global__ void __launch_bounds__(kTileThreads, Operation::kLeastBlocks)
                 const __grid_constant__ Operation operation, int result_size) {
   using Sample = typename Operation::Sample;
   const Tile tile = own_tile(job, tiling);
+  if (is_in_first_wave(Operation::kLeastBlocks))
+    fetch_windows_early(job, tile.x, tile.y, tile.width, tile.height, sizeof(Sample));
   await_earlier_work();
   stage_tile<Sample>(job, tile);
   compute_tile(job, tile, operation);
@@ -300,29 +303,6 @@ __global__ void __launch_bounds__(kTileThreads, Operation::kLeastBlocks)
     flush(Sample{});
   } else {
     result_size == 1 ? flush(u8{}) : result_size == 2 ? flush(u16{}) : flush(u32{});
-  }
-}
-
-/// The results that a thread makes along the axis that it slides on.
-inline constexpr int kSlide = 8;
-
-/// Calls step(tap_at(k), i, load(i + k)) for k under `count`, in that order, and i under kSlide. It loads each value
-/// once.
-template <class Load, class TapAt, class Step>
-OPP_DEVICE void slide(int count, const Load& load, const TapAt& tap_at, const Step& step) {
-  decltype(load(0)) window[kSlide];
-#pragma unroll
-  for (int i = 0; i < kSlide - 1; ++i) window[i] = load(i);
-#pragma unroll 1
-  for (int first = 0;; first += kSlide) {
-#pragma unroll
-    for (int k = 0; k < kSlide; ++k) {
-      if (first + k >= count) return;
-      window[(k + kSlide - 1) % kSlide] = load(first + k + kSlide - 1);
-      const auto tap = tap_at(first + k);
-#pragma unroll
-      for (int i = 0; i < kSlide; ++i) step(tap, i, window[(k + i) % kSlide]);
-    }
   }
 }
 

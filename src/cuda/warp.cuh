@@ -77,7 +77,7 @@ __device__ __noinline__ void warp_with_care(const WarpJob& job, int x, int y) {
     return pixel;
   };
   WarpWindow<RealFor<T>, K> window;
-  const bool found = K == 0 && job.in_double ? find_window<std::conditional_t<K == 0, double, float>>(job, x, y, window)
+  const bool found = C == 0 && job.in_double ? find_window<std::conditional_t<C == 0, double, float>>(job, x, y, window)
                                              : find_window<float>(job, x, y, window);
   if (!found && job.keeps_outside) return;
   const Array<T, kHeld> pixel = found ? sum_window<T, kHeld>(job, window, read) : fill_of<T, kHeld>(job);

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "npp/adapters/lists.hpp"
+#include "ops/color/regroup.hpp"
 
 namespace opp::npp {
 namespace {
@@ -118,31 +119,12 @@ Size usable_size(Call& call, NppiSize roi, const Arrangement& from, const Arrang
   return {roi.width - roi.width % columns, roi.height - roi.height % rows};
 }
 
-/// Between 4:2:0 and 4:1:1, NPP moves chroma without changing it: two neighbours of one become two rows of the other.
-void regroup_chroma(Call& call, const Picture& src, const Picture& dst) {
-  struct Samples {
-    ImageView view;
-    int channel;
-  };
-  const auto samples = [](const Picture& picture, int component, int half) {
-    const Arrangement& arrangement = picture.arrangement;
-    const bool paired = arrangement.packing == Packing::semi_planar;
-    const ImageView plane = writable(picture.planes[paired ? 1 : arrangement.order[component]]);
-    const Size blocks{picture.size.width / 4, picture.size.height / 2};
-    const int channel = paired ? arrangement.order[component] : 0;
-    if (arrangement.shift_y == 0)
-      return Samples{{plane.row(half), blocks, 2 * plane.step(), Type::u8, plane.channels(), plane.device()}, channel};
-    return Samples{{plane.data(), blocks, plane.step(), Type::u8, 2 * plane.channels(), plane.device()},
-                   half * plane.channels() + channel};
-  };
-  copy(call.apart_or_in_place(src.planes[0], dst.planes[0]), writable(dst.planes[0]), {}, call.stream());
-  for (int k = 0; k < 4; ++k) {
-    const Samples from = samples(src, 1 + k / 2, k % 2);
-    const Samples to = samples(dst, 1 + k / 2, k % 2);
-    std::array order{kKeepChannel, kKeepChannel, kKeepChannel, kKeepChannel};
-    order[to.channel] = from.channel;
-    shuffle_channels(call.apart(from.view, to.view), to.view, std::span(order).first(to.view.channels()), {},
-                     call.stream());
+/// Replaces the planes of src that dst would spoil by copies. The first `in_place` may coincide with dst's.
+void set_apart(Call& call, Picture& src, const Picture& dst, int in_place) {
+  for (int p = 0; p < src.arrangement.planes(); ++p) {
+    for (const ConstImageView& written : dst.used_planes())
+      src.planes[p] =
+          p < in_place ? call.apart_or_in_place(src.planes[p], written) : call.apart(src.planes[p], written);
   }
 }
 
@@ -161,10 +143,7 @@ void run_program(Call& call, Picture src, const Picture& dst, const ColorProgram
                  bool keep_alpha) {
   const bool alike =
       src.arrangement.shift_x == dst.arrangement.shift_x && src.arrangement.shift_y == dst.arrangement.shift_y;
-  for (int p = 0; p < src.arrangement.planes(); ++p) {
-    for (const ConstImageView& written : dst.used_planes())
-      src.planes[p] = alike ? call.apart_or_in_place(src.planes[p], written) : call.apart(src.planes[p], written);
-  }
+  set_apart(call, src, dst, alike ? src.arrangement.planes() : 0);
   if (dst.arrangement.packing != Packing::pairs || dst.size.width % 2 == 0)
     return detail::map_colors(src, dst, program, averages, keep_alpha, call.stream());
   // The pixel that completes the last pair lies outside the ROI.
@@ -184,8 +163,10 @@ void convert_colors(Call& call, const Pixels& src, const Pixels& dst, const char
   Picture source = picture_of(call, src, from, size);
   const Picture result = picture_of(call, dst, to, size);
   if (from.is_subsampled() && from.shift_x + to.shift_x == 3 && from.shift_y != to.shift_y && size.width % 4 == 0 &&
-      size.height % 2 == 0)
-    return regroup_chroma(call, source, result);
+      size.height % 2 == 0) {
+    set_apart(call, source, result, 1);
+    return detail::regroup_chroma(source, result, call.stream());
+  }
 
   Image encoded;
   if (name.to.word.ends_with("Gamma")) {

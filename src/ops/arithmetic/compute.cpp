@@ -41,12 +41,30 @@ Operation describe(Operator op, const ArithmeticOptions& options, Array<double, 
   return operation;
 }
 
-bool has_typed_kernel(const Operation& operation, const Operands& operands, Type type) {
-  bool found = type <= Type::s64 && operands.size() == 2 && operands[0].suits(type) && operands[1].suits(type);
-  if (found)
-    IntegerTypes::visit(type,
-                        [&]<class T>(T) { found = IntegerFamily<T>{operation}.visit([](const auto& /*functor*/) {}); });
+bool is_in_integer_family(const Operation& operation) {
+  bool found = false;
+  IntegerTypes::visit(operation.result,
+                      [&]<class T>(T) { found = IntegerFamily<T>{operation}.visit([](const auto& /*functor*/) {}); });
   return found;
+}
+
+bool has_typed_kernel(const Operation& operation, const Operands& operands, Type type) {
+  return type <= Type::s64 && operands.size() == 2 && operands[0].suits(type) && operands[1].suits(type) &&
+         is_in_integer_family(operation);
+}
+
+/// Whether this adds or subtracts complex integers, whose parts the typed kernel can take as so many elements.
+bool works_on_parts(const Operation& operation, const Operands& operands, Type type) {
+  const auto has_parts_of_type = [&](const CheckedOperand& operand) {
+    if (!operand.is_known()) return operand.view->type() == type;
+    Constant real = operand.constant;
+    Constant imaginary = operand.constant;
+    for (auto& value : real.values) value = value.real();
+    for (auto& value : imaginary.values) value = value.imag();
+    return real.is_exactly(type) && imaginary.is_exactly(type);
+  };
+  return is_complex(type) && is_integer(type) && operation.op <= Operator::subtract &&
+         std::ranges::all_of(operands, has_parts_of_type) && is_in_integer_family(operation);
 }
 
 /// An unsigned type holds no negative constant, but adding one is subtracting.
@@ -179,6 +197,10 @@ void compute(const Check& check, Operator op, std::span<const NamedOperand> give
     };
     add_formulas(stage, operation, operands, to);
     return record(std::move(stage));
+  }
+  if (works_on_parts(operation, operands, to.type())) {
+    return run_typed(operation.result, operation, operands[0].input(to.type()), operands[1].input(to.type()), to,
+                     options.keep_alpha, stream);
   }
   using enum Arithmetic::Kernel;
   const Arithmetic arithmetic = choose_kernel(operation, operands, to, options.keep_alpha);

@@ -22,7 +22,7 @@ struct Widened {
   using Types = typename PartsOf<Value>::Types;
   using Bits = std::conditional_t<sizeof(Part) == 4, u32, u64>;
   static constexpr int kParts = PartsOf<Value>::kCount;
-  static constexpr int N = 32 / sizeof(Value);
+  static constexpr int N = kParts == 2 ? 4 : 32 / sizeof(Value);
   /// A lane's elements, as they are loaded and as numbers.
   using Loaded = Array<Bits, N * kParts>;
   using Parts = Array<Part, N * kParts>;
@@ -53,8 +53,7 @@ struct Widened {
       // A lane's channel comes round again every third element, if it changes at all.
       const u8* constant = input.kind == Input::Kind::constant ? input.pattern.values : input.rows.first;
       const int channels = periods[k];
-      const int first =
-          channels == 3 ? static_cast<int>(static_cast<u64>(lane.start + lane.lane) % 3) : lane.lane & (channels - 1);
+      const int first = channels == 3 ? modulo_three(lane.start + lane.lane) : lane.lane & (channels - 1);
       visit_size(element.part_bytes, [&]<class T>(T) {
 #pragma unroll
         for (int i = 0; i < N * kParts; ++i) {

@@ -3,6 +3,7 @@
 // Colour from bytes to bytes, with the pixels in registers. Bytes are so few for each pixel that the trips through
 // shared memory of kernel.cuh take twice as long as the memory does.
 
+#include "cuda/early.cuh"
 #include "cuda/interleave.cuh"
 #include "cuda/map.cuh"
 #include "ops/color/kernel.cuh"
@@ -25,7 +26,7 @@ inline bool suits_byte_kernel(const ColorJob& job) {
            (picture.shift_x == 1 || (picture.shift_x == 0 && picture.packing != Packing::semi_planar));
   };
   return is_plain(job.src) && is_plain(job.dst) &&
-         (job.dst.shift_x == 0 || (job.averages && exact && job.size.width % 2 == 0));
+         (job.dst.shift_x == 0 || ((job.averages ? exact : program.count == 0) && job.size.width % 2 == 0));
 }
 
 template <class Run>
@@ -138,8 +139,9 @@ OPP_DEVICE u32 floored_bytes(const Value& value) {
                         __float2int_rd(value(3)));
 }
 
-/// How dst gets its chroma. Where that has half the width, each pixel's may be rounded before they are added.
-enum class Chroma { whole, halved, rounded_and_halved };
+/// How dst gets its chroma. Where that has half the width, each pixel's may be rounded before they are added, or
+/// the first of each block may stand for all.
+enum class Chroma { whole, picked, halved, rounded_and_halved };
 
 /// With kAlpha, a fourth component comes in or goes out.
 template <class Compute, Chroma kChroma, bool kAlpha>
@@ -153,6 +155,10 @@ __global__ void __launch_bounds__(kColorWarps* kWarp, 6)
   const auto count = static_cast<int>(smaller<s64>(extent.width - x, kWarp * kBytePixels));
   const int offset = static_cast<int>(threadIdx.x % kWarp) * kBytePixels;
   const int rows = y + 1 < job.size.height ? 1 << job.band_shift() : 1;
+  // The second row's loads would otherwise wait for the first row's stores.
+  const PlaneRows& first = job.src.planes[0];
+  for (int row = 0; row < rows && warp < extent.warps && (rows > 1 || is_in_first_wave(6)); ++row)
+    fetch_early(first.at(x, y + row), first.bytes_of(count));
   await_earlier_work();
   if (warp >= extent.warps) return;
 
@@ -184,7 +190,7 @@ __global__ void __launch_bounds__(kColorWarps* kWarp, 6)
           out[c][2 * half + word] = floored_bytes([&](int i) { return colors[4 * word + i][c]; });
       }
 #pragma unroll
-      for (int k = 0; kChroma != Chroma::whole && k < kLanePixels; ++k) {
+      for (int k = 0; kChroma >= Chroma::halved && k < kLanePixels; ++k) {
         const int c = 1 + k % 2;
         const int pair = half * kLanePixels / 2 + k / 2;
         if constexpr (kAddsFloats) {
@@ -194,8 +200,11 @@ __global__ void __launch_bounds__(kColorWarps* kWarp, 6)
         }
       }
     }
-    const bool chroma = job.dst.shift_y == 0 || row + 1 == rows;
-    if (kChroma != Chroma::whole && chroma) {
+    const bool chroma = job.dst.shift_y == 0 || row == (kChroma == Chroma::picked ? 0 : rows - 1);
+#pragma unroll
+    for (int k = 0; kChroma == Chroma::picked && k < 4; ++k)
+      out[1 + k / 2][k % 2] = __byte_perm(out[1 + k / 2][k % 2 * 2], out[1 + k / 2][k % 2 * 2 + 1], 0x6420);
+    if (kChroma >= Chroma::halved && chroma) {
       const int shift = job.dst.shift_y != 0 ? rows : 1;
 #pragma unroll
       for (int k = 0; k < 4; ++k) {

@@ -46,7 +46,9 @@ bool map_byte_colors(const ColorJob& job, Stream stream) {
   const ColorProgram& program = job.program;
   const auto is = [&](ColorStep step) { return program.count == 1 && program.steps[0] == step; };
   if (!suits_byte_kernel(job)) return false;
-  if (job.dst.shift_x != 0) {
+  if (job.dst.shift_x != 0 && !job.averages) {
+    launch_byte_colors<NoStep, Chroma::picked, false>(job, stream);
+  } else if (job.dst.shift_x != 0) {
     if (!is(mix) && program.count != 0) return false;
     is(mix) ? launch_halved<OneStep<mix>>(job, stream) : launch_halved<NoStep>(job, stream);
   } else if (is(mix)) {

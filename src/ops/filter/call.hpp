@@ -46,6 +46,9 @@ class WindowCall {
   void record_parts(Size window, Offset anchor, std::vector<ImageView> writes,
                     const std::function<void(const StageCall&, const WindowOptions&)>& work) const;
 
+  /// dst must not be empty.
+  WindowJob job_for(Size window, Offset anchor);
+
   /// Calls one of the two with the job, unless dst is empty.
   template <class OnCpu, class OnGpu>
   void run(Size window, Offset anchor, const OnCpu& on_cpu, const OnGpu& on_gpu) {
@@ -55,7 +58,6 @@ class WindowCall {
   }
 
  private:
-  WindowJob job_for(Size window, Offset anchor);
   Read read_of(Size window, Offset anchor) const;
   void record_work(WindowWork work, const Read& source) const;
 

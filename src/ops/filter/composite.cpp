@@ -31,6 +31,15 @@ Image floats_from(WindowCall& call, WindowOptions options, Offset corner, Size s
   return floats;
 }
 
+GradientTaps taps_of(const GradientKernel& kernel) {
+  const Derivative derivative{1, 0, kernel.smoothing, kernel.size};
+  GradientTaps taps{};
+  std::ranges::copy(derivative_taps(0, derivative), taps.smoothing.values);
+  std::ranges::copy(derivative_taps(1, derivative), taps.down.values);
+  for (int i = 0; i < kernel.size; ++i) taps.across[i] = kernel.negate_x ? -taps.down[i] : taps.down[i];
+  return taps;
+}
+
 constexpr float kBinomial[] = {1, 4, 6, 4, 1};
 
 }  // namespace
@@ -70,34 +79,36 @@ void gradient(const ConstImageView& src, const GradientKernel& kernel, const Gra
     if (dst.y) derive(1, *dst.y);
     return;
   }
-  if (is_recorded(src) && !wanted[0].view.empty()) {
+  const ImageView& first = dst.x ? *dst.x : dst.y ? *dst.y : dst.magnitude ? *dst.magnitude : *dst.angle;
+  WindowCall call(kName, src, first, options, stream, WindowCall::Channels::joined);
+  check_derivative(check, {1, 0, kernel.smoothing, kernel.size});
+  const Size window{kernel.size, kernel.size};
+  const Offset anchor = call.anchor_in("the window", window);
+  if (is_recorded(src) && !first.empty()) {
     std::vector<ImageView> writes;
     for (const auto& [name, view] : results) writes.push_back(view.value_or(ImageView()));
-    const WindowCall call(kName, src, *std::ranges::find(writes, false, &ImageView::empty), options, stream,
-                          WindowCall::Channels::joined);
-    check_derivative(check, {1, 0, kernel.smoothing, kernel.size});
-    const Size window{kernel.size, kernel.size};
-    return call.record_parts(
-        window, call.anchor_in("the window", window), writes, [=](const StageCall& at, const WindowOptions& part) {
-          gradient(at.src[0], kernel, {at.optional_dst(0), at.optional_dst(1), at.optional_dst(2), at.optional_dst(3)},
-                   part, at.stream);
-        });
+    return call.record_parts(window, anchor, writes, [=](const StageCall& at, const WindowOptions& part) {
+      gradient(at.src[0], kernel, {at.optional_dst(0), at.optional_dst(1), at.optional_dst(2), at.optional_dst(3)},
+               part, at.stream);
+    });
   }
-  const Size size = wanted[0].view.size();
-  const Image across = Image::temporary(size, Type::f32, src.channels(), src.device(), stream);
-  const Image down = Image::temporary(size, Type::f32, src.channels(), src.device(), stream);
-  derive(0, across);
-  derive(1, down);
-  if (across.empty()) return;
-  for_each_place(src.device(), size, stream,
-                 GradientPixel{FloatRows(across),
-                               FloatRows(down),
-                               src.channels(),
-                               kernel.norm,
-                               {dst.x, options},
-                               {dst.y, options},
-                               {dst.magnitude, options},
-                               {dst.angle, options}});
+  const GradientRows rows{
+      kernel.norm, {dst.x, options}, {dst.y, options}, {dst.magnitude, options}, {dst.angle, options}};
+  const auto on_cpu = [&](const WindowJob& job) {
+    const Image across = Image::temporary(job.size, Type::f32, job.channels, src.device(), stream);
+    const Image down = Image::temporary(job.size, Type::f32, job.channels, src.device(), stream);
+    derive(0, across);
+    derive(1, down);
+    cpu::for_each_stretch(job.size, 32, [&](s64 first, s64 y, s64 count) {
+      const GradientRows own = rows;
+      for (s64 x = first; x < first + count; ++x) {
+        own.put(x, y, steepest(job.channels, [&](int c) {
+                  return Slope{across.row<float>(y)[x * job.channels + c], down.row<float>(y)[x * job.channels + c]};
+                }));
+      }
+    });
+  };
+  call.run(window, anchor, on_cpu, [&](const WindowJob& job) { cuda::gradient(job, taps_of(kernel), rows, stream); });
 }
 
 void wiener_filter(const ConstImageView& src, Size window, const Scalar& noise, const ImageView& dst,
@@ -116,6 +127,14 @@ void wiener_filter(const ConstImageView& src, Size window, const Scalar& noise, 
     return call.record_parts(window, anchor, {dst}, [=](const StageCall& at, const WindowOptions& part) {
       wiener_filter(at.src[0], window, noise, at.dst[0], part, at.stream);
     });
+  }
+  if (dst.device().is_cuda() && larger(window.width, window.height) <= cuda::kLongestDirectWiener) {
+    const Finish mean{.divisor = static_cast<double>(window.width * window.height),
+                      .truncates = options.truncate && is_integer(dst.type()),
+                      .anchor_x = static_cast<int>(anchor.x),
+                      .anchor_y = static_cast<int>(anchor.y)};
+    const WindowJob job = call.job_for(window, anchor);
+    return on_gpu(dst.device(), [&] { cuda::wiener_filter(job, mean, variances, stream); });
   }
   const Size size = dst.size();
   const Image pixels = floats_from(call, options, {options.origin.x - anchor.x, options.origin.y - anchor.y},
@@ -178,14 +197,12 @@ void detail::enlarge_as_npp(const ConstImageView& src, float rate, const ConstSi
   };
   const Image pixels = floats_from(call, options, {options.origin.x - margin, options.origin.y - margin},
                                    {covered(dst.width()), covered(dst.height())}, stream);
-  for_each_place(dst.device(), elements_of(dst), stream,
-                 EnlargedElement{FloatRows(pixels),
-                                 dst.channels(),
-                                 margin,
-                                 rate,
-                                 taps.row<float>(0),
-                                 static_cast<int>(taps.length()),
-                                 {dst, options}});
+  const auto count = static_cast<int>(taps.length());
+  EnlargedElement element{FloatRows(pixels),  dst.channels(), margin,         rate,
+                          taps.row<float>(0), count,          {dst, options}, {}};
+  for (int tap = 0, from_centre = -count / 2; tap < count; ++tap, ++from_centre)
+    element.distances[tap] = static_cast<float>(from_centre) / rate / rate;
+  for_each_place(dst.device(), elements_of(dst), stream, element);
 }
 
 }  // namespace opp

@@ -48,6 +48,7 @@ struct BilateralElement {
 }  // namespace
 
 void filter(const WindowJob& job, const DenseJob& dense, Stream stream) {
+  if (suits_patches(job, false) && filter_in_patches(job, dense, stream)) return;
   const bool in_floats = computes_in_floats(job);
   if (in_floats && visit_reals(job.src_type, [&]<class T>(T) { return run_tiles(job, Dense<T>(job, dense), stream); }))
     return;

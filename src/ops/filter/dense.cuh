@@ -6,6 +6,26 @@
 
 namespace opp::cuda {
 
+/// Whether a float may not hold the sums of integers. Each warp finds this for itself, from a sum that is exact as long
+/// as it matters.
+OPP_DEVICE bool needs_doubles(const WindowJob& job, const DenseJob& dense, const float* taps) {
+  if (!dense.is_of_integers(job.src_type)) return false;
+  float total = 0;
+  for (int i = static_cast<int>(threadIdx.x % kWarp); i < job.area(); i += kWarp) total += std::fabs(taps[i]);
+  for (int distance = 1; distance < kWarp; distance *= 2) total += __shfl_xor_sync(~0U, total, distance);
+  return total * magnitude_of(job.src_type) >= kExactInFloat;
+}
+
+/// The result of such a window, whose pixels are pixel_at(x, y).
+template <class PixelAt>
+__device__ __noinline__ float exact_result(const WindowJob& job, const DenseJob& dense, PixelAt pixel_at) {
+  double sum = -0.0;
+  for (int i = 0; i < job.width; ++i) {
+    for (int j = 0; j < job.height; ++j) sum = std::fma(dense.taps.at<double>(i, j), double{pixel_at(i, j)}, sum);
+  }
+  return rounded_quotient(sum, dense.finish, job.dst_type <= Type::s16);
+}
+
 /// A thread slides down kSlide rows of two columns, which lie a warp apart, once for each column of taps.
 template <class T>
 struct Dense : OnReals<T> {
@@ -22,27 +42,8 @@ struct Dense : OnReals<T> {
       tile.shared<float>()[i] = dense.taps.template at<float>(i / job.height, i % job.height);
   }
 
-  /// Each warp finds this for itself. The sum is exact as long as it matters.
-  OPP_DEVICE bool needs_doubles(const WindowJob& job, const Tile& tile) const {
-    if (!std::is_integral_v<T> || !dense.is_of_integers(job.src_type)) return false;
-    float total = 0;
-    for (int i = static_cast<int>(threadIdx.x % kWarp); i < job.area(); i += kWarp)
-      total += std::fabs(tile.shared<float>()[i]);
-    for (int distance = 1; distance < kWarp; distance *= 2) total += __shfl_xor_sync(~0U, total, distance);
-    return total * magnitude_of(job.src_type) >= kExactInFloat;
-  }
-
-  __device__ __noinline__ float exact_result(const WindowJob& job, const Sample* corner, int pitch) const {
-    double sum = -0.0;
-    for (int i = 0; i < job.width; ++i) {
-      for (int j = 0; j < job.height; ++j)
-        sum = std::fma(dense.taps.template at<double>(i, j), double{this->real(corner[j * pitch + i])}, sum);
-    }
-    return rounded_quotient(sum, this->finish, job.dst_type <= Type::s16);
-  }
-
   OPP_DEVICE void compute(const WindowJob& job, const Tile& tile) const {
-    const bool in_doubles = needs_doubles(job, tile);
+    const bool in_doubles = std::is_integral_v<T> && needs_doubles(job, dense, tile.shared<float>());
 
     const int pitch = tile.tiling.pitch / sizeof(Sample);
     tile.for_each(tile.tiling.width / 2, divide_up(tile.height, kSlide), [&](int plane, int pair, int j) {
@@ -51,7 +52,11 @@ struct Dense : OnReals<T> {
       Array<float, kResults> sums;
       if (in_doubles) {
 #pragma unroll
-        for (int k = 0; k < kResults; ++k) sums[k] = exact_result(job, corner + k / 2 * pitch + k % 2 * kWarp, pitch);
+        for (int k = 0; k < kResults; ++k) {
+          const Sample* first = corner + k / 2 * pitch + k % 2 * kWarp;
+          sums[k] =
+              exact_result(job, dense, [this, first, pitch](int i, int y) { return this->real(first[y * pitch + i]); });
+        }
       } else {
         visit_joining(dense.joining, [&]<Joining kJoining>(std::integral_constant<Joining, kJoining>) {
           for (float& sum : sums.values) sum = kNothingJoined<kJoining, float>;

@@ -2,9 +2,7 @@
 
 // The last steps of filters that are made of others. They read images of floats, and write any type that fits a float.
 
-#include "core/elementary.hpp"
-#include "core/rows.hpp"
-#include "opp/filter.hpp"
+#include "ops/filter/linear.hpp"
 
 namespace opp {
 
@@ -23,44 +21,57 @@ struct ResultRows : SinkRows {
 
   OPP_HD void put(s64 element, s64 y, float value) const {
     if (first == nullptr || (alpha_bytes != 0 && element % 4 == 3)) return;
-    if (type == Type::f32) {
-      reinterpret_cast<float*>(row(y))[element] = value;
-      return;
-    }
-    visit_anywhere(FloatSizedTypes{}, type, [&]<class T>(T) {
-      reinterpret_cast<T*>(row(y))[element] = saturate<T>(truncates ? std::trunc(value) : value);
-    });
+    const auto put_as = [&]<class T>(T) {
+      reinterpret_cast<T*>(row(y))[element] =
+          saturate<T>(std::is_integral_v<T> && truncates ? std::trunc(value) : value);
+    };
+    // The usual ones first.
+    type == Type::f32   ? put_as(float{})
+    : type == Type::s16 ? put_as(s16{})
+                        : visit_anywhere(FloatSizedTypes{}, type, put_as);
   }
 
   Type type;
   bool truncates;
 };
 
-/// Takes a pixel's column and row.
-struct GradientPixel {
-  OPP_HD void operator()(s64 column, s64 row) const {
-    float dx = across.at(column * channels, row);
-    float dy = down.at(column * channels, row);
-    for (int c = 1; c < channels; ++c) {
-      const float other_dx = across.at(column * channels + c, row);
-      const float other_dy = down.at(column * channels + c, row);
-      if (!(std::fma(other_dx, other_dx, other_dy * other_dy) > std::fma(dx, dx, dy * dy))) continue;
-      dx = other_dx;
-      dy = other_dy;
-    }
-    x.put(column, row, dx);
-    y.put(column, row, dy);
-    const float a = std::fabs(dx);
-    const float b = std::fabs(dy);
+struct Slope {
+  OPP_HD float squared() const { return std::fma(x, x, y * y); }
+
+  float x;
+  float y;
+};
+
+/// The first of the steepest of slope_of(channel).
+template <class SlopeOf>
+OPP_HD Slope steepest(int channels, const SlopeOf& slope_of) {
+  Slope best{};
+  OPP_UNROLL_BY(1)
+  for (int c = 0; c < channels; ++c) {
+    const Slope slope = slope_of(c);
+    if (c == 0 || slope.squared() > best.squared()) best = slope;
+  }
+  return best;
+}
+
+struct GradientTaps {
+  Array<float, 7> smoothing;
+  Array<float, 7> across;
+  Array<float, 7> down;
+};
+
+struct GradientRows {
+  OPP_HD void put(s64 column, s64 row, Slope slope) const {
+    x.put(column, row, slope.x);
+    y.put(column, row, slope.y);
+    const float a = std::fabs(slope.x);
+    const float b = std::fabs(slope.y);
     if (magnitude.first != nullptr)
       magnitude.put(column, row, norm == Norm::l2 ? hypotenuse(a, b) : norm == Norm::l1 ? a + b : larger(a, b));
     // Adding 0 takes the sign from a zero, which would turn the angle by half a turn.
-    if (angle.first != nullptr) angle.put(column, row, angle_of(dx + 0.0F, dy + 0.0F));
+    if (angle.first != nullptr) angle.put(column, row, angle_of(slope.x + 0.0F, slope.y + 0.0F));
   }
 
-  FloatRows across;
-  FloatRows down;
-  int channels;
   Norm norm;
   ResultRows x;
   ResultRows y;
@@ -68,13 +79,18 @@ struct GradientPixel {
   ResultRows angle;
 };
 
+OPP_HD float wiener_estimate(float pixel, float mean, float mean_square, float noise) {
+  const float variance = larger(std::fma(-mean, mean, mean_square), 0.0F);
+  const float excess = variance - noise;
+  return excess > 0 ? std::fma(excess / variance, pixel - mean, mean) : mean;
+}
+
 /// Takes an element's place in its row, and the row.
 struct WienerElement {
   OPP_HD void operator()(s64 x, s64 y) const {
-    const float mean = means.at(x, y);
-    const float variance = larger(std::fma(-mean, mean, mean_squares.at(x, y)), 0.0F);
-    const float excess = variance - noise[static_cast<int>(x % channels)];
-    dst.put(x, y, excess > 0 ? std::fma(excess / variance, pixels.at(x, y) - mean, mean) : mean);
+    dst.put(
+        x, y,
+        wiener_estimate(pixels.at(x, y), means.at(x, y), mean_squares.at(x, y), noise[static_cast<int>(x % channels)]));
   }
 
   FloatRows pixels;
@@ -89,11 +105,7 @@ struct WienerElement {
 /// An output's taps fall on the source pixels that `offset` gives for its phase.
 struct EnlargedElement {
   /// A tap's distance from the pixel that the output lies in.
-  OPP_HD int offset(float phase, int tap) const {
-    const auto places_from_centre = tap - count / 2;
-    const float from_centre = static_cast<float>(places_from_centre) / rate;
-    return static_cast<int>(phase + from_centre / rate);
-  }
+  OPP_HD int offset(float phase, int tap) const { return static_cast<int>(phase + distances[tap]); }
 
   OPP_HD void operator()(s64 x, s64 y) const {
     const s64 column = x / channels;
@@ -108,11 +120,10 @@ struct EnlargedElement {
     const s64 top = place(y, phase_y);
     float sum = 0;
     for (int i = 0; i < count; ++i) {
+      const s64 element = (left - column + offset(phase_x, i)) * channels + x;
       float of_column = 0;
       for (int j = 0; j < count; ++j)
-        of_column = std::fma(taps[j],
-                             pixels.at((left + offset(phase_x, i)) * channels + x % channels, top + offset(phase_y, j)),
-                             of_column);
+        of_column = std::fma(taps[j], pixels.at(element, top + offset(phase_y, j)), of_column);
       sum = std::fma(taps[i], of_column, sum);
     }
     dst.put(x, y, sum);
@@ -125,7 +136,16 @@ struct EnlargedElement {
   const float* taps;
   int count;
   ResultRows dst;
+  /// Each tap's places from the centre, divided twice by the rate.
+  Array<float, kMaxWindowLength> distances;
 };
+
+namespace cuda {
+void gradient(const WindowJob& job, const GradientTaps& taps, const GradientRows& results, Stream stream);
+/// The longest side that this takes. Its cost grows with the window's area.
+inline constexpr int kLongestDirectWiener = 15;
+void wiener_filter(const WindowJob& job, const Finish& mean, const Array<float, 4>& noise, Stream stream);
+}  // namespace cuda
 
 namespace detail {
 /// NPP's way up a pyramid, which weighs pixels that are repeated and not interpolated. `taps` lies where the images do.

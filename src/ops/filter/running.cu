@@ -52,9 +52,13 @@ bool pick_in_tiles(const WindowJob& job, const ExtremeJob& extreme, bool may_dec
 
 void filter(const WindowJob& job, const BoxJob& box, Stream stream) {
   const Finish& finish = box.finish;
-  // Small squares are quicker as taps, and a float holds their sums.
-  if (has_small_window(job) && finish.kind == Finish::Kind::plain)
-    return filter_in_bands(job, {Taps::ones(), Taps::ones(), finish}, stream);
+  if (has_small_window(job) && finish.kind == Finish::Kind::plain && finish.divisor == job.area() &&
+      job.src_type == Type::u8 && job.dst_type == Type::u8)
+    return average_in_bands(job, finish.truncates, stream);
+  // Small windows are quicker as taps.
+  if (!box_needs_doubles(job.src_type, job.area()) &&
+      (suits_patches(job, true) || (has_small_window(job) && finish.kind == Finish::Kind::plain)))
+    return filter(job, SeparableJob{Taps::ones(), Taps::ones(), finish}, stream);
   const auto run = [&](const WindowJob& pass, const Finish& last, bool may_decline) {
     const auto as = [&]<class T>(T) {
       return run_tiles_unless_wasteful(pass, Box<T>(pass, job, last), may_decline, stream);

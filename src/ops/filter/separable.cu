@@ -4,7 +4,7 @@
 namespace opp::cuda {
 namespace {
 
-/// For the types that need doubles, and a window of one row or one column.
+/// For the types that need doubles, and a long window of one row or one column.
 struct SeparableElement {
   OPP_DEVICE void operator()(s64 x, s64 y) const {
     double sum = -0.0;
@@ -24,7 +24,8 @@ struct SeparableElement {
 /// With `whole`, it does nothing, and returns false, if two passes would be quicker.
 bool filter_at_once(WindowJob job, const SeparableJob& separable, bool whole, Stream stream) {
   if (!computes_in_floats(job)) {
-    if (whole && job.area() > 25) return false;
+    if (whole) return false;
+    if (filter_in_patches(job, separable, stream)) return true;
     const Image padded = pad_source(job, stream);
     for_each({job.size.width * job.channels, job.size.height}, stream, SeparableElement{{job}, separable});
     return true;
@@ -37,6 +38,7 @@ bool filter_at_once(WindowJob job, const SeparableJob& separable, bool whole, St
 }  // namespace
 
 void filter(const WindowJob& job, const SeparableJob& separable, Stream stream) {
+  if (suits_patches(job, true) && filter_in_patches(job, separable, stream)) return;
   if (has_small_window(job) && computes_in_floats(job) && separable.finish.kind == Finish::Kind::plain)
     return filter_in_bands(job, separable, stream);
   if (filter_at_once(job, separable, job.width > 1 && job.height > 1, stream)) return;

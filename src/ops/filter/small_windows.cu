@@ -56,6 +56,60 @@ struct SmallSeparable : OnReals<T> {
   Taps down;
 };
 
+/// The mean of bytes, with two sums in each word. It has the floats' result in under half their instructions.
+template <int K>
+struct SmallBox {
+  using Sample = u8;
+  static constexpr int kSide = K;
+  /// For each word of bytes, the sums of its even ones and then of its odd ones.
+  using Sums = Array<u32, 8>;
+
+  template <int C>
+  static OPP_DEVICE Sums summed_across(const Sums& columns) {
+    constexpr int kReach = divide_up(K / 2 * C, 4);
+    const auto all = with_neighbours<2 * kReach>(columns);
+    Sums sums{};
+#pragma unroll
+    for (int i = 0; i < 8 * K; ++i) {
+      const int element = 4 * (kReach + i / K / 2) + i / K % 2 + (i % K - K / 2) * C;
+      const int pair = element / 4 * 2 + element % 2;
+      sums[i / K] += element % 4 < 2 ? all[pair] : __funnelshift_r(all[pair], all[pair + 2], 16);
+    }
+    return sums;
+  }
+
+  OPP_DEVICE void compute(const WindowJob& job, const Band<u8>& band) const {
+    // The sums of the last 1 to K rows.
+    Array<Sums, K> columns{};
+    const auto add = [&](const Words<16>& words) {
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+        const u32 pair = __byte_perm(words[i / 2], 0, i % 2 == 0 ? 0x4240 : 0x4341);
+#pragma unroll
+        for (int k = K - 1; k > 0; --k) columns[k][i] = columns[k - 1][i] + pair;
+        columns[0][i] = pair;
+      }
+    };
+    band.walk<K>(add, [&](int y) {
+      Sums sums;
+      visit_channels(job.channels, [&](auto channels) { sums = summed_across<channels.value>(columns[K - 1]); });
+      // The quotient is the top byte of the product. An odd area leaves no ties.
+      constexpr u32 kReciprocal = divide_up(1 << 24, K * K);
+      const u32 half = truncates ? 0 : K * K / 2 * kReciprocal;
+      Words<16> means;
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const auto scaled = [&](int k) { return element_of<u16>(sums, 4 * i + k) * kReciprocal + half; };
+        means[i] =
+            __byte_perm(__byte_perm(scaled(0), scaled(2), 0x73), __byte_perm(scaled(1), scaled(3), 0x73), 0x5410);
+      }
+      band.store(job, y, means);
+    });
+  }
+
+  bool truncates;
+};
+
 /// The least of K x K, or the median of 3 x 3.
 template <class Key, int K, bool kMedian>
 struct SmallRank {
@@ -130,6 +184,10 @@ void filter_in_bands(const WindowJob& job, const SeparableJob& separable, Stream
                     [&](auto side) { run_bands(job, SmallSeparable<T, side.value>(job, separable), stream); });
     return true;
   });
+}
+
+void average_in_bands(const WindowJob& job, bool truncates, Stream stream) {
+  visit_int<3, 5>(job.width, [&](auto side) { run_bands(job, SmallBox<side.value>{truncates}, stream); });
 }
 
 void select_in_bands(const WindowJob& job, const Keying& keying, bool median, Stream stream) {

@@ -3,8 +3,12 @@
 namespace opp::cuda {
 namespace {
 
-WarpLauncher launcher_for(const WarpJob& job) {
+WarpLauncher launcher_for(const WarpJob& job, bool is_single) {
   using enum Type;
+  const bool is_in_memory = is_single && !job.image.src_texels && !job.image.dst_texels;
+  if (is_in_memory && job.in_double && job.filter != Filter::area && job.taps() <= 4 &&
+      (job.type == s32 || job.type == f64))
+    return warp_launcher_for_doubles(job);
   if (is_ordinary(job) && job.taps() == 1) {
     // The pixels are only moved, so their size is all that matters.
     const int size = size_of(job.type);
@@ -36,7 +40,7 @@ void warp(WarpJob job, const WarpWork& work, Stream stream) {
     upload(work.images.data(), static_cast<s64>(work.images.size_bytes()), images.data(), stream);
     batch.images = static_cast<const WarpImage*>(images.data());
   }
-  const WarpLauncher launcher = launcher_for(job);
+  const WarpLauncher launcher = launcher_for(job, work.images.size() == 1);
   for (; batch.first < work.count(); batch.first += kMostGridDepth)
     launcher(job, batch, work.most, grid_size(smaller(work.count() - batch.first, kMostGridDepth)), stream);
 }

@@ -76,6 +76,7 @@ using WarpLauncher = void (*)(const WarpJob&, const WarpBatch&, Size, unsigned, 
 // The kernels are spread over files, which then compile side by side.
 WarpLauncher warp_launcher_for_integers(const WarpJob& job);
 WarpLauncher warp_launcher_for_floats(const WarpJob& job);
+WarpLauncher warp_launcher_for_doubles(const WarpJob& job);
 
 }  // namespace cuda
 }  // namespace opp

@@ -1,5 +1,7 @@
 #include "ops/statistics/histogram.hpp"
 
+#include <utility>
+
 #include "core/operands.hpp"
 #include "core/recorder.hpp"
 #include "opp/statistics.hpp"
@@ -69,12 +71,14 @@ void histogram(const ConstImageView& src, const std::vector<Histogram>& histogra
   if (is_recorded(src)) return record_histograms(src, histograms, options);
 
   PrepareBins prepare{};
-  Buffer edges[4];
+  s64 edge_count = 0;
+  for (const Histogram& one : histograms) edge_count += one.edges ? one.edges->length() : 0;
+  const Buffer edges = edge_count > 0 ? Buffer::temporary(edge_count * sizeof(double), src.device(), stream) : Buffer();
+  auto* free_edges = static_cast<double*>(edges.data());
   int most = 0;
   for (int i = 0, earlier = 0; i < lanes; earlier += prepare.bins[i++].count) {
     const auto& [counts, low, high, given] = histograms[i];
     if (given) {
-      edges[i] = Buffer::temporary(given->length() * sizeof(double), src.device(), stream);
       prepare.edges[i] = given->row<u8>(0);
       prepare.edge_types[i] = given->type();
       prepare.edge_bytes[i] = size_of(given->type());
@@ -82,7 +86,7 @@ void histogram(const ConstImageView& src, const std::vector<Histogram>& histogra
     prepare.bins[i] = {static_cast<int>(counts.length()),
                        low,
                        high,
-                       static_cast<double*>(edges[i].data()),
+                       given ? std::exchange(free_edges, free_edges + given->length()) : nullptr,
                        options.include_high,
                        counts.row<u8>(0),
                        size_of(counts.type()),

@@ -30,21 +30,29 @@ __global__ void __launch_bounds__(kThreads, 2) histogram_kernel(const __grid_con
   const int lane = lane_in_warp();
   for (int i = thread; i < kCounters / 4; i += kThreads) reinterpret_cast<uint4*>(counters)[i] = {};
   __syncthreads();
+  constexpr int kRun = kChunkBytes / sizeof(Bits);
+  // A copy, because lanes that read different parameters take turns.
+  const Bins own = job.bins[lane % job.lanes];
   const Array<Walked, 1> image{{{job.src, 0, sizeof(Bits), job.channels * int{sizeof(Bits)}}}};
   walk_elements<Bits, sizeof(Bits) == 1>(
       image, job.mask, job.size, job.lanes, [&](const auto& runs, auto selected, s64 /*place*/, int /*stride*/) {
+        Array<double, kRun> values{};
+        visit_anywhere(RealTypes{}, job.type, [&]<class T>(T) {
+          if constexpr (sizeof(T) == sizeof(Bits) && sizeof(T) > 1) {
 #pragma unroll
-        for (int i = 0; i < kChunkBytes / int{sizeof(Bits)}; ++i) {
+            for (int i = 0; i < kRun; ++i) values[i] = saturate<double>(element_of<T>(runs[0], i));
+          }
+        });
+#pragma unroll
+        for (int i = 0; i < kRun; ++i) {
           if (!is_selected(selected, i)) continue;
-          const Bits bits = element_of<Bits>(runs[0], i);
           if constexpr (sizeof(Bits) == 1) {
-            atomicAdd(&counters[bits * kWarp + lane], 1U);
+            atomicAdd(&counters[element_of<Bits>(runs[0], i) * kWarp + lane], 1U);
           } else {
-            const Bins& bins = job.bins[lane % job.lanes];
-            const int index = bins.index_of(job.value_of(bits));
-            if (copies == 0) add_to_bin(bins, index, 1);
+            const int index = own.index_of(values[i]);
+            if (copies == 0) add_to_bin(own, index, 1);
             if (copies != 0 && index >= 0)
-              atomicAdd(&counters[(bins.earlier + index) * copies + (lane & (copies - 1))], 1U);
+              atomicAdd(&counters[(own.earlier + index) * copies + (lane & (copies - 1))], 1U);
           }
         }
       });

@@ -6,6 +6,7 @@
 #include "opp/integral.hpp"
 #include "opp/similarity.hpp"
 #include "opp/statistics.hpp"
+#include "opp/window.hpp"
 #include "ops/each_place.hpp"
 
 namespace opp {
@@ -36,6 +37,25 @@ void check_match(const Argument& src, const Argument& pattern, const Argument& d
   if (dst.view.size() != size) check.fail(ErrorCode::size, "dst is ", dst.view.size(), ", but must be ", size);
 }
 
+Scoring scoring_for(const ConstImageView& pattern, const MatchOptions& options) {
+  using enum MatchMethod;
+  const bool is_centred = options.method == covariance || options.method == normalized_covariance;
+  const bool is_distance = options.method >= squared_distance;
+  return {.centred = is_centred ? 1.0 : 0.0,
+          .weight = is_centred ? static_cast<double>(pattern.width() * pattern.height()) : 1,
+          .noise = size_of(pattern.type()) == 1 ? 0 : 0x1p-48,
+          .is_distance = is_distance,
+          .normalizes = static_cast<int>(options.method) % 2 == 1,
+          .scale = std::ldexp(1.0, -options.shift),
+          .undefined = options.undefined.value_or(is_distance ? kInfinite<double> : 0),
+          .undefined_if_equal = options.undefined.value_or(0)};
+}
+
+/// How far before the source the first window starts.
+s64 lead_of(s64 length, MatchExtent extent) {
+  return extent == MatchExtent::full ? length - 1 : extent == MatchExtent::same ? length / 2 : 0;
+}
+
 }  // namespace
 
 void match_template(const ConstImageView& src, const ConstImageView& pattern, const ImageView& dst,
@@ -48,14 +68,34 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
     };
     return record_whole({"match_template", {src, pattern}, {dst}, again, options.keep_alpha});
   }
-  using enum MatchMethod;
   const Device device = src.device();
   const auto [width, height] = pattern.size();
+  const Scoring scoring = scoring_for(pattern, options);
+  const bool is_of_bytes = src.type() == Type::u8;
+  const bool is_centred = scoring.centred != 0;
+  const bool has_pivot = !is_of_bytes && (is_centred || options.method == MatchMethod::squared_distance);
+  const Offset lead{lead_of(width, options.extent), lead_of(height, options.extent)};
+  if (device.is_cuda() && dst.channels() == src.channels() && !overlap(src, dst) && !overlap(pattern, dst)) {
+    const WindowJob windows{SourceRows(src),
+                            src.size(),
+                            -lead.x,
+                            -lead.y,
+                            Border::constant,
+                            {},
+                            SinkRows(dst, options.keep_alpha),
+                            dst.size(),
+                            src.type(),
+                            dst.type(),
+                            src.channels(),
+                            static_cast<int>(width),
+                            static_cast<int>(height)};
+    bool is_done = false;
+    on_gpu(device, [&] { is_done = cuda::match_directly(windows, {scoring, SourceRows(pattern), has_pivot}, stream); });
+    if (is_done) return;
+  }
+
   const int planes = options.keep_alpha ? 3 : src.channels();
   const int results = dst.channels() == 1 ? 1 : planes;
-  const bool is_of_bytes = src.type() == Type::u8;
-  const bool is_centred = options.method == covariance || options.method == normalized_covariance;
-  const bool is_distance = options.method >= squared_distance;
   const Type sample = is_of_bytes ? Type::u8 : Type::f64;
   const auto temporary = [&](Size size, Type type) { return Image::temporary(size, type, 1, device, stream); };
   const auto make_planes = [&](const ConstImageView& from, s64 left, s64 top, const ImageView& to,
@@ -64,8 +104,7 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
       for_each_place(device, to.size(), stream,
                      MakePlanes<Sample>{SourceRows(from), from.size(), from.type(), size_of(from.type()),
                                         from.channels(), left, top, to.height() / planes,
-                                        is_centred || options.method == squared_distance ? pattern.row<u8>(0) : nullptr,
-                                        SinkRows(to), SinkRows(finite)});
+                                        has_pivot ? pattern.row<u8>(0) : nullptr, SinkRows(to), SinkRows(finite)});
     };
     if (is_of_bytes && from.channels() == 1)
       return pad(from, to, {.left = left, .top = top, .border = Border::constant}, stream);
@@ -84,10 +123,7 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
   const s64 plane_rows = dst.height() + height - 1 + kMatchSlack.height;
   const Image source_planes = temporary({dst.width() + width - 1 + kMatchSlack.width, plane_rows * planes}, sample);
   const Image finite = is_integer(src.type()) ? Image() : temporary(source_planes.size(), sample);
-  const auto lead = [&](s64 length) {
-    return options.extent == MatchExtent::full ? length - 1 : options.extent == MatchExtent::same ? length / 2 : 0;
-  };
-  make_planes(src, lead(width), lead(height), source_planes, finite);
+  make_planes(src, lead.x, lead.y, source_planes, finite);
   const Type sum_type =
       is_of_bytes && width * height * (planes / results) * 255 * 255 <= kHighest<u32> ? Type::u32 : Type::f64;
   const Size integral_size{source_planes.width() + 1, source_planes.height() + 1};
@@ -96,30 +132,23 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
   integral(finite.empty() ? source_planes : finite, squares, {.squares = true}, stream);
   if (is_centred) integral(finite.empty() ? source_planes : finite, sums, {}, stream);
 
-  const MatchJob job{.planes = SourceRows(source_planes),
-                     .plane_rows = plane_rows,
-                     .pattern = SourceRows(pattern_planes),
-                     .width = static_cast<int>(width),
-                     .height = static_cast<int>(height),
-                     .is_of_bytes = is_of_bytes,
-                     .sum_type = sum_type,
-                     .sums = SourceRows(is_centred ? sums : squares),
-                     .squares = SourceRows(squares),
-                     .pattern_sums = static_cast<const double*>(pattern_sums.data()),
-                     .results = results,
-                     .planes_each = planes / results,
-                     .centred = is_centred ? 1.0 : 0.0,
-                     .weight = is_centred ? static_cast<double>(width * height) : 1,
-                     .noise = size_of(src.type()) == 1 ? 0 : 0x1p-48,
-                     .is_distance = is_distance,
-                     .normalizes = static_cast<int>(options.method) % 2 == 1,
-                     .scale = std::ldexp(1.0, -options.shift),
-                     .undefined = options.undefined.value_or(is_distance ? kInfinite<double> : 0),
-                     .undefined_if_equal = options.undefined.value_or(0),
-                     .dst = SinkRows(dst),
-                     .size = dst.size(),
-                     .dst_type = dst.type(),
-                     .dst_channels = dst.channels()};
+  const MatchJob job{scoring,
+                     SourceRows(source_planes),
+                     plane_rows,
+                     SourceRows(pattern_planes),
+                     static_cast<int>(width),
+                     static_cast<int>(height),
+                     is_of_bytes,
+                     sum_type,
+                     SourceRows(is_centred ? sums : squares),
+                     SourceRows(squares),
+                     static_cast<const double*>(pattern_sums.data()),
+                     results,
+                     planes / results,
+                     SinkRows(dst),
+                     dst.size(),
+                     dst.type(),
+                     dst.channels()};
   run_on(device, [&] { cpu::match(job); }, [&] { cuda::match(job, stream); });
 }
 

@@ -2,7 +2,7 @@
 // takes one packed dot product.
 
 #include "cuda/for_each.cuh"
-#include "cuda/tile.cuh"
+#include "cuda/slide.cuh"
 #include "ops/statistics/match.hpp"
 
 OPP_FOR_EACH(opp::MakePlanes<opp::u8>);

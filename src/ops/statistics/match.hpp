@@ -5,7 +5,7 @@
 
 #include "core/any_type.hpp"
 #include "core/elementary.hpp"
-#include "core/rows.hpp"
+#include "core/window_job.hpp"
 
 namespace opp {
 
@@ -54,26 +54,23 @@ struct Evidence {
   double pattern_energy;
 };
 
-struct MatchJob {
+/// The sum and the sum of squares of one plane of a window or of the pattern.
+struct Moments {
+  double sum;
+  double squares;
+};
+
+struct Scoring {
   OPP_HD Evidence of_product(double product) const { return {product * weight, 0, 0}; }
 
-  /// Sum is the type of the integral images, u32 or double.
-  template <class Sum>
-  OPP_HD void add_plane(Evidence& evidence, int plane, s64 x, s64 y) const {
-    const auto corner = [&](const SourceRows& rows, int i, int j) {
-      return reinterpret_cast<const Sum*>(rows.row(plane * plane_rows + y + j))[x + i];
-    };
-    const auto window = [&](const SourceRows& rows) {
-      return static_cast<double>(static_cast<Sum>((corner(rows, width, height) - corner(rows, 0, height)) -
-                                                  (corner(rows, width, 0) - corner(rows, 0, 0))));
-    };
-    const double sum = centred * window(sums);
-    const double pattern_sum = centred * pattern_sums[2 * plane];
-    const double energy = weight * window(squares) - sum * sum;
-    const double pattern_energy = weight * pattern_sums[2 * plane + 1] - pattern_sum * pattern_sum;
+  /// `largest` is the sum that the window's squares were taken from. Less than its rounding is flat.
+  OPP_HD void add_moments(Evidence& evidence, Moments window, Moments pattern, double largest) const {
+    const double sum = centred * window.sum;
+    const double pattern_sum = centred * pattern.sum;
+    const double energy = weight * window.squares - sum * sum;
+    const double pattern_energy = weight * pattern.squares - pattern_sum * pattern_sum;
     evidence.product -= sum * pattern_sum;
-    // Less than the rounding of the integrals is flat.
-    evidence.window_energy += energy > noise * weight * corner(squares, width, height) ? energy : 0;
+    evidence.window_energy += energy > noise * weight * largest ? energy : 0;
     evidence.pattern_energy += larger(pattern_energy, 0.0);
   }
 
@@ -84,6 +81,32 @@ struct MatchJob {
     const double limit = normalizes && !is_distance ? 1 : kInfinite<double>;
     const double without_norm = std::isnan(above) ? above : above == 0 ? undefined_if_equal : undefined;
     return below == 0 ? without_norm : clamped(above / below, -limit, limit) * scale;
+  }
+
+  /// 1 and the area if means are removed, or else 0 and 1.
+  double centred;
+  double weight;
+  double noise;
+  bool is_distance;
+  bool normalizes;
+  double scale;
+  double undefined;
+  double undefined_if_equal;
+};
+
+struct MatchJob : Scoring {
+  /// Sum is the type of the integral images, u32 or double.
+  template <class Sum>
+  OPP_HD void add_plane(Evidence& evidence, int plane, s64 x, s64 y) const {
+    const auto corner = [&](const SourceRows& rows, int i, int j) {
+      return reinterpret_cast<const Sum*>(rows.row(plane * plane_rows + y + j))[x + i];
+    };
+    const auto window = [&](const SourceRows& rows) {
+      return static_cast<double>(static_cast<Sum>((corner(rows, width, height) - corner(rows, 0, height)) -
+                                                  (corner(rows, width, 0) - corner(rows, 0, 0))));
+    };
+    add_moments(evidence, {window(sums), window(squares)}, {pattern_sums[2 * plane], pattern_sums[2 * plane + 1]},
+                corner(squares, width, height));
   }
 
   SourceRows planes;
@@ -101,19 +124,18 @@ struct MatchJob {
   /// The channels that are written, and the planes that each has.
   int results;
   int planes_each;
-  /// 1 and the area if means are removed, or else 0 and 1.
-  double centred;
-  double weight;
-  double noise;
-  bool is_distance;
-  bool normalizes;
-  double scale;
-  double undefined;
-  double undefined_if_equal;
   SinkRows dst;
   Size size;
   Type dst_type;
   int dst_channels;
+};
+
+/// A job that reads the images as they are, and scores each channel by itself.
+struct DirectMatch {
+  Scoring scoring;
+  SourceRows pattern;
+  /// Whether the pattern's first pixel is subtracted, as in MakePlanes.
+  bool has_pivot;
 };
 
 namespace cpu {
@@ -122,6 +144,8 @@ void match(const MatchJob& job);
 
 namespace cuda {
 void match(const MatchJob& job, Stream stream);
-}
+/// One launch. It does nothing, and returns false, if planes and integrals would be quicker.
+bool match_directly(const WindowJob& job, const DirectMatch& match, Stream stream);
+}  // namespace cuda
 
 }  // namespace opp

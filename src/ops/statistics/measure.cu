@@ -3,6 +3,7 @@
 
 #include "core/atomics.hpp"
 #include "ops/statistics/formulas.hpp"
+#include "ops/statistics/terms.cuh"
 #include "ops/statistics/totals.cuh"
 
 namespace opp::cuda {
@@ -12,6 +13,8 @@ constexpr int kThreads = 512;
 constexpr int kWarps = kThreads / kWarp;
 /// One for each multiprocessor of an H100. It is the same on every GPU, and so are the results.
 constexpr int kMostBlocks = 132;
+/// The elements of a thread in one stretch, in the kernels that have no type of their own.
+constexpr int kRounds = 8;
 static_assert(7 * 4 * kMostBlocks * sizeof(Total) + sizeof(u64) + alignof(Total) <= kMeasureScratchBytes);
 
 struct Requests {
@@ -79,6 +82,19 @@ OPP_DEVICE bool is_last_block(unsigned long long* counter, u64 seen) {
   return __syncthreads_or(int{is_last}) != 0;
 }
 
+template <u32 kPossible, bool kCanFinish, class Own>
+OPP_DEVICE void end_pass(const MeasureJob& job, const Pass& pass, const Requests& requests, Total* totals,
+                         const Own& own) {
+  auto* counter =
+      reinterpret_cast<unsigned long long*>(totals + s64{gridDim.y} * job.slots * job.lanes * gridDim.x) + blockIdx.y;
+  const u64 seen = threadIdx.x == 0 ? load_atomically(*counter) : 0;
+  leave_totals<kPossible, kWarps>(job, pass, totals, [&](int part) { return own.of_warp(part, job.lanes); });
+  if constexpr (kCanFinish) {
+    if (requests.count > 0 && is_last_block(counter, seen))
+      finish(job, requests, totals, static_cast<int>(gridDim.x), static_cast<int>(blockIdx.y));
+  }
+}
+
 template <class T, Term kTerm, u32 kPossible>
 __global__ void __launch_bounds__(kThreads, 1)
     typed_kernel(const __grid_constant__ MeasureJob job, const __grid_constant__ Pass pass,
@@ -100,20 +116,41 @@ __global__ void __launch_bounds__(kThreads, 1)
   walk_elements<T, kPossible != kEverything>(
       walked, job.mask, images.size, job.lanes,
       [&](const auto& runs, auto selected, s64 place, int stride) { own.add(runs, selected, place, stride); });
-  auto* counter =
-      reinterpret_cast<unsigned long long*>(totals + s64{gridDim.y} * job.slots * job.lanes * gridDim.x) + blockIdx.y;
-  const u64 seen = threadIdx.x == 0 ? load_atomically(*counter) : 0;
-  leave_totals<kPossible, kWarps>(job, pass, totals, [&](int part) { return own.of_warp(part, job.lanes); });
-  if constexpr (kPossible != kEverything) {
-    if (requests.count > 0 && is_last_block(counter, seen))
-      finish(job, requests, totals, static_cast<int>(gridDim.x), static_cast<int>(blockIdx.y));
-  }
+  end_pass<kPossible, kPossible != kEverything>(job, pass, requests, totals, own);
+}
+
+__global__ void __launch_bounds__(kThreads, 1)
+    doubles_kernel(const __grid_constant__ MeasureJob job, const __grid_constant__ Pass pass,
+                   const __grid_constant__ Requests requests, Total* totals) {
+  constexpr int kCount = TermsInDoubles::kCount;
+  const int lanes = busy_lanes(job.lanes);
+  const int pixels = lanes / job.lanes;
+  const int channel = lane_in_warp() % job.lanes;
+  const int own_x = lane_in_warp() / job.lanes;
+  TypedTotals<double, Term::value, kEverything> own(pass, job.low[channel], job.high[channel]);
+  if (job.images.is_listed()) await_earlier_work();
+  const ImagesToCompare images = job.images.at(static_cast<int>(blockIdx.y));
+  const s64 width = lane_in_warp() < lanes ? images.size.width - int{pass.term == Term::crossing} : 0;
+  for_each_stretch(images.size, kRounds * pixels, [&](s64 left, s64 y) {
+    const auto room = static_cast<int>(clamped<s64>(width - left, 0, kRounds * pixels));
+#pragma unroll 1
+    for (int x = own_x; x < room; x += kCount * pixels) {
+      const int count = x + (kCount - 1) * pixels < room ? kCount : divide_up(room - x, pixels);
+      const u32 selected = job.mask.first == nullptr ? (1U << count) - 1
+                                                     : gather_mask<kCount>(job.mask.row(y) + left + x, count, pixels);
+      const auto pairs = bits_as<Array<Array<Words<kChunkBytes>, 1>, kCount / 2>>(
+          TermsInDoubles::of(job, pass, images, left + x, y, channel, pixels, count));
+#pragma unroll
+      for (int i = 0; i < kCount; i += 2)
+        own.add(pairs[i / 2], selected >> i & 3, y * images.size.width + left + x + i * pixels, pixels);
+    }
+  });
+  end_pass<kEverything, true>(job, pass, requests, totals, own);
 }
 
 __global__ void __launch_bounds__(kThreads)
     any_kernel(const __grid_constant__ MeasureJob job, const __grid_constant__ Pass pass,
                const __grid_constant__ Requests /*requests*/, Total* totals) {
-  constexpr int kRounds = 8;
   const int lanes = busy_lanes(job.lanes);
   const int pixels = lanes / job.lanes;
   const int channel = lane_in_warp() % job.lanes;
@@ -145,7 +182,7 @@ Kernel typed() {
 }
 
 Kernel kernel_for(const Pass& pass) {
-  Kernel kernel{any_kernel, false};
+  Kernel kernel = suits_doubles(pass) ? Kernel{doubles_kernel, true} : Kernel{any_kernel, false};
   if (!has_own_kernel(pass)) return kernel;
   MeasuredTypes::visit(pass.a.type, [&]<class T>(T) {
     using enum Term;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cudaTypedefs.h>
+#include <cuda_runtime_api.h>
+
+namespace opp::gpu {
+
+/// A driver function, found at run time so that libopp loads where there is no driver. It is null then.
+template <class Function>
+Function driver_function(const char* name) noexcept {
+  void* function = nullptr;
+  cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, nullptr);
+  return reinterpret_cast<Function>(function);
+}
+
+}  // namespace opp::gpu

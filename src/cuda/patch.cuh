@@ -1,0 +1,155 @@
+#pragma once
+
+// The lean skeleton for windows. A block widens a patch of the source to floats or doubles in shared memory, with its
+// border and with the channels left interleaved, and a thread makes kSlide results of one column. Only the first and
+// the last step know the types, so an operation is one short kernel, which starts sooner than a tile's.
+//
+// An operation has a Real, kJoinsChannels (whether a thread has a pixel, and not an element), and
+//     int table_size(job)                   how many Reals the block needs beside the patch
+//     void prepare(job, Real* table)        which all threads call
+//     void compute(job, patch, const Real* table)     which whole warps call
+
+#include "core/window_job.hpp"
+#include "cuda/slide.cuh"
+
+namespace opp::cuda {
+
+inline constexpr int kPatchThreads = 256;
+inline constexpr int kPatchWidth = 128;
+inline constexpr int kPatchHeight = kPatchThreads / kPatchWidth * kSlide;
+
+/// What one thread sees.
+template <class Real>
+struct Patch {
+  using Column = Array<Real, kSlide>;
+
+  /// So many elements to the right of the first window's corner, and rows below it.
+  OPP_DEVICE Real at(int element, int row) const { return corner[row * pitch + element]; }
+
+  OPP_DEVICE int channel(const WindowJob& job) const {
+    return job.channels == 3 ? modulo_three(x) : static_cast<int>(x) & (job.channels - 1);
+  }
+
+  /// Calls step(tap_at(k), i, value) for each row k of column `element` of the windows of each result i.
+  template <class TapAt, class Step>
+  OPP_DEVICE void slide_down(const WindowJob& job, int element, const TapAt& tap_at, const Step& step) const {
+    slide(job.height, [&](int row) { return at(element, row); }, tap_at, step);
+  }
+
+  template <class Result>
+  OPP_DEVICE void put(const WindowJob& job, Array<Result, kSlide> results, bool truncates) const {
+    if (truncates) {
+      for (Result& result : results.values) result = std::trunc(result);
+    }
+    visit_anywhere(TypesThrough<Result>{}, job.dst_type, [&]<class T>(T) {
+      u8* to = job.dst.row(y) + x * sizeof(T);
+#pragma unroll
+      for (int i = 0; i < kSlide; ++i, to += job.dst.step) {
+        if (i < rows) *reinterpret_cast<T*>(to) = saturate<T>(results[i]);
+      }
+    });
+  }
+
+  const Real* corner;
+  int pitch;
+  /// Where the results go in dst, and how many of them exist.
+  s64 x;
+  s64 y;
+  int rows;
+};
+
+struct PatchShape {
+  int pitch;
+  int height;
+  int element_bytes;
+  u32 across;
+};
+
+/// Where an element of the windows is, wherever it lies.
+inline __device__ __noinline__ const u8* element_with_care(const WindowJob& job, s64 element, s64 y, int bytes) {
+  const s64 pixel = job.channels == 3 ? element / 3 : element >> job.channels / 2;
+  const int offset = static_cast<int>(element - pixel * job.channels) * bytes;
+  const s64 column = job.source_column(pixel);
+  const s64 row = job.source_row(y);
+  return (column | row) < 0 ? job.fill.values + offset : job.src.row(row) + column * (job.channels * bytes) + offset;
+}
+
+template <class Real>
+OPP_DEVICE void load_patch(const WindowJob& job, const PatchShape& shape, s64 left, s64 top, Real* patch) {
+  // Enough for a window of 5 x 5 to need one round.
+  constexpr int kAtOnce = 12;
+  const s64 src_left = job.left * job.channels + left;
+  const s64 src_top = job.top + top;
+  const bool is_inside = src_left >= 0 && src_left + shape.pitch <= job.src_size.width * job.channels && src_top >= 0 &&
+                         src_top + shape.height <= job.src_size.height;
+  const u8* corner = job.src.row(src_top) + src_left * shape.element_bytes;
+  const int count = shape.pitch * shape.height;
+  const SmallDivisor pitch(shape.pitch);
+#pragma unroll 1
+  for (int first = static_cast<int>(threadIdx.x); first < count; first += kAtOnce * kPatchThreads) {
+    Array<const u8*, kAtOnce> places;
+    const auto locate = [&](const auto& place) {
+#pragma unroll
+      for (int k = 0; k < kAtOnce; ++k) {
+        const int i = smaller(first + k * kPatchThreads, count - 1);
+        places[k] = place(i - i / pitch * shape.pitch, i / pitch);
+      }
+    };
+    if (is_inside) {
+      locate([&](int x, int y) { return corner + y * job.src.step + x * shape.element_bytes; });
+    } else {
+      locate([&](int x, int y) { return element_with_care(job, left + x, top + y, shape.element_bytes); });
+    }
+    Array<Real, kAtOnce> values{};
+    visit_anywhere(TypesThrough<Real>{}, job.src_type, [&]<class T>(T) {
+#pragma unroll
+      for (int k = 0; k < kAtOnce; ++k) values[k] = saturate<Real>(*reinterpret_cast<const T*>(places[k]));
+    });
+#pragma unroll
+    for (int k = 0; k < kAtOnce; ++k) {
+      if (first + k * kPatchThreads < count) patch[first + k * kPatchThreads] = values[k];
+    }
+  }
+}
+
+template <class Operation>
+__global__ void __launch_bounds__(kPatchThreads, sizeof(typename Operation::Real) == 4 ? 4 : 3)
+    patch_kernel(const __grid_constant__ WindowJob job, const __grid_constant__ Operation operation,
+                 const PatchShape shape) {
+  using Real = typename Operation::Real;
+  extern __shared__ uint4 patch_memory[];
+  auto* patch = reinterpret_cast<Real*>(patch_memory);
+  Real* table = patch + shape.pitch * shape.height;
+  const int unit = Operation::kJoinsChannels ? job.channels : 1;
+  const s64 left = s64{blockIdx.x % shape.across} * kPatchWidth;
+  const s64 top = s64{blockIdx.x / shape.across} * kPatchHeight;
+  await_earlier_work();
+  load_patch(job, shape, left * unit, top, patch);
+  operation.prepare(job, table);
+  __syncthreads();
+  const auto column = static_cast<int>(threadIdx.x % kPatchWidth);
+  const auto row = static_cast<int>(threadIdx.x / kPatchWidth * kSlide);
+  const bool is_written =
+      (left + column) * unit < job.size.width * job.channels && (job.dst.alpha_bytes == 0 || column % 4 != 3);
+  const int rows = is_written ? static_cast<int>(smaller<s64>(job.size.height - top - row, kSlide)) : 0;
+  if (__all_sync(~0U, rows <= 0) != 0) return;
+  operation.compute(
+      job, Patch<Real>{patch + row * shape.pitch + column * unit, shape.pitch, left + column, top + row, rows}, table);
+}
+
+/// Does nothing, and returns false, if the window is too large.
+template <class Operation>
+bool run_patches(const WindowJob& job, const Operation& operation, Stream stream) {
+  const int unit = Operation::kJoinsChannels ? job.channels : 1;
+  const s64 across = divide_up(job.size.width * job.channels / unit, kPatchWidth);
+  const PatchShape shape{kPatchWidth * unit + (job.width - 1) * job.channels, kPatchHeight + job.height - 1,
+                         size_of(job.src_type), grid_size(across)};
+  const s64 bytes = (s64{shape.pitch} * shape.height + operation.table_size(job)) * sizeof(typename Operation::Real);
+  if (bytes > kMostSharedBytes) return false;
+  launch(patch_kernel<Operation>,
+         {grid_size(across * divide_up(job.size.height, kPatchHeight)), kPatchThreads, static_cast<int>(bytes)}, stream,
+         job, operation, shape);
+  return true;
+}
+
+}  // namespace opp::cuda

@@ -1,0 +1,12 @@
+#include "ops/color/regroup.hpp"
+
+#include "ops/each_place.hpp"
+
+namespace opp {
+
+void detail::regroup_chroma(const Picture& src, const Picture& dst, Stream stream) {
+  for_each_place(dst.device(), {dst.size.width / 4, dst.size.height / 2}, stream,
+                 RegroupedBlock{PictureRows(src), PictureRows(dst)});
+}
+
+}  // namespace opp

@@ -1,0 +1,207 @@
+// The filters on patches: those that need doubles, those made of several sums, and small jobs of any other.
+
+#include "cuda/patch.cuh"
+#include "ops/filter/dense.cuh"
+#include "ops/filter/each_pixel.hpp"
+
+namespace opp::cuda {
+namespace {
+
+template <class Real>
+OPP_DEVICE Array<Real, kSlide> filled_with(Real value) {
+  Array<Real, kSlide> column;
+  for (Real& each : column.values) each = value;
+  return column;
+}
+
+template <class Real>
+OPP_DEVICE void divide(Array<Real, kSlide>& sums, const Finish& finish) {
+  if (finish.divisor == 1) return;
+  for (Real& sum : sums.values) sum = finish.divided(sum);
+}
+
+template <class R>
+struct DenseOnPatch {
+  using Real = R;
+  static constexpr bool kJoinsChannels = false;
+
+  static int table_size(const WindowJob& job) { return job.area(); }
+
+  OPP_DEVICE void prepare(const WindowJob& job, Real* taps) const {
+    for (int i = static_cast<int>(threadIdx.x); i < job.area(); i += kPatchThreads)
+      taps[i] = dense.taps.at<Real>(i / job.height, i % job.height);
+  }
+
+  OPP_DEVICE void compute(const WindowJob& job, const Patch<Real>& patch, const Real* taps) const {
+    Array<Real, kSlide> sums;
+    if constexpr (std::is_same_v<Real, float>) {
+      if (needs_doubles(job, dense, taps)) {
+#pragma unroll
+        for (int y = 0; y < kSlide; ++y) {
+          const Patch<float> own{patch.corner + y * patch.pitch, patch.pitch};
+          sums[y] = exact_result(job, dense, [own, &job](int i, int j) { return own.at(i * job.channels, j); });
+        }
+        return patch.put(job, sums, dense.finish.truncates);
+      }
+    }
+    visit_joining(dense.joining, [&]<Joining kJoining>(std::integral_constant<Joining, kJoining>) {
+      sums = filled_with(kNothingJoined<kJoining, Real>);
+#pragma unroll 1
+      for (int i = 0; i < job.width; ++i, taps += job.height) {
+        patch.slide_down(
+            job, i * job.channels, [&](int k) { return taps[k]; },
+            [&](Real tap, int y, Real value) { sums[y] = joined<kJoining>(sums[y], tap, value); });
+      }
+    });
+    divide(sums, dense.finish);
+    patch.put(job, sums, dense.finish.truncates);
+  }
+
+  DenseJob dense;
+};
+
+/// Each result sums all columns of its window for itself, which suits a short one.
+template <class R>
+struct SeparableOnPatch {
+  using Real = R;
+  static constexpr bool kJoinsChannels = false;
+
+  static int table_size(const WindowJob& job) { return job.width + job.height; }
+
+  OPP_DEVICE void prepare(const WindowJob& job, Real* taps) const {
+    for (int i = static_cast<int>(threadIdx.x); i < job.width + job.height; i += kPatchThreads)
+      taps[i] =
+          (i < job.width ? separable.across : separable.down).template at<Real>(i < job.width ? i : i - job.width, 0);
+  }
+
+  OPP_DEVICE void compute(const WindowJob& job, const Patch<Real>& patch, const Real* taps) const {
+    const Finish& finish = separable.finish;
+    auto sums = filled_with(Real{-0.0});
+#pragma unroll 1
+    for (int i = 0; i < job.width; ++i) {
+      auto columns = filled_with(Real{-0.0});
+      patch.slide_down(
+          job, i * job.channels, [&](int k) { return taps[job.width + k]; },
+          [&](Real tap, int y, Real value) { columns[y] = std::fma(tap, value, columns[y]); });
+#pragma unroll
+      for (int y = 0; y < kSlide; ++y) sums[y] = std::fma(taps[i], columns[y], sums[y]);
+    }
+    divide(sums, finish);
+    if constexpr (std::is_same_v<Real, float>) {
+      if (finish.kind != Finish::Kind::plain) {
+#pragma unroll
+        for (int y = 0; y < kSlide; ++y)
+          sums[y] = finish.compared(sums[y], patch.at(finish.anchor_x * job.channels, finish.anchor_y + y));
+      }
+    }
+    patch.put(job, sums, finish.truncates);
+  }
+
+  SeparableJob separable;
+};
+
+struct WithoutTable {
+  using Real = float;
+
+  static int table_size(const WindowJob& /*job*/) { return 0; }
+  static OPP_DEVICE void prepare(const WindowJob& /*job*/, float* /*table*/) {}
+};
+
+struct GradientOnPatch : WithoutTable {
+  static constexpr bool kJoinsChannels = true;
+
+  template <int K>
+  OPP_DEVICE Slope slope_at(const WindowJob& job, const Patch<float>& patch, int channel, int y) const {
+    Slope slope{-0.0F, -0.0F};
+#pragma unroll
+    for (int i = 0; i < K; ++i) {
+      float smoothed = -0.0F;
+      float derived = -0.0F;
+#pragma unroll
+      for (int j = 0; j < K; ++j) {
+        const float value = patch.at(i * job.channels + channel, y + j);
+        smoothed = std::fma(taps.smoothing[j], value, smoothed);
+        derived = std::fma(taps.down[j], value, derived);
+      }
+      slope = {std::fma(taps.across[i], smoothed, slope.x), std::fma(taps.smoothing[i], derived, slope.y)};
+    }
+    return slope;
+  }
+
+  OPP_DEVICE void compute(const WindowJob& job, const Patch<float>& patch, const float* /*table*/) const {
+#pragma unroll 1
+    for (int y = 0; y < patch.rows; ++y) {
+      results.put(patch.x, patch.y + y, steepest(job.channels, [&](int c) {
+                    return job.width == 3   ? slope_at<3>(job, patch, c, y)
+                           : job.width == 5 ? slope_at<5>(job, patch, c, y)
+                                            : slope_at<7>(job, patch, c, y);
+                  }));
+    }
+  }
+
+  GradientTaps taps;
+  GradientRows results;
+};
+
+struct WienerOnPatch : WithoutTable {
+  static constexpr bool kJoinsChannels = false;
+
+  OPP_DEVICE void compute(const WindowJob& job, const Patch<float>& patch, const float* /*table*/) const {
+    auto sums = filled_with(-0.0F);
+    auto squares = filled_with(-0.0F);
+#pragma unroll 1
+    for (int i = 0; i < job.width; ++i) {
+      auto column_sums = filled_with(-0.0F);
+      auto column_squares = filled_with(-0.0F);
+      patch.slide_down(
+          job, i * job.channels, [](int /*k*/) { return 0; },
+          [&](int /*tap*/, int y, float value) {
+            column_sums[y] += value;
+            column_squares[y] += value * value;
+          });
+#pragma unroll
+      for (int y = 0; y < kSlide; ++y) {
+        sums[y] += column_sums[y];
+        squares[y] += column_squares[y];
+      }
+    }
+    const float own_noise = noise[patch.channel(job)];
+#pragma unroll
+    for (int y = 0; y < kSlide; ++y) {
+      sums[y] = wiener_estimate(patch.at(mean.anchor_x * job.channels, mean.anchor_y + y), mean.divided(sums[y]),
+                                mean.divided(squares[y]), own_noise);
+    }
+    patch.put(job, sums, mean.truncates);
+  }
+
+  Finish mean;
+  Array<float, 4> noise;
+};
+
+}  // namespace
+
+bool suits_patches(const WindowJob& job, bool is_separable) {
+  static const int knob = std::getenv("KNOB") ? std::atoi(std::getenv("KNOB")) : 0;
+  if (!computes_in_floats(job)) return !is_separable || job.area() <= 81 || job.width == 1 || job.height == 1;
+  return knob & 1;
+}
+
+bool filter_in_patches(const WindowJob& job, const DenseJob& dense, Stream stream) {
+  return computes_in_floats(job) ? run_patches(job, DenseOnPatch<float>{dense}, stream)
+                                 : run_patches(job, DenseOnPatch<double>{dense}, stream);
+}
+
+bool filter_in_patches(const WindowJob& job, const SeparableJob& separable, Stream stream) {
+  return computes_in_floats(job) ? run_patches(job, SeparableOnPatch<float>{separable}, stream)
+                                 : run_patches(job, SeparableOnPatch<double>{separable}, stream);
+}
+
+void gradient(const WindowJob& job, const GradientTaps& taps, const GradientRows& results, Stream stream) {
+  run_patches(job, GradientOnPatch{{}, taps, results}, stream);
+}
+
+void wiener_filter(const WindowJob& job, const Finish& mean, const Array<float, 4>& noise, Stream stream) {
+  run_patches(job, WienerOnPatch{{}, mean, noise}, stream);
+}
+
+}  // namespace opp::cuda
