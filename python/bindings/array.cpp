@@ -53,6 +53,9 @@ PyTypeObject* numpy_array_type() {
 }
 
 nb::handle frameworks_module;
+nb::handle numpy_empty;
+/// In the order of kDtypes. NumPy has no bfloat16, which stays null.
+nb::handle numpy_dtypes[std::size(kDtypes)];
 
 }  // namespace
 
@@ -74,6 +77,11 @@ std::string shape_text(const Extents& shape, int dimensions) {
 
 void import_python_modules() {
   numpy_array_type();
+  const nb::module_ numpy = nb::module_::import_("numpy");
+  numpy_empty = nb::object(numpy.attr("empty")).release();
+  for (const Dtype& dtype : kDtypes) {
+    if (dtype.type != Type::bf16) numpy_dtypes[&dtype - kDtypes] = numpy.attr("dtype")(dtype.name).release();
+  }
   frameworks_module = nb::module_::import_("opp._frameworks").release();
 }
 
@@ -167,6 +175,15 @@ void Array::read_cuda_array(std::uintptr_t handle, int device_index) {
   shape[dimensions++] = texels.width();
   if (depth > 0 || texels.channels() > 1) shape[dimensions++] = texels.channels();
   for (Index i = dimensions - 1, stride = size_of(type); i >= 0; stride *= shape[i--]) strides[i] = stride;
+}
+
+std::pair<nb::object, void*> Array::allocate_in_numpy(const nb::tuple& shape, Type type) {
+  nb::object array = numpy_empty(shape, numpy_dtypes[&dtype_of(type) - kDtypes]);
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_WRITABLE) != 0) throw nb::python_error();
+  void* data = buffer.buf;
+  PyBuffer_Release(&buffer);
+  return {std::move(array), data};
 }
 
 nb::object Array::allocate(const Extents& shape, int dimensions, Type type, Device device) {

@@ -49,6 +49,11 @@ struct Array {
   /// A new array in memory of OPP's own, for the libraries that do not let others write into theirs.
   static nb::object allocate(const Extents& shape, int dimensions, Type type, Device device);
 
+  /// A new NumPy array and its memory, in a fraction of the time that opp._frameworks takes.
+  static std::pair<nb::object, void*> allocate_in_numpy(const nb::tuple& shape, Type type);
+
+  bool is_numpy() const { return buffer_ != nullptr; }
+
   nb::object object;
   std::byte* data = nullptr;
   Type type = Type::u8;

@@ -47,10 +47,19 @@ class Summary {
       count *= length;
       all.append(length);
     }
-    shapes_.emplace_back(all);
-    results_.push_back(call_.output(nb::none(), from_, Layout("NHW"),
-                                    {from_.extents[kImages], pools_ ? 1 : channels(), count, 1}, type,
-                                    Form::interleaved));
+    const Extents extents{from_.extents[kImages], pools_ ? 1 : channels(), count, 1};
+    Result& result = results_.emplace_back(nb::tuple(all));
+    void* data = nullptr;
+    Index step = count * size_of(type);
+    // A statistic of a small image takes no longer than the general way to make an array does.
+    if (from_.origin->is_numpy() && type != Type::bf16) {
+      std::tie(result.array, data) = Array::allocate_in_numpy(result.shape, type);
+    } else {
+      const Images made = call_.output(nb::none(), from_, Layout("NHW"), extents, type, Form::interleaved);
+      data = made.array->data;
+      if (made.array->is_recorded) step = made.strides[kRows];
+    }
+    result.rows = {data, {count, extents[kImages] * extents[kRows]}, step, type, 1, from_.array->device};
   }
 
   /// An interleaved image, or one plane.
@@ -80,11 +89,20 @@ class Summary {
       }
     });
     nb::list shaped;
-    for (std::size_t i = 0; i < shapes_.size(); ++i) shaped.append(filled[i].attr("reshape")(shapes_[i]));
+    for (std::size_t next = 0; const Result& result : results_)
+      shaped.append(result.array.is_valid() ? result.array : filled[next++].attr("reshape")(result.shape));
     return shaped;
   }
 
  private:
+  struct Result {
+    nb::tuple shape;
+    /// If it has that shape already, and is not among the call's outputs.
+    nb::object array;
+    /// One for each channel of each image.
+    ImageView rows;
+  };
+
   Part part(Index index, int channel) const {
     const auto of = [&](const Images& images) {
       return channel < 0 ? images.image(index) : images.plane(index, channel);
@@ -92,9 +110,11 @@ class Summary {
     Part part{of(from_), {}, {}, channel, {}};
     if (other_) part.other = of(*other_);
     if (mask_) part.mask = mask_->image(mask_->layout.has(kImages) ? index : 0);
-    for (const Images& result : results_) {
-      const ImageView rows = result.image(index);
-      part.results.push_back(channel < 0 ? rows : rows.crop({0, channel, rows.width(), 1}));
+    const Index each = pools_ ? 1 : channels();
+    part.results.reserve(results_.size());
+    for (const Result& result : results_) {
+      part.results.push_back(
+          result.rows.crop({0, index * each + std::max(channel, 0), result.rows.width(), channel < 0 ? each : 1}));
     }
     return part;
   }
@@ -104,8 +124,7 @@ class Summary {
   bool pools_;
   std::optional<Images> other_;
   std::optional<Images> mask_;
-  std::vector<Images> results_;
-  std::vector<nb::tuple> shapes_;
+  std::vector<Result> results_;
 };
 
 Statistic get_statistic(H name) {

@@ -230,6 +230,10 @@ __global__ void __launch_bounds__(kWarp, kBandsAtOnce<Operation>)
     fetch_windows_early(job, x, y, banding.width, banding.height, sizeof(typename Operation::Sample));
   await_earlier_work();
   stage_band<typename Operation::Sample, Operation::kSide>(job, band, x, y);
+  if (const u32 later = blockIdx.x + kMultiprocessors * kBandsAtOnce<Operation> * g_knobs[1] / 4; g_knobs[1] && later < gridDim.x) {
+    fetch_windows_early(job, s64{later % banding.across} * banding.width, s64{later / banding.across} * banding.height,
+                        banding.width, banding.height, sizeof(typename Operation::Sample));
+  }
   operation.compute(job, band);
 }
 
@@ -237,8 +241,10 @@ template <class Operation>
 void run_bands(const WindowJob& job, const Operation& operation, Stream stream) {
   using Own = Band<typename Operation::Sample>;
   constexpr s64 kEnoughWarps = 2048;
+  set_knobs();
+  static const int h3 = knob("H3", 4), h5 = knob("H5", 6);
   // Taller bands read fewer rows twice, but leave too few warps to hide the wait for memory.
-  Banding banding{kBandLanes * Own::kRun / job.channels, Operation::kSide == 3 ? 4 : 6, 0, size_of(job.dst_type)};
+  Banding banding{kBandLanes * Own::kRun / job.channels, Operation::kSide == 3 ? h3 : h5, 0, size_of(job.dst_type)};
   const s64 row_bytes = job.size.width * job.channels * banding.result_size;
   banding.has_whole_chunks =
       (reinterpret_cast<std::uintptr_t>(job.dst.first) | job.dst.step | row_bytes) % kChunkBytes == 0 &&

@@ -49,7 +49,7 @@ OPP_DEVICE V sum_up_to_lane(V value) {
 /// It awaits earlier work itself, as late as it can, and before that calls send_for(x, y) for a warp's first stretches.
 template <class SendFor, class Work>
 OPP_DEVICE void for_each_stretch(Size size, int length, const SendFor& send_for, const Work& work) {
-  constexpr int kEarly = 2;
+  const int kEarly = g_knobs[2];
   const u32 warps = gridDim.x * blockDim.x / kWarp;
   const u32 warp = (blockIdx.x * blockDim.x + threadIdx.x) / kWarp;
   const u32 across = size.height == 1 ? warps : clamped<s64>(divide_up(size.width, length), 1, warps);

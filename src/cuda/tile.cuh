@@ -294,6 +294,10 @@ __global__ void __launch_bounds__(kTileThreads, Operation::kLeastBlocks)
     fetch_windows_early(job, tile.x, tile.y, tile.width, tile.height, sizeof(Sample));
   await_earlier_work();
   stage_tile<Sample>(job, tile);
+  if (const u32 later = blockIdx.x + kMultiprocessors * Operation::kLeastBlocks * g_knobs[1] / 4; g_knobs[1] && later < gridDim.x) {
+    fetch_windows_early(job, s64{later % tiling.across} * tiling.width, s64{later / tiling.across} * tiling.height,
+                        tiling.width, tiling.height, sizeof(Sample));
+  }
   compute_tile(job, tile, operation);
   const auto flush = [&]<class Bits>(Bits) {
     if (tiling.planes != job.channels) return flush_channel<Bits>(job, tile);

@@ -108,42 +108,57 @@ struct Bilateral : OnReals<T> {
 
   struct Pixel {
     float value;
-    /// For bytes, how far into the table the value would lie.
+    /// For bytes, two of these differ by how far into the table their weight lies.
     u32 place;
   };
 
-  OPP_DEVICE void compute(const WindowJob& job, const Tile& tile) const {
+  OPP_DEVICE Pixel pixel_of(Sample sample) const {
+    if constexpr (sizeof(T) > 1) return {this->real(sample), 0};
+    // The bits of 2^16 + sample grow by a row of the table with each level.
+    const u32 place = bits_as<u32>(0x1p16F) + sample * (4U * kWarp);
+    return {bits_as<float>(place) - (this->zero - (0x1p23F - 0x1p16F)), place};
+  }
+
+  /// Makes kSlide results of a column. The loops are unrolled if kSide is the window's side, and not 0.
+  template <int kSide>
+  OPP_DEVICE Array<float, kSlide> means(const Tile& tile, const Sample* corner) const {
+    const int side = kSide != 0 ? kSide : 2 * bilateral.radius + 1;
     const int pitch = tile.tiling.pitch / sizeof(Sample);
     const u32 table = tile.tiling.shared_start + threadIdx.x % kWarp * 4;
+    Pixel centres[kSlide];
+#pragma unroll
+    for (int y = 0; y < kSlide; ++y) centres[y] = pixel_of(corner[(side / 2 + y) * pitch + side / 2]);
+    Array<float, kSlide> sums{};
+    Array<float, kSlide> weights{};
+    constexpr int kUnrolled = larger(kSide, 1);
+#pragma unroll kUnrolled
+    for (int i = 0; i < side; ++i) {
+      const float* spatial = tile.shared<float>() + kTableFloats + i * side;
+      slide(
+          side, [&](int y) { return pixel_of(corner[y * pitch + i]); }, [&](int k) { return spatial[k]; },
+          [&](float near, int y, const Pixel& pixel) {
+            if (!std::is_integral_v<T> && near == 0) return;
+            const float alike =
+                sizeof(T) == 1
+                    ? *reinterpret_cast<const float*>(tile.memory + __usad(pixel.place, centres[y].place, table))
+                    : bilateral.value_weight(pixel.value - centres[y].value);
+            const float weight = near * alike;
+            sums[y] = std::fma(weight, pixel.value, sums[y]);
+            weights[y] += weight;
+          });
+    }
+#pragma unroll
+    for (int y = 0; y < kSlide; ++y) sums[y] = bilateral.result(sums[y], weights[y]);
+    return sums;
+  }
+
+  OPP_DEVICE void compute(const WindowJob& job, const Tile& tile) const {
     tile.for_each(tile.tiling.width, divide_up(tile.height, kSlide), [&](int plane, int x, int j) {
       const Sample* corner = tile.row<Sample>(plane, kSlide * j) + x;
-      const auto pixel_at = [&](int i, int y) {
-        return Pixel{this->real(corner[y * pitch + i]), corner[y * pitch + i] * (4U * kWarp)};
-      };
-      Pixel centres[kSlide];
-#pragma unroll
-      for (int y = 0; y < kSlide; ++y) centres[y] = pixel_at(bilateral.radius, bilateral.radius + y);
-      Array<float, kSlide> sums{};
-      Array<float, kSlide> weights{};
-#pragma unroll 1
-      for (int i = 0; i < job.width; ++i) {
-        const float* spatial = tile.shared<float>() + kTableFloats + i * job.height;
-        slide(
-            job.height, [&](int y) { return pixel_at(i, y); }, [&](int k) { return spatial[k]; },
-            [&](float near, int y, const Pixel& pixel) {
-              if (!std::is_integral_v<T> && near == 0) return;
-              const float alike =
-                  sizeof(T) == 1
-                      ? *reinterpret_cast<const float*>(tile.memory + __usad(pixel.place, centres[y].place, table))
-                      : bilateral.value_weight(pixel.value - centres[y].value);
-              const float weight = near * alike;
-              sums[y] = std::fma(weight, pixel.value, sums[y]);
-              weights[y] += weight;
-            });
-      }
-#pragma unroll
-      for (int y = 0; y < kSlide; ++y) sums[y] = bilateral.result(sums[y], weights[y]);
-      this->put_columns(job, tile, plane, x, kSlide * j, sums);
+      this->put_columns(job, tile, plane, x, kSlide * j,
+                        sizeof(T) == 1 && job.width == 3   ? means<3>(tile, corner)
+                        : sizeof(T) == 1 && job.width == 5 ? means<5>(tile, corner)
+                                                           : means<0>(tile, corner));
     });
   }
 

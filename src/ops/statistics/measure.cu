@@ -226,6 +226,7 @@ void write_results(const MeasurePlan& plan, const Total* totals, int blocks, Str
 
 void measure(const MeasurePlan& plan, const SignalView& scratch, Stream stream) {
   const MeasureJob& job = plan.job;
+  set_knobs();
   const auto images = static_cast<unsigned>(job.images.count);
   const Pass& first_pass = plan.passes[0];
   const int element_bytes = std::ranges::all_of(plan.passes, has_own_kernel)
