@@ -60,3 +60,5 @@ template <class T>
 T __shfl_down_sync(unsigned lanes, T value, unsigned distance);
 unsigned long long atomicCAS(unsigned long long* address, unsigned long long expected, unsigned long long value);
 void __threadfence();
+float __saturatef(float value);
+float __fmul_rz(float a, float b);

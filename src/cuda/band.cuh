@@ -6,6 +6,7 @@
 //
 // An operation has a Sample, the kSide of its square window, and compute(job, band).
 
+#include "core/window_job.hpp"
 #include "cuda/early.cuh"
 #include "cuda/interleave.cuh"
 
@@ -13,7 +14,7 @@ namespace opp::cuda {
 
 /// The last two lanes hold the margins on the right and on the left. Thirty runs are whole pixels of any size.
 inline constexpr int kBandLanes = kWarp - 2;
-inline constexpr int kMostBandRows = 10;
+inline constexpr int kMostBandRows = 16;
 
 template <class Sample>
 struct Band {
@@ -43,17 +44,19 @@ struct Band {
     }
   }
 
+  /// For a band that has whole chunks.
+  OPP_DEVICE void store_chunk(const WindowJob& job, int y, const Words<kChunkBytes>& words) const {
+    if (static_cast<int>(threadIdx.x) * kRun < count)
+      reinterpret_cast<uint4*>(corner + y * job.dst.step)[threadIdx.x] = get_chunk(words, 0);
+  }
+
   /// The whole warp stores row y of results.
   template <int N>
   OPP_DEVICE void store(const WindowJob& job, int y, const Array<u32, N>& words) const {
     constexpr int kSize = 4 * N / kRun;
     u8* to = corner + y * job.dst.step;
     if constexpr (4 * N == kChunkBytes) {
-      if (has_whole_chunks) {
-        if (static_cast<int>(threadIdx.x) * kRun < count)
-          reinterpret_cast<uint4*>(to)[threadIdx.x] = get_chunk(words, 0);
-        return;
-      }
+      if (has_whole_chunks) return store_chunk(job, y, words);
     }
     if constexpr (4 * N > kChunkBytes) {
       store_runs<4 * N>(to, count * kSize, job.dst.alpha_bytes, words, stage);
@@ -198,6 +201,20 @@ OPP_DEVICE void stage_band(const WindowJob& job, const Band<Sample>& band, s64 x
     stage_band_slowly<Sample>(job, columns, rows, x, y, !copies);
 }
 
+/// Sends for the pixels at the centres of the band's windows. Its neighbours send for the rest.
+template <class Sample, int kSide>
+OPP_DEVICE void fetch_band_early(const WindowJob& job, const Band<Sample>& band, s64 x, s64 y) {
+  constexpr int kLanesInRow = kWarp * Band<Sample>::kRunBytes / kFetchedBytes;
+  const int lane = static_cast<int>(threadIdx.x);
+  const s64 element = (job.left + x + kSide / 2) * job.channels + lane % kLanesInRow * (kFetchedBytes / sizeof(Sample));
+  if (element < 0 || element >= job.src_size.width * job.channels) return;
+#pragma unroll 1
+  for (int j = lane / kLanesInRow; j < band.height; j += kWarp / kLanesInRow) {
+    const s64 row = job.top + y + kSide / 2 + j;
+    if (row >= 0 && row < job.src_size.height) prefetch(job.src.row(row) + element * sizeof(Sample));
+  }
+}
+
 struct Banding {
   /// In pixels.
   int width;
@@ -227,13 +244,9 @@ __global__ void __launch_bounds__(kWarp, kBandsAtOnce<Operation>)
                  static_cast<int>(smaller<s64>(job.size.height - y, banding.height)),
                  banding.has_whole_chunks};
   if (is_in_first_wave(kBandsAtOnce<Operation>))
-    fetch_windows_early(job, x, y, banding.width, banding.height, sizeof(typename Operation::Sample));
+    fetch_band_early<typename Operation::Sample, Operation::kSide>(job, band, x, y);
   await_earlier_work();
   stage_band<typename Operation::Sample, Operation::kSide>(job, band, x, y);
-  if (const u32 later = blockIdx.x + kMultiprocessors * kBandsAtOnce<Operation> * g_knobs[1] / 4; g_knobs[1] && later < gridDim.x) {
-    fetch_windows_early(job, s64{later % banding.across} * banding.width, s64{later / banding.across} * banding.height,
-                        banding.width, banding.height, sizeof(typename Operation::Sample));
-  }
   operation.compute(job, band);
 }
 
@@ -241,8 +254,7 @@ template <class Operation>
 void run_bands(const WindowJob& job, const Operation& operation, Stream stream) {
   using Own = Band<typename Operation::Sample>;
   constexpr s64 kEnoughWarps = 2048;
-  set_knobs();
-  static const int h3 = knob("H3", 4), h5 = knob("H5", 6);
+  static const int h3 = getenv("H3") ? atoi(getenv("H3")) : 4, h5 = getenv("H5") ? atoi(getenv("H5")) : 6;
   // Taller bands read fewer rows twice, but leave too few warps to hide the wait for memory.
   Banding banding{kBandLanes * Own::kRun / job.channels, Operation::kSide == 3 ? h3 : h5, 0, size_of(job.dst_type)};
   const s64 row_bytes = job.size.width * job.channels * banding.result_size;

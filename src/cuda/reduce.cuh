@@ -46,22 +46,16 @@ OPP_DEVICE V sum_up_to_lane(V value) {
 }
 
 /// Calls work(x, y) in the grid's warps for each stretch of `length` pixels. Each warp gets its own in raster order.
-/// It awaits earlier work itself, as late as it can, and before that calls send_for(x, y) for a warp's first stretches.
+/// It awaits earlier work itself, as late as it can, and before that calls send_for(x, y) for a warp's first stretch.
 template <class SendFor, class Work>
 OPP_DEVICE void for_each_stretch(Size size, int length, const SendFor& send_for, const Work& work) {
-  const int kEarly = g_knobs[2];
   const u32 warps = gridDim.x * blockDim.x / kWarp;
   const u32 warp = (blockIdx.x * blockDim.x + threadIdx.x) / kWarp;
   const u32 across = size.height == 1 ? warps : clamped<s64>(divide_up(size.width, length), 1, warps);
   const u32 down = warps / across;
   const u32 top = warp / across;
   const s64 left = s64{warp % across} * length;
-#pragma unroll 1
-  for (int i = 0; i < kEarly && top < down; ++i) {
-    const s64 x = left + (size.height == 1 ? s64{across} * length * i : 0);
-    const s64 y = top + (size.height == 1 ? 0 : down * i);
-    if (x < size.width && y < size.height) send_for(x, y);
-  }
+  if (top < down && top < size.height && left < size.width) send_for(left, top);
   await_earlier_work();
   for (s64 y = top; top < down && y < size.height; y += down) {
     for (s64 x = left; x < size.width; x += s64{across} * length) work(x, y);

@@ -7,7 +7,7 @@
 // An operation has a Sample (the unsigned type of a plane's elements), a Keying that makes them,
 // scratch_bytes(width, height, job) for one plane of a tile, prepare(job, tile) and compute(job, tile).
 
-#include "cuda/early.cuh"
+#include "core/window_job.hpp"
 #include "cuda/interleave.cuh"
 #include "cuda/slide.cuh"
 
@@ -138,11 +138,15 @@ OPP_DEVICE void stage_runs(const WindowJob& job, const Tile& tile, int begin, in
       const int y = item / per_row;
       const s64 row = all_rows_inside ? top + y : outer_source_row(job, tile.y + y);
       const u8* from = first + row * job.src.step + (item - y * runs) * (C * kChunkBytes);
-      skips[b] = row < 0 || from + (C + 1) * kChunkBytes > job.src.end ? -1 : misalignment(from, kChunkBytes);
+      skips[b] = row < 0 ? -1 : misalignment(from, kChunkBytes);
+      const auto* chunks = reinterpret_cast<const uint4*>(from - skips[b]);
 #pragma unroll
-      for (int i = 0; i <= C; ++i) {
-        if (skips[b] >= i / C) set_chunk(words[b], i, reinterpret_cast<const uint4*>(from - skips[b])[i]);
+      for (int i = 0; i < C; ++i) {
+        if (skips[b] >= 0) set_chunk(words[b], i, chunks[i]);
       }
+      const auto* last = reinterpret_cast<const u8*>(chunks + C);
+      if (skips[b] > 0)
+        set_chunk(words[b], C, last + kChunkBytes > job.src.end ? load_last_chunk(last, job.src.end) : chunks[C]);
     }
 #pragma unroll
     for (int b = 0; b < kBatch; ++b) {
@@ -151,13 +155,14 @@ OPP_DEVICE void stage_runs(const WindowJob& job, const Tile& tile, int begin, in
       const int y = item / per_row;
       const int x = begin + (item - y * runs) * kRun;
       const int offset = y * tile.tiling.pitch + x * int{sizeof(Sample)};
+      auto planes = split_run<sizeof(Sample), kChunkBytes, C>(skip_bytes(words[b], skips[b]));
       if (skips[b] < 0) {
-#pragma unroll 1
-        for (int i = 0; i < kRun; ++i)
-          stage_pixel<Sample>(job, tile.tiling, tile.x + x + i, tile.y + y, offset + i * int{sizeof(Sample)});
-        continue;
+#pragma unroll
+        for (int c = 0; c < C; ++c) {
+          const u32 fill = reinterpret_cast<const Sample*>(job.fill.values)[c] * (~0U / kHighest<Sample>);
+          planes[c] = {fill, fill, fill, fill};
+        }
       }
-      const auto planes = split_run<sizeof(Sample), kChunkBytes, C>(skip_bytes(words[b], skips[b]));
 #pragma unroll
       for (int c = 0; c < C; ++c) {
         const int plane = C == 1 || tile.tiling.planes == C ? c : c == tile.first_channel ? 0 : -1;
@@ -290,14 +295,8 @@ __global__ void __launch_bounds__(kTileThreads, Operation::kLeastBlocks)
                 const __grid_constant__ Operation operation, int result_size) {
   using Sample = typename Operation::Sample;
   const Tile tile = own_tile(job, tiling);
-  if (is_in_first_wave(Operation::kLeastBlocks))
-    fetch_windows_early(job, tile.x, tile.y, tile.width, tile.height, sizeof(Sample));
   await_earlier_work();
   stage_tile<Sample>(job, tile);
-  if (const u32 later = blockIdx.x + kMultiprocessors * Operation::kLeastBlocks * g_knobs[1] / 4; g_knobs[1] && later < gridDim.x) {
-    fetch_windows_early(job, s64{later % tiling.across} * tiling.width, s64{later / tiling.across} * tiling.height,
-                        tiling.width, tiling.height, sizeof(Sample));
-  }
   compute_tile(job, tile, operation);
   const auto flush = [&]<class Bits>(Bits) {
     if (tiling.planes != job.channels) return flush_channel<Bits>(job, tile);

@@ -48,7 +48,7 @@ std::optional<Tiling> choose_tiling(const WindowJob& job, const Operation& opera
                              round_up(results, kRoundOfResults) + results / 4 + 1024) *
                             larger(1.0, std::sqrt(static_cast<double>(tiling.bytes) / kRoomyBytes)) *
                             (results > 3 * kUsualResults / 2 ? 1.2 : 1);
-        static const int tw = knob("TW", 0), th = knob("TH", 0);
+        static const int tw = getenv("TW") ? atoi(getenv("TW")) : 0, th = getenv("TH") ? atoi(getenv("TH")) : 0;
         if (tw && (span != tw || height != th)) continue;
         if (best && cost >= least_cost) continue;
         best = tiling;
@@ -71,7 +71,6 @@ inline bool is_wasteful(const WindowJob& job, const Tiling& tiling) {
 
 template <class Operation>
 void launch_tiles(const WindowJob& job, const Tiling& tiling, const Operation& operation, Stream stream) {
-  set_knobs();
   launch(tile_kernel<Operation>,
          {{tiling.blocks, static_cast<unsigned>(job.channels / tiling.planes)}, kTileThreads, tiling.bytes}, stream,
          job, tiling, operation, size_of(job.dst_type));

@@ -227,7 +227,6 @@ void launch_byte_colors(const ColorJob& job, Stream stream) {
   const s64 across = divide_up(job.size.width, kWarp * kBytePixels);
   const MapExtent extent{job.size.width, grid_size(across),
                          grid_size(across * divide_up(job.size.height, 1 << job.band_shift()))};
-  set_knobs();
   launch(byte_color_kernel<Compute, kChroma, kAlpha>, {divide_up(extent.warps, kColorWarps), kColorWarps * kWarp},
          stream, job, extent);
 }

@@ -45,11 +45,22 @@ struct BilateralElement {
   BilateralJob bilateral;
 };
 
+/// Taps that are on the GPU may be so large that sums of integers need doubles.
+bool suits_bands(const WindowJob& job, const DenseJob& dense) {
+  if (job.width != 3 || job.height != 3 || dense.joining != Joining::sum_of_products) return false;
+  if (!dense.is_of_integers(job.src_type)) return true;
+  if (dense.taps.first != nullptr) return false;
+  double total = 0;
+  for (int k = 0; k < job.area(); ++k) total += std::fabs(dense.taps.at<double>(k / 3, k % 3));
+  return total * magnitude_of(job.src_type) < kExactInFloat;
+}
+
 }  // namespace
 
 void filter(const WindowJob& job, const DenseJob& dense, Stream stream) {
   if (suits_patches(job, false) && filter_in_patches(job, dense, stream)) return;
   const bool in_floats = computes_in_floats(job);
+  if (in_floats && suits_bands(job, dense)) return filter_in_bands(job, dense, stream);
   if (in_floats && visit_reals(job.src_type, [&]<class T>(T) { return run_tiles(job, Dense<T>(job, dense), stream); }))
     return;
   WindowJob rest = job;

@@ -164,7 +164,9 @@ void filter(const WindowJob& job, const BilateralJob& bilateral, Stream stream);
 void filter(const WindowJob& job, const BoxJob& box, Stream stream);
 /// A window of 3 x 3 or 5 x 5 with a plain finish, in floats.
 void filter_in_bands(const WindowJob& job, const SeparableJob& separable, Stream stream);
-/// The mean of such a window, from u8 to u8.
+/// A sum of products over 3 x 3, in floats.
+void filter_in_bands(const WindowJob& job, const DenseJob& dense, Stream stream);
+/// The mean of 3 x 3 or 5 x 5, from u8 to u8.
 void average_in_bands(const WindowJob& job, bool truncates, Stream stream);
 // These do nothing, and return false, if the window is too large for a patch.
 bool filter_in_patches(const WindowJob& job, const SeparableJob& separable, Stream stream);

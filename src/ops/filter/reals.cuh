@@ -7,6 +7,30 @@
 
 namespace opp::cuda {
 
+/// Rounds values, or truncates them, and makes 0 of those below it. A product with the least denormal number has the
+/// whole number for its bits, and takes an eighth of the time of a conversion.
+template <int N>
+OPP_DEVICE Array<s32, N> unsigned_levels(const Array<float, N>& values, bool truncates) {
+  constexpr float kLeast = 0x1p-149F;
+  Array<s32, N> levels;
+  if (truncates) {
+#pragma unroll
+    for (int i = 0; i < N; ++i) levels[i] = bits_as<s32>(__saturatef(__fmul_rz(values[i], kLeast)));
+  } else {
+#pragma unroll
+    for (int i = 0; i < N; ++i) levels[i] = bits_as<s32>(__saturatef(values[i] * kLeast));
+  }
+  return levels;
+}
+
+template <int N>
+OPP_DEVICE Words<N> packed_bytes(const Array<s32, N>& levels) {
+  Words<N> bytes;
+#pragma unroll
+  for (int i = 0; i < N; i += 4) bytes[i / 4] = pack_saturated(levels[i], levels[i + 1], levels[i + 2], levels[i + 3]);
+  return bytes;
+}
+
 /// An operation that computes in floats. T stands for all types of its size and kind: u8, u16, Half or float.
 template <class T>
 struct OnReals : TileOperation<std::conditional_t<sizeof(T) == 1, u8, std::conditional_t<sizeof(T) == 2, u16, u32>>> {
@@ -41,7 +65,11 @@ struct OnReals : TileOperation<std::conditional_t<sizeof(T) == 1, u8, std::condi
   template <int N>
   OPP_DEVICE void divide(Array<float, N>& sums) const {
     if (finish.float_divisor == 1) return;
-    for (float& sum : sums.values) sum = finish.divided(sum);
+    if (finish.divides_exactly) {
+      for (float& sum : sums.values) sum = finish.divided(sum);
+    } else {
+      for (float& sum : sums.values) sum *= finish.reciprocal;
+    }
   }
 
   /// Finishes four rows of eight pixels from (x, y) on, which are divided already.
@@ -90,7 +118,9 @@ struct OnReals : TileOperation<std::conditional_t<sizeof(T) == 1, u8, std::condi
       return store(u16{}, pairs);
     }
     Array<s32, N> whole;
-    if (finish.truncates) {
+    if (type == Type::u8 || type == Type::u16) {
+      whole = unsigned_levels(values, finish.truncates);
+    } else if (finish.truncates) {
 #pragma unroll
       for (int i = 0; i < N; ++i) whole[i] = __float2int_rz(values[i]);
     } else {
@@ -101,11 +131,7 @@ struct OnReals : TileOperation<std::conditional_t<sizeof(T) == 1, u8, std::condi
       if (type == Type::s8) {
         for (s32& level : whole.values) level = clamped(level, -128, 127) & 255;
       }
-      Words<N> bytes;
-#pragma unroll
-      for (int i = 0; i < N / 4; ++i)
-        bytes[i] = pack_saturated(whole[4 * i], whole[4 * i + 1], whole[4 * i + 2], whole[4 * i + 3]);
-      return store(u8{}, bytes);
+      return store(u8{}, packed_bytes(whole));
     }
     if (type == Type::s16) {
 #pragma unroll

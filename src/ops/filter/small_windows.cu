@@ -7,28 +7,71 @@
 namespace opp::cuda {
 namespace {
 
+/// What the sums of products share.
 template <class T, int K>
-struct SmallSeparable : OnReals<T> {
-  using Own = Band<typename SmallSeparable::Sample>;
+struct SmallLinear : OnReals<T> {
+  using Own = Band<typename SmallLinear::Sample>;
+  using OnReals<T>::OnReals;
   static constexpr int kSide = K;
   static constexpr int N = Own::kRun;
+  using Run = Words<Own::kRunBytes>;
+  using Sums = Array<float, N>;
+
+  /// Each lane reads one of the taps, and all get all.
+  template <int kCount, class TapAt>
+  static OPP_DEVICE Array<float, kCount> all_taps(const TapAt& tap_at) {
+    const float own = tap_at(smaller(static_cast<int>(threadIdx.x), kCount - 1));
+    Array<float, kCount> taps;
+#pragma unroll
+    for (int k = 0; k < kCount; ++k) taps[k] = __shfl_sync(~0U, own, k);
+    return taps;
+  }
+
+  /// Calls add(run) for each row of the source, and sum_up(channels) for each row of results.
+  template <class Add, class SumUp>
+  OPP_DEVICE void walk(const WindowJob& job, const Own& band, const Add& add, const SumUp& sum_up) const {
+    if constexpr (sizeof(T) == 1) {
+      // Bytes leave so few instructions for each element that the loop cannot afford to choose among the cases.
+      if (job.src_type == Type::u8 && job.dst_type == Type::u8 && band.has_whole_chunks) {
+        return visit_channels(job.channels, [&](auto channels) {
+          band.template walk<K>(add, [&](int y) {
+            Sums sums = sum_up(channels);
+            this->divide(sums);
+            band.store_chunk(job, y, packed_bytes(unsigned_levels(sums, this->finish.truncates)));
+          });
+        });
+      }
+    }
+    const auto add_keys = [&](Run run) {
+      if constexpr (std::is_integral_v<T>) {
+        for (u32& word : run.values) word ^= static_cast<u32>(this->keying.flip);
+      }
+      add(run);
+    };
+    band.template walk<K>(add_keys, [&](int y) {
+      Sums sums;
+      visit_channels(job.channels, [&](auto channels) { sums = sum_up(channels); });
+      this->divide(sums);
+      this->narrow(job, sums, [&](auto /*bits*/, const auto& results) { band.store(job, y, results); });
+    });
+  }
+};
+
+template <class T, int K>
+struct SmallSeparable : SmallLinear<T, K> {
+  using Base = SmallLinear<T, K>;
+  using Base::N;
 
   SmallSeparable(const WindowJob& job, const SeparableJob& taps)
-      : OnReals<T>(job, taps.finish), across(taps.across), down(taps.down) {}
+      : Base(job, taps.finish), across(taps.across), down(taps.down) {}
 
-  OPP_DEVICE void compute(const WindowJob& job, const Own& band) const {
-    const int lane = smaller(static_cast<int>(threadIdx.x), 2 * K - 1);
-    const float own_tap = (lane < K ? across : down).template at<float>(lane % K, 0);
-    Array<float, 2 * K> taps;
-#pragma unroll
-    for (int k = 0; k < 2 * K; ++k) taps[k] = __shfl_sync(~0U, own_tap, k);
+  OPP_DEVICE void compute(const WindowJob& job, const typename Base::Own& band) const {
+    const auto taps =
+        Base::template all_taps<2 * K>([&](int k) { return (k < K ? across : down).template at<float>(k % K, 0); });
     // The sums of the columns' first 1 to K rows.
     Array<Array<float, N>, K> columns{};
-    const auto add = [&](auto words) {
-      if constexpr (std::is_integral_v<T>) {
-        for (u32& word : words.values) word ^= static_cast<u32>(this->keying.flip);
-      }
-      const auto values = this->template reals<N>(words);
+    const auto add = [&](const typename Base::Run& run) {
+      const auto values = this->template reals<N>(run);
 #pragma unroll
       for (int i = 0; i < N; ++i) {
 #pragma unroll
@@ -36,24 +79,55 @@ struct SmallSeparable : OnReals<T> {
         columns[0][i] = taps[K] * values[i];
       }
     };
-    band.template walk<K>(add, [&](int y) {
+    this->walk(job, band, add, [&]<int C>(std::integral_constant<int, C>) {
+      const auto all = with_neighbours<K / 2 * C>(columns[K - 1]);
       Array<float, N> sums;
-      visit_channels(job.channels, [&]<int C>(std::integral_constant<int, C>) {
-        const auto all = with_neighbours<K / 2 * C>(columns[K - 1]);
 #pragma unroll
-        for (int i = 0; i < N; ++i) {
-          sums[i] = taps[0] * all[i];
+      for (int i = 0; i < N; ++i) {
+        sums[i] = taps[0] * all[i];
 #pragma unroll
-          for (int k = 1; k < K; ++k) sums[i] = std::fma(taps[k], all[i + k * C], sums[i]);
-        }
-      });
-      this->divide(sums);
-      this->narrow(job, sums, [&](auto /*bits*/, const auto& results) { band.store(job, y, results); });
+        for (int k = 1; k < K; ++k) sums[i] = std::fma(taps[k], all[i + k * C], sums[i]);
+      }
+      return sums;
     });
   }
 
   Taps across;
   Taps down;
+};
+
+/// The order of its sums leaves nothing to carry down, so it keeps the last three rows as they came.
+template <class T>
+struct SmallDense : SmallLinear<T, 3> {
+  using Base = SmallLinear<T, 3>;
+  using Base::N;
+
+  SmallDense(const WindowJob& job, const DenseJob& dense) : Base(job, dense.finish), kernel(dense.taps) {}
+
+  OPP_DEVICE void compute(const WindowJob& job, const typename Base::Own& band) const {
+    const auto taps = Base::template all_taps<9>([&](int k) { return kernel.at<float>(k / 3, k % 3); });
+    Array<typename Base::Run, 3> rows{};
+    const auto add = [&](const typename Base::Run& run) { rows = {rows[1], rows[2], run}; };
+    this->walk(job, band, add, [&]<int C>(std::integral_constant<int, C>) {
+      constexpr int kPerWord = 4 / sizeof(T);
+      constexpr int kReach = divide_up(C, kPerWord);
+      Array<Array<float, N + 2 * kReach * kPerWord>, 3> values;
+#pragma unroll
+      for (int j = 0; j < 3; ++j)
+        values[j] = this->template reals<N + 2 * kReach * kPerWord>(with_neighbours<kReach>(rows[j]));
+      Array<float, N> sums;
+#pragma unroll
+      for (int i = 0; i < N; ++i) {
+        sums[i] = -0.0F;
+#pragma unroll
+        for (int k = 0; k < 9; ++k)
+          sums[i] = std::fma(taps[k], values[k % 3][kReach * kPerWord + i + (k / 3 - 1) * C], sums[i]);
+      }
+      return sums;
+    });
+  }
+
+  Taps kernel;
 };
 
 /// The mean of bytes, with two sums in each word. It has the floats' result in under half their instructions.
@@ -182,6 +256,13 @@ void filter_in_bands(const WindowJob& job, const SeparableJob& separable, Stream
   visit_reals(job.src_type, [&]<class T>(T) {
     visit_int<3, 5>(job.width,
                     [&](auto side) { run_bands(job, SmallSeparable<T, side.value>(job, separable), stream); });
+    return true;
+  });
+}
+
+void filter_in_bands(const WindowJob& job, const DenseJob& dense, Stream stream) {
+  visit_reals(job.src_type, [&]<class T>(T) {
+    run_bands(job, SmallDense<T>(job, dense), stream);
     return true;
   });
 }

@@ -87,7 +87,6 @@ void count_bins(const HistogramJob& job, Stream stream) {
     const int most_blocks = (sizeof(Bits) == 1 ? 1 : 2) * multiprocessors;
     int copies = kWarp;
     while (sizeof(Bits) > 1 && s64{copies} * job.total_bins() > kCounters) copies /= 2;
-  set_knobs();
     launch(histogram_kernel<Bits>,
            {grid_size(blocks_to_walk(job.size, job.lanes, sizeof(Bits), kThreads, most_blocks)), kThreads}, stream, job,
            copies);

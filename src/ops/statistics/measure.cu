@@ -74,10 +74,11 @@ OPP_DEVICE bool is_last_block(unsigned long long* counter, u64 seen) {
   bool is_last = false;
   if (threadIdx.x == 0) {
     if ((seen ^ kMark) >= gridDim.x) atomicCAS(counter, seen, kMark);
-    __threadfence();
-    is_last = atomicAdd(counter, 1ULL) == kMark + gridDim.x - 1;
+    u64 before = 0;
+    // This is quicker than an atomicAdd() between two fences.
+    asm volatile("atom.acq_rel.gpu.add.u64 %0, [%1], 1;" : "=l"(before) : "l"(counter) : "memory");
+    is_last = before == kMark + gridDim.x - 1;
     if (is_last) *counter = kMark;
-    if (is_last) __threadfence();
   }
   return __syncthreads_or(int{is_last}) != 0;
 }
@@ -95,8 +96,9 @@ OPP_DEVICE void end_pass(const MeasureJob& job, const Pass& pass, const Requests
   }
 }
 
+/// A short kernel leaves room for the next one to start beside it.
 template <class T, Term kTerm, u32 kPossible>
-__global__ void __launch_bounds__(kThreads, 1)
+__global__ void __launch_bounds__(kThreads, kTerm == Term::value && kPossible != kEverything ? 2 : 1)
     typed_kernel(const __grid_constant__ MeasureJob job, const __grid_constant__ Pass pass,
                  const __grid_constant__ Requests requests, Total* totals) {
   constexpr int kImages = kTerm == Term::value ? 1 : 2;
@@ -226,7 +228,6 @@ void write_results(const MeasurePlan& plan, const Total* totals, int blocks, Str
 
 void measure(const MeasurePlan& plan, const SignalView& scratch, Stream stream) {
   const MeasureJob& job = plan.job;
-  set_knobs();
   const auto images = static_cast<unsigned>(job.images.count);
   const Pass& first_pass = plan.passes[0];
   const int element_bytes = std::ranges::all_of(plan.passes, has_own_kernel)
