@@ -25,7 +25,9 @@ def examples(language):
 def test_the_cpp_examples_compile_and_run(build_folder, tmp_path):
     blocks = list(examples("cpp"))
     assert blocks
-    (tmp_path / "examples.inc").write_text("".join(f'{{\n#line {line} "{page}"\n{code}}}\n' for page, line, code in blocks))
+    (tmp_path / "examples.inc").write_text(
+        "".join(f'{{\n#line {line} "{page}"\n{code}}}\n' for page, line, code in blocks)
+    )
     library, program = build_folder / "lib", tmp_path / "examples"
     compiler = ["g++", "-std=c++20", f"-I{CHECKOUT}/include", f"-I{tmp_path}", "-o", program]
     subprocess.check_call([*compiler, Path(__file__).with_name("examples.cpp"), f"-L{library}", "-lopp"])

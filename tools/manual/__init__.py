@@ -2,4 +2,8 @@
 
 from . import cpp_reference, gallery, python_reference
 
-PAGES = {"reference-cpp.md": cpp_reference.page, "reference-python.md": python_reference.page, "gallery.md": gallery.page}
+PAGES = {
+    "reference-cpp.md": cpp_reference.page,
+    "reference-python.md": python_reference.page,
+    "gallery.md": gallery.page,
+}
