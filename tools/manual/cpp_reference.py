@@ -6,8 +6,8 @@ from pathlib import Path
 
 INTRODUCTION = """# C++ reference
 
-Everything is in namespace `opp`, and `<opp/opp.hpp>` includes it all. This page lists each header's types, with their members
-and defaults, and its functions; an argument in brackets may be left out. The header has the types and the details.
+Everything is in namespace `opp`, and `<opp/opp.hpp>` includes it all. This page lists each header's types, with their
+members and defaults, and its functions; an argument in brackets may be left out. The header has the details.
 [The gallery](gallery.md) shows what the operations do. `./dev docs` makes this page from the headers.
 """
 #: A comment, and the declaration after it, at the start of a line.
