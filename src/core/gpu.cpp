@@ -98,11 +98,18 @@ int current_device() {
 }
 
 Device owner_of(const void* pointer) {
-  cudaPointerAttributes attributes{};
+  // Every call of the drop-in asks this of each image, and the runtime would fetch twice as many attributes.
+  static const auto get = driver_function<PFN_cuPointerGetAttributes_v7000>("cuPointerGetAttributes");
+  CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                  CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  unsigned type = 0;
+  unsigned is_managed = 0;
+  int device = 0;
+  void* answers[] = {&type, &is_managed, &device};
   // This fails in the child of a fork, which has only host memory.
-  if (cudaPointerGetAttributes(&attributes, pointer) != cudaSuccess || attributes.type == cudaMemoryTypeUnregistered)
+  if (get(std::size(wanted), wanted, answers, reinterpret_cast<CUdeviceptr>(pointer)) != CUDA_SUCCESS || type == 0)
     return Device::cpu();
-  return Device::cuda(attributes.type == cudaMemoryTypeDevice ? attributes.device : current_device());
+  return Device::cuda(type == CU_MEMORYTYPE_DEVICE && is_managed == 0 ? device : current_device());
 }
 
 bool is_array_handle(const void* host_pointer) {

@@ -58,14 +58,16 @@ Input Constant::input(Type type, int channels) const {
   const int elements = count == 1 ? 1 : channels;
   Input input{Input::Kind::constant, type, {}, elements * size_of(type), 0, {}};
   RealTypes::visit(part_type(type), [&]<class T>(T) {
+    T period[2 * Scalar::kMaxValues];
     for (int i = 0; i < elements * parts; ++i) {
-      const std::complex<Exact> number = (*this)[i / parts];
-      const T element = element_from<T>(i % parts == 0 ? number.real() : number.imag());
-      std::memcpy(&input.pattern[i * int{sizeof(T)}], &element, sizeof(T));
+      const std::complex<Exact>& number = values[smaller(i / parts, count - 1)];
+      period[i] = element_from<T>(i % parts == 0 ? number.real() : number.imag());
+    }
+    for (int place = 0, i = 0; place < int{sizeof(input.pattern)}; place += sizeof(T)) {
+      std::memcpy(&input.pattern[place], &period[i], sizeof(T));
+      i = i + 1 < elements * parts ? i + 1 : 0;
     }
   });
-  for (std::size_t filled = input.period; filled < sizeof(input.pattern); filled *= 2)
-    std::memcpy(input.pattern.values + filled, input.pattern.values, smaller(filled, sizeof(input.pattern) - filled));
   return input;
 }
 

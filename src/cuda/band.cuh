@@ -14,7 +14,7 @@ namespace opp::cuda {
 
 /// The last two lanes hold the margins on the right and on the left. Thirty runs are whole pixels of any size.
 inline constexpr int kBandLanes = kWarp - 2;
-inline constexpr int kMostBandRows = 16;
+inline constexpr int kMostBandRows = 13;
 
 template <class Sample>
 struct Band {
@@ -45,9 +45,12 @@ struct Band {
   }
 
   /// For a band that has whole chunks.
-  OPP_DEVICE void store_chunk(const WindowJob& job, int y, const Words<kChunkBytes>& words) const {
-    if (static_cast<int>(threadIdx.x) * kRun < count)
-      reinterpret_cast<uint4*>(corner + y * job.dst.step)[threadIdx.x] = get_chunk(words, 0);
+  OPP_DEVICE void store_chunk(const WindowJob& job, int y, Words<kChunkBytes> words) const {
+    if (static_cast<int>(threadIdx.x) * kRun >= count) return;
+    uint4* to = reinterpret_cast<uint4*>(corner + y * job.dst.step) + threadIdx.x;
+    if (job.dst.alpha_bytes != 0)
+      keep_old_bytes(words, load_aligned<kChunkBytes>(to), kept_bytes<kChunkBytes>(job.dst, 0));
+    *to = get_chunk(words, 0);
   }
 
   /// The whole warp stores row y of results.
@@ -74,7 +77,7 @@ struct Band {
   u8* corner;
   int count;
   int height;
-  /// Whether each row of that is aligned chunks, all of which are written.
+  /// Whether each row of that is aligned chunks.
   bool has_whole_chunks;
 };
 
@@ -253,16 +256,15 @@ __global__ void __launch_bounds__(kWarp, kBandsAtOnce<Operation>)
 template <class Operation>
 void run_bands(const WindowJob& job, const Operation& operation, Stream stream) {
   using Own = Band<typename Operation::Sample>;
-  constexpr s64 kEnoughWarps = 2048;
-  static const int h3 = getenv("H3") ? atoi(getenv("H3")) : 4, h5 = getenv("H5") ? atoi(getenv("H5")) : 6;
-  // Taller bands read fewer rows twice, but leave too few warps to hide the wait for memory.
-  Banding banding{kBandLanes * Own::kRun / job.channels, Operation::kSide == 3 ? h3 : h5, 0, size_of(job.dst_type)};
+  constexpr int kTallest = Operation::kSide == 3 ? 6 : kMostBandRows - 4;
+  Banding banding{kBandLanes * Own::kRun / job.channels, 0, 0, size_of(job.dst_type)};
   const s64 row_bytes = job.size.width * job.channels * banding.result_size;
   banding.has_whole_chunks =
-      (reinterpret_cast<std::uintptr_t>(job.dst.first) | job.dst.step | row_bytes) % kChunkBytes == 0 &&
-      job.dst.alpha_bytes == 0;
+      (reinterpret_cast<std::uintptr_t>(job.dst.first) | job.dst.step | row_bytes) % kChunkBytes == 0;
   banding.across = grid_size(divide_up(job.size.width, banding.width));
-  while (banding.height > 2 && banding.across * job.size.height < kEnoughWarps * banding.height) banding.height /= 2;
+  // Taller bands read fewer rows twice, but leave too few warps to hide the wait for memory. A second wave costs more.
+  banding.height = static_cast<int>(clamped<s64>(
+      divide_up(banding.across * job.size.height, kMultiprocessors * kBandsAtOnce<Operation>), 2, kTallest));
   const int chunks =
       (banding.height + Operation::kSide - 1) * Own::kRowChunks + stage_chunks(Own::kRun * banding.result_size);
   launch(band_kernel<Operation>,

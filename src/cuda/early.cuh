@@ -8,9 +8,11 @@
 
 namespace opp::cuda {
 
+/// Those of an H100. Another number changes only the speed.
+inline constexpr u32 kMultiprocessors = 132;
+
 /// Whether this block may start early. Later ones would gain nothing.
 OPP_DEVICE bool is_in_first_wave(int blocks_per_multiprocessor) {
-  constexpr u32 kMultiprocessors = 132;
   return blockIdx.x < kMultiprocessors * blocks_per_multiprocessor;
 }
 

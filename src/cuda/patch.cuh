@@ -2,7 +2,8 @@
 
 // The lean skeleton for windows. A block widens a patch of the source to floats or doubles in shared memory, with its
 // border and with the channels left interleaved, and a thread makes kSlide results of one column. Only the first and
-// the last step know the types, so an operation is one short kernel, which starts sooner than a tile's.
+// the last step know the types, so an operation is one short kernel. For sums in floats, tiles and bands are up to
+// three times as fast.
 //
 // An operation has a Real, kJoinsChannels (whether a thread has a pixel, and not an element), and
 //     int table_size(job)                   how many Reals the block needs beside the patch

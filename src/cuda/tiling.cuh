@@ -19,6 +19,7 @@ std::optional<Tiling> choose_tiling(const WindowJob& job, const Operation& opera
   constexpr double kEnoughBlocks = 400;
   const int shared = round_up(operation.shared_bytes(job), kChunkBytes);
   const int margin = operation.scratch_bytes(16, 8, job) > 0 ? round_up(job.width - 1, 16) : 0;
+  static const int pen = getenv("PEN") ? atoi(getenv("PEN")) : 96;
   std::optional<Tiling> best;
   double least_cost = 0;
   for (int planes = job.channels; planes > 0 && !best; planes = planes > 1 && may_split_channels ? 1 : 0) {
@@ -42,14 +43,12 @@ std::optional<Tiling> choose_tiling(const WindowJob& job, const Operation& opera
         const int results = width * height * planes;
         const double blocks = static_cast<double>(divide_up(job.size.width, width)) *
                               static_cast<double>(divide_up(job.size.height, height));
-        const double copied = planes * (tiling.plane_bytes / double{sizeof(typename Operation::Sample)} + 16 * height);
+        const double copied = planes * (tiling.plane_bytes / double{sizeof(typename Operation::Sample)} + pen * height);
         const double cost = larger(blocks, kEnoughBlocks) *
                             (copied + round_up((width + margin) * height * planes, kRoundOfResults) +
                              round_up(results, kRoundOfResults) + results / 4 + 1024) *
                             larger(1.0, std::sqrt(static_cast<double>(tiling.bytes) / kRoomyBytes)) *
                             (results > 3 * kUsualResults / 2 ? 1.2 : 1);
-        static const int tw = getenv("TW") ? atoi(getenv("TW")) : 0, th = getenv("TH") ? atoi(getenv("TH")) : 0;
-        if (tw && (span != tw || height != th)) continue;
         if (best && cost >= least_cost) continue;
         best = tiling;
         least_cost = cost;

@@ -75,7 +75,8 @@ def test_the_gallery_runs_every_operation():
 
 @pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
-    for path, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub("`.*?`", "", page.read_text())):
+    prose = re.sub("(?s:```.*?```)|`.*?`", "", page.read_text())
+    for path, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / (path or page.name)
         assert target.exists(), path
         if heading:

@@ -58,8 +58,8 @@ bool suits_bands(const WindowJob& job, const DenseJob& dense) {
 }  // namespace
 
 void filter(const WindowJob& job, const DenseJob& dense, Stream stream) {
-  if (suits_patches(job, false) && filter_in_patches(job, dense, stream)) return;
   const bool in_floats = computes_in_floats(job);
+  if (!in_floats && filter_in_patches(job, dense, stream)) return;
   if (in_floats && suits_bands(job, dense)) return filter_in_bands(job, dense, stream);
   if (in_floats && visit_reals(job.src_type, [&]<class T>(T) { return run_tiles(job, Dense<T>(job, dense), stream); }))
     return;

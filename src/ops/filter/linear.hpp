@@ -168,11 +168,9 @@ void filter_in_bands(const WindowJob& job, const SeparableJob& separable, Stream
 void filter_in_bands(const WindowJob& job, const DenseJob& dense, Stream stream);
 /// The mean of 3 x 3 or 5 x 5, from u8 to u8.
 void average_in_bands(const WindowJob& job, bool truncates, Stream stream);
-// These do nothing, and return false, if the window is too large for a patch.
+// These compute in doubles. They do nothing, and return false, if the window is too large for a patch.
 bool filter_in_patches(const WindowJob& job, const SeparableJob& separable, Stream stream);
 bool filter_in_patches(const WindowJob& job, const DenseJob& dense, Stream stream);
-/// Whether patches are the quickest skeleton for such a job.
-bool suits_patches(const WindowJob& job, bool is_separable);
 }  // namespace cuda
 
 }  // namespace opp

@@ -1,8 +1,8 @@
-// The filters on patches: those that need doubles, those made of several sums, and small jobs of any other.
+// The filters on patches: those that need doubles, and those made of several sums.
 
 #include "cuda/patch.cuh"
-#include "ops/filter/dense.cuh"
 #include "ops/filter/each_pixel.hpp"
+#include "ops/filter/linear.hpp"
 
 namespace opp::cuda {
 namespace {
@@ -14,15 +14,13 @@ OPP_DEVICE Array<Real, kSlide> filled_with(Real value) {
   return column;
 }
 
-template <class Real>
-OPP_DEVICE void divide(Array<Real, kSlide>& sums, const Finish& finish) {
+OPP_DEVICE void divide(Array<double, kSlide>& sums, const Finish& finish) {
   if (finish.divisor == 1) return;
-  for (Real& sum : sums.values) sum = finish.divided(sum);
+  for (double& sum : sums.values) sum = finish.divided(sum);
 }
 
-template <class R>
 struct DenseOnPatch {
-  using Real = R;
+  using Real = double;
   static constexpr bool kJoinsChannels = false;
 
   static int table_size(const WindowJob& job) { return job.area(); }
@@ -34,16 +32,6 @@ struct DenseOnPatch {
 
   OPP_DEVICE void compute(const WindowJob& job, const Patch<Real>& patch, const Real* taps) const {
     Array<Real, kSlide> sums;
-    if constexpr (std::is_same_v<Real, float>) {
-      if (needs_doubles(job, dense, taps)) {
-#pragma unroll
-        for (int y = 0; y < kSlide; ++y) {
-          const Patch<float> own{patch.corner + y * patch.pitch, patch.pitch};
-          sums[y] = exact_result(job, dense, [own, &job](int i, int j) { return own.at(i * job.channels, j); });
-        }
-        return patch.put(job, sums, dense.finish.truncates);
-      }
-    }
     visit_joining(dense.joining, [&]<Joining kJoining>(std::integral_constant<Joining, kJoining>) {
       sums = filled_with(kNothingJoined<kJoining, Real>);
 #pragma unroll 1
@@ -61,9 +49,8 @@ struct DenseOnPatch {
 };
 
 /// Each result sums all columns of its window for itself, which suits a short one.
-template <class R>
 struct SeparableOnPatch {
-  using Real = R;
+  using Real = double;
   static constexpr bool kJoinsChannels = false;
 
   static int table_size(const WindowJob& job) { return job.width + job.height; }
@@ -87,13 +74,6 @@ struct SeparableOnPatch {
       for (int y = 0; y < kSlide; ++y) sums[y] = std::fma(taps[i], columns[y], sums[y]);
     }
     divide(sums, finish);
-    if constexpr (std::is_same_v<Real, float>) {
-      if (finish.kind != Finish::Kind::plain) {
-#pragma unroll
-        for (int y = 0; y < kSlide; ++y)
-          sums[y] = finish.compared(sums[y], patch.at(finish.anchor_x * job.channels, finish.anchor_y + y));
-      }
-    }
     patch.put(job, sums, finish.truncates);
   }
 
@@ -180,20 +160,12 @@ struct WienerOnPatch : WithoutTable {
 
 }  // namespace
 
-bool suits_patches(const WindowJob& job, bool is_separable) {
-  static const int knob = std::getenv("KNOB") ? std::atoi(std::getenv("KNOB")) : 0;
-  if (!computes_in_floats(job)) return !is_separable || job.area() <= 81 || job.width == 1 || job.height == 1;
-  return knob & 1;
-}
-
 bool filter_in_patches(const WindowJob& job, const DenseJob& dense, Stream stream) {
-  return computes_in_floats(job) ? run_patches(job, DenseOnPatch<float>{dense}, stream)
-                                 : run_patches(job, DenseOnPatch<double>{dense}, stream);
+  return run_patches(job, DenseOnPatch{dense}, stream);
 }
 
 bool filter_in_patches(const WindowJob& job, const SeparableJob& separable, Stream stream) {
-  return computes_in_floats(job) ? run_patches(job, SeparableOnPatch<float>{separable}, stream)
-                                 : run_patches(job, SeparableOnPatch<double>{separable}, stream);
+  return run_patches(job, SeparableOnPatch{separable}, stream);
 }
 
 void gradient(const WindowJob& job, const GradientTaps& taps, const GradientRows& results, Stream stream) {

@@ -31,6 +31,18 @@ OPP_DEVICE Words<N> packed_bytes(const Array<s32, N>& levels) {
   return bytes;
 }
 
+/// Elements of u8. A conversion is one instruction where OnReals needs two, but its unit cannot keep up with all four.
+template <int M>
+OPP_DEVICE Array<float, 4 * M> reals_of_bytes(const Array<u32, M>& words) {
+  Array<float, 4 * M> values;
+#pragma unroll
+  for (int i = 0; i < 4 * M; ++i) {
+    values[i] = i % 4 == 0 ? bits_as<float>(__byte_perm(words[i / 4], 0x4b000000, 0x7440)) - 0x1p23F
+                           : static_cast<float>(static_cast<u8>(words[i / 4] >> i % 4 * 8));
+  }
+  return values;
+}
+
 /// An operation that computes in floats. T stands for all types of its size and kind: u8, u16, Half or float.
 template <class T>
 struct OnReals : TileOperation<std::conditional_t<sizeof(T) == 1, u8, std::conditional_t<sizeof(T) == 2, u16, u32>>> {

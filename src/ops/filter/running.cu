@@ -56,8 +56,7 @@ void filter(const WindowJob& job, const BoxJob& box, Stream stream) {
       job.src_type == Type::u8 && job.dst_type == Type::u8)
     return average_in_bands(job, finish.truncates, stream);
   // Small windows are quicker as taps.
-  if (!box_needs_doubles(job.src_type, job.area()) &&
-      (suits_patches(job, true) || (has_small_window(job) && finish.kind == Finish::Kind::plain)))
+  if (!box_needs_doubles(job.src_type, job.area()) && has_small_window(job) && finish.kind == Finish::Kind::plain)
     return filter(job, SeparableJob{Taps::ones(), Taps::ones(), finish}, stream);
   const auto run = [&](const WindowJob& pass, const Finish& last, bool may_decline) {
     const auto as = [&]<class T>(T) {

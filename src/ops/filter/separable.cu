@@ -24,7 +24,7 @@ struct SeparableElement {
 /// With `whole`, it does nothing, and returns false, if two passes would be quicker.
 bool filter_at_once(WindowJob job, const SeparableJob& separable, bool whole, Stream stream) {
   if (!computes_in_floats(job)) {
-    if (whole) return false;
+    if (whole && job.area() > 81) return false;
     if (filter_in_patches(job, separable, stream)) return true;
     const Image padded = pad_source(job, stream);
     for_each({job.size.width * job.channels, job.size.height}, stream, SeparableElement{{job}, separable});
@@ -38,7 +38,6 @@ bool filter_at_once(WindowJob job, const SeparableJob& separable, bool whole, St
 }  // namespace
 
 void filter(const WindowJob& job, const SeparableJob& separable, Stream stream) {
-  if (suits_patches(job, true) && filter_in_patches(job, separable, stream)) return;
   if (has_small_window(job) && computes_in_floats(job) && separable.finish.kind == Finish::Kind::plain)
     return filter_in_bands(job, separable, stream);
   if (filter_at_once(job, separable, job.width > 1 && job.height > 1, stream)) return;

@@ -27,18 +27,19 @@ struct SmallLinear : OnReals<T> {
     return taps;
   }
 
-  /// Calls add(run) for each row of the source, and sum_up(channels) for each row of results.
+  /// Calls add(run, values) for each row of the source, and sum_up(channels) for each row of results.
   template <class Add, class SumUp>
   OPP_DEVICE void walk(const WindowJob& job, const Own& band, const Add& add, const SumUp& sum_up) const {
     if constexpr (sizeof(T) == 1) {
       // Bytes leave so few instructions for each element that the loop cannot afford to choose among the cases.
       if (job.src_type == Type::u8 && job.dst_type == Type::u8 && band.has_whole_chunks) {
         return visit_channels(job.channels, [&](auto channels) {
-          band.template walk<K>(add, [&](int y) {
-            Sums sums = sum_up(channels);
-            this->divide(sums);
-            band.store_chunk(job, y, packed_bytes(unsigned_levels(sums, this->finish.truncates)));
-          });
+          band.template walk<K>([&](const Run& run) { add(run, reals_of_bytes(run)); },
+                                [&](int y) {
+                                  Sums sums = sum_up(channels);
+                                  this->divide(sums);
+                                  band.store_chunk(job, y, packed_bytes(unsigned_levels(sums, this->finish.truncates)));
+                                });
         });
       }
     }
@@ -46,7 +47,7 @@ struct SmallLinear : OnReals<T> {
       if constexpr (std::is_integral_v<T>) {
         for (u32& word : run.values) word ^= static_cast<u32>(this->keying.flip);
       }
-      add(run);
+      add(run, this->template reals<N>(run));
     };
     band.template walk<K>(add_keys, [&](int y) {
       Sums sums;
@@ -70,8 +71,7 @@ struct SmallSeparable : SmallLinear<T, K> {
         Base::template all_taps<2 * K>([&](int k) { return (k < K ? across : down).template at<float>(k % K, 0); });
     // The sums of the columns' first 1 to K rows.
     Array<Array<float, N>, K> columns{};
-    const auto add = [&](const typename Base::Run& run) {
-      const auto values = this->template reals<N>(run);
+    const auto add = [&](const auto& /*run*/, const Array<float, N>& values) {
 #pragma unroll
       for (int i = 0; i < N; ++i) {
 #pragma unroll
@@ -107,7 +107,7 @@ struct SmallDense : SmallLinear<T, 3> {
   OPP_DEVICE void compute(const WindowJob& job, const typename Base::Own& band) const {
     const auto taps = Base::template all_taps<9>([&](int k) { return kernel.at<float>(k / 3, k % 3); });
     Array<typename Base::Run, 3> rows{};
-    const auto add = [&](const typename Base::Run& run) { rows = {rows[1], rows[2], run}; };
+    const auto add = [&](const auto& run, const auto& /*values*/) { rows = {rows[1], rows[2], run}; };
     this->walk(job, band, add, [&]<int C>(std::integral_constant<int, C>) {
       constexpr int kPerWord = 4 / sizeof(T);
       constexpr int kReach = divide_up(C, kPerWord);

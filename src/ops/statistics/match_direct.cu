@@ -1,4 +1,4 @@
-// Template matching in one launch, for small patterns or small images. Each thread sums its own windows.
+// Template matching in one launch, for small patterns. Each thread sums its own windows.
 
 #include "cuda/patch.cuh"
 #include "ops/statistics/match.hpp"
@@ -93,8 +93,7 @@ struct MatchOnPatch {
 
 bool match_directly(const WindowJob& job, const DirectMatch& match, Stream stream) {
   const s64 area = s64{job.width} * job.height;
-  static const int knob = std::getenv("KNOB") ? std::atoi(std::getenv("KNOB")) : 0;
-  if (area > 1024 || (knob & 2)) return false;
+  if (area > 1024) return false;
   const Scoring& scoring = match.scoring;
   const bool needs_moments = scoring.centred != 0 || scoring.is_distance || scoring.normalizes;
   const int bytes = size_of(job.src_type);

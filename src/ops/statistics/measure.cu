@@ -96,9 +96,9 @@ OPP_DEVICE void end_pass(const MeasureJob& job, const Pass& pass, const Requests
   }
 }
 
-/// A short kernel leaves room for the next one to start beside it.
+/// With room for two blocks on a multiprocessor, a signal takes a quarter longer.
 template <class T, Term kTerm, u32 kPossible>
-__global__ void __launch_bounds__(kThreads, kTerm == Term::value && kPossible != kEverything ? 2 : 1)
+__global__ void __launch_bounds__(kThreads, 1)
     typed_kernel(const __grid_constant__ MeasureJob job, const __grid_constant__ Pass pass,
                  const __grid_constant__ Requests requests, Total* totals) {
   constexpr int kImages = kTerm == Term::value ? 1 : 2;

@@ -21,18 +21,22 @@ void check_limit(const Check& check, const char* level, const char* value, const
 /// The lower level and its value, and the upper level and its value, each of which `type` holds.
 std::array<Constant, 4> constants_for(const ThresholdOptions& options, Type type) {
   const auto [lowest, highest] = range_of(type);
-  const auto of = [](const Scalar& scalar, int c) { return Constant(scalar)[c].real(); };
+  const auto of = [](const Scalar& scalar, int c) { return scalar[smaller(c, scalar.count() - 1)].real(); };
   std::array<Constant, 4> constants;
-  int count = 1;
-  for (const std::optional<Limit>& limit : {options.below, options.above})
-    count = limit ? std::max({count, limit->level.count(), limit->value ? limit->value->count() : 1}) : count;
+  const auto count_of = [](const std::optional<Limit>& limit) {
+    return limit ? larger(limit->level.count(), limit->value ? limit->value->count() : 1) : 1;
+  };
+  const int count = larger(count_of(options.below), count_of(options.above));
   for (int c = 0; c < count; ++c) {
-    Exact low = options.below ? of(options.below->level, c) : lowest;
-    Exact high = options.above ? of(options.above->level, c) : highest;
-    if (is_integer(type)) {
-      low = std::isnan(low) ? lowest : std::ceil(low);
-      high = std::isnan(high) ? highest : std::floor(high);
-    }
+    // Doubles round in one instruction, and long doubles in dozens.
+    const auto level_of = [&](const std::optional<Limit>& limit, Exact otherwise, bool rounds_up) -> Exact {
+      if (!limit) return otherwise;
+      const double level = of(limit->level, c);
+      if (!is_integer(type)) return level;
+      return std::isnan(level) ? otherwise : rounds_up ? std::ceil(level) : std::floor(level);
+    };
+    Exact low = level_of(options.below, lowest, true);
+    Exact high = level_of(options.above, highest, false);
     Exact below = options.below && options.below->value ? of(*options.below->value, c) : low;
     Exact above = options.above && options.above->value ? of(*options.above->value, c) : high;
     // A level beyond the type's range takes in the last value too, which the other level then has to catch.
