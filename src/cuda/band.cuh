@@ -4,7 +4,7 @@
 // warp copies a band of the source to shared memory as it is, channels interleaved. Each lane then walks down a run of
 // elements, gets its neighbours' from the lanes beside it, and stores results from its registers.
 //
-// An operation has a Sample, the kSide of its square window, and compute(job, band).
+// An operation has a Sample, the kSide of its square window, the rows of its kTallest band, and compute(job, band).
 
 #include "core/window_job.hpp"
 #include "cuda/early.cuh"
@@ -15,6 +15,14 @@ namespace opp::cuda {
 /// The last two lanes hold the margins on the right and on the left. Thirty runs are whole pixels of any size.
 inline constexpr int kBandLanes = kWarp - 2;
 inline constexpr int kMostBandRows = 13;
+
+inline __device__ __noinline__ Words<kChunkBytes> with_old_alpha(Words<kChunkBytes> words, const uint4* old,
+                                                                 int alpha_bytes) {
+  SinkRows rows;
+  rows.alpha_bytes = alpha_bytes;
+  keep_old_bytes(words, load_aligned<kChunkBytes>(old), kept_bytes<kChunkBytes>(rows, 0));
+  return words;
+}
 
 template <class Sample>
 struct Band {
@@ -46,11 +54,10 @@ struct Band {
 
   /// For a band that has whole chunks.
   OPP_DEVICE void store_chunk(const WindowJob& job, int y, Words<kChunkBytes> words) const {
-    if (static_cast<int>(threadIdx.x) * kRun >= count) return;
+    const bool is_inside = static_cast<int>(threadIdx.x) * kRun < count;
     uint4* to = reinterpret_cast<uint4*>(corner + y * job.dst.step) + threadIdx.x;
-    if (job.dst.alpha_bytes != 0)
-      keep_old_bytes(words, load_aligned<kChunkBytes>(to), kept_bytes<kChunkBytes>(job.dst, 0));
-    *to = get_chunk(words, 0);
+    if (job.dst.alpha_bytes != 0 && is_inside) words = with_old_alpha(words, to, job.dst.alpha_bytes);
+    if (is_inside) *to = get_chunk(words, 0);
   }
 
   /// The whole warp stores row y of results.
@@ -256,7 +263,7 @@ __global__ void __launch_bounds__(kWarp, kBandsAtOnce<Operation>)
 template <class Operation>
 void run_bands(const WindowJob& job, const Operation& operation, Stream stream) {
   using Own = Band<typename Operation::Sample>;
-  constexpr int kTallest = Operation::kSide == 3 ? 6 : kMostBandRows - 4;
+  static_assert(Operation::kTallest + Operation::kSide - 1 <= kMostBandRows);
   Banding banding{kBandLanes * Own::kRun / job.channels, 0, 0, size_of(job.dst_type)};
   const s64 row_bytes = job.size.width * job.channels * banding.result_size;
   banding.has_whole_chunks =
@@ -264,7 +271,7 @@ void run_bands(const WindowJob& job, const Operation& operation, Stream stream) 
   banding.across = grid_size(divide_up(job.size.width, banding.width));
   // Taller bands read fewer rows twice, but leave too few warps to hide the wait for memory. A second wave costs more.
   banding.height = static_cast<int>(clamped<s64>(
-      divide_up(banding.across * job.size.height, kMultiprocessors * kBandsAtOnce<Operation>), 2, kTallest));
+      divide_up(banding.across * job.size.height, kMultiprocessors * kBandsAtOnce<Operation>), 2, Operation::kTallest));
   const int chunks =
       (banding.height + Operation::kSide - 1) * Own::kRowChunks + stage_chunks(Own::kRun * banding.result_size);
   launch(band_kernel<Operation>,

@@ -19,7 +19,8 @@ std::optional<Tiling> choose_tiling(const WindowJob& job, const Operation& opera
   constexpr double kEnoughBlocks = 400;
   const int shared = round_up(operation.shared_bytes(job), kChunkBytes);
   const int margin = operation.scratch_bytes(16, 8, job) > 0 ? round_up(job.width - 1, 16) : 0;
-  static const int pen = getenv("PEN") ? atoi(getenv("PEN")) : 96;
+  // What a row costs beside its pixels. It makes wide tiles win ties, and they are about a tenth faster.
+  constexpr int kRowCost = 96;
   std::optional<Tiling> best;
   double least_cost = 0;
   for (int planes = job.channels; planes > 0 && !best; planes = planes > 1 && may_split_channels ? 1 : 0) {
@@ -43,7 +44,8 @@ std::optional<Tiling> choose_tiling(const WindowJob& job, const Operation& opera
         const int results = width * height * planes;
         const double blocks = static_cast<double>(divide_up(job.size.width, width)) *
                               static_cast<double>(divide_up(job.size.height, height));
-        const double copied = planes * (tiling.plane_bytes / double{sizeof(typename Operation::Sample)} + pen * height);
+        const double copied =
+            planes * (tiling.plane_bytes / double{sizeof(typename Operation::Sample)} + kRowCost * height);
         const double cost = larger(blocks, kEnoughBlocks) *
                             (copied + round_up((width + margin) * height * planes, kRoundOfResults) +
                              round_up(results, kRoundOfResults) + results / 4 + 1024) *

@@ -10,15 +10,14 @@ namespace opp::cuda {
 /// Rounds values, or truncates them, and makes 0 of those below it. A product with the least denormal number has the
 /// whole number for its bits, and takes an eighth of the time of a conversion.
 template <int N>
-OPP_DEVICE Array<s32, N> unsigned_levels(const Array<float, N>& values, bool truncates) {
-  constexpr float kLeast = 0x1p-149F;
+OPP_DEVICE Array<s32, N> unsigned_levels(const Array<float, N>& values, bool truncates, float factor = 0x1p-149F) {
   Array<s32, N> levels;
   if (truncates) {
 #pragma unroll
-    for (int i = 0; i < N; ++i) levels[i] = bits_as<s32>(__saturatef(__fmul_rz(values[i], kLeast)));
+    for (int i = 0; i < N; ++i) levels[i] = bits_as<s32>(__saturatef(__fmul_rz(values[i], factor)));
   } else {
 #pragma unroll
-    for (int i = 0; i < N; ++i) levels[i] = bits_as<s32>(__saturatef(values[i] * kLeast));
+    for (int i = 0; i < N; ++i) levels[i] = bits_as<s32>(__saturatef(values[i] * factor));
   }
   return levels;
 }
@@ -29,18 +28,6 @@ OPP_DEVICE Words<N> packed_bytes(const Array<s32, N>& levels) {
 #pragma unroll
   for (int i = 0; i < N; i += 4) bytes[i / 4] = pack_saturated(levels[i], levels[i + 1], levels[i + 2], levels[i + 3]);
   return bytes;
-}
-
-/// Elements of u8. A conversion is one instruction where OnReals needs two, but its unit cannot keep up with all four.
-template <int M>
-OPP_DEVICE Array<float, 4 * M> reals_of_bytes(const Array<u32, M>& words) {
-  Array<float, 4 * M> values;
-#pragma unroll
-  for (int i = 0; i < 4 * M; ++i) {
-    values[i] = i % 4 == 0 ? bits_as<float>(__byte_perm(words[i / 4], 0x4b000000, 0x7440)) - 0x1p23F
-                           : static_cast<float>(static_cast<u8>(words[i / 4] >> i % 4 * 8));
-  }
-  return values;
 }
 
 /// An operation that computes in floats. T stands for all types of its size and kind: u8, u16, Half or float.

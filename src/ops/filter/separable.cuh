@@ -40,10 +40,6 @@ struct Separable : OnReals<T> {
     Turned::run<typename Separable::Sample>(
         job, tile,
         [&](const auto& load) {
-          if constexpr (sizeof(T) == 1) {
-            if (this->keying.flip == 0)
-              return weighted(taps + job.width, job.height, [&](int y) { return reals_of_bytes(load(y)); });
-          }
           return weighted(taps + job.width, job.height, [&](int y) { return this->template reals<4>(load(y)); });
         },
         [&](const auto& load) {

@@ -13,45 +13,61 @@ struct SmallLinear : OnReals<T> {
   using Own = Band<typename SmallLinear::Sample>;
   using OnReals<T>::OnReals;
   static constexpr int kSide = K;
+  static constexpr int kTallest = K == 3 ? 6 : 9;
   static constexpr int N = Own::kRun;
   using Run = Words<Own::kRunBytes>;
   using Sums = Array<float, N>;
 
-  /// Each lane reads one of the taps, and all get all.
-  template <int kCount, class TapAt>
-  static OPP_DEVICE Array<float, kCount> all_taps(const TapAt& tap_at) {
-    const float own = tap_at(smaller(static_cast<int>(threadIdx.x), kCount - 1));
-    Array<float, kCount> taps;
+  /// Calls add(run, taps, reals) for each row of the source, and sum_up(channels, taps, reals) for each row of results.
+  /// `reals` makes floats of words. The first kFirstTaps multiply those, and the others multiply their sums.
+  template <int kTaps, int kFirstTaps, class TapAt, class Add, class SumUp>
+  OPP_DEVICE void walk(const WindowJob& job, const Own& band, const TapAt& tap_at, const Add& add,
+                       const SumUp& sum_up) const {
+    const int lane = smaller(static_cast<int>(threadIdx.x), kTaps - 1);
+    const float own_tap = tap_at(lane);
+    const auto of_all_lanes = [](float tap) {
+      Array<float, kTaps> taps;
 #pragma unroll
-    for (int k = 0; k < kCount; ++k) taps[k] = __shfl_sync(~0U, own, k);
-    return taps;
-  }
-
-  /// Calls add(run, values) for each row of the source, and sum_up(channels) for each row of results.
-  template <class Add, class SumUp>
-  OPP_DEVICE void walk(const WindowJob& job, const Own& band, const Add& add, const SumUp& sum_up) const {
+      for (int k = 0; k < kTaps; ++k) taps[k] = __shfl_sync(~0U, tap, k);
+      return taps;
+    };
     if constexpr (sizeof(T) == 1) {
-      // Bytes leave so few instructions for each element that the loop cannot afford to choose among the cases.
-      if (job.src_type == Type::u8 && job.dst_type == Type::u8 && band.has_whole_chunks) {
+      // Bytes leave so few instructions for each element that the loop cannot afford to choose among the cases, nor
+      // to convert. It reads a byte as a denormal float, and with such taps that scale changes no rounding.
+      const bool is_moderate = own_tap == 0 || (std::fabs(own_tap) >= 0x1p-24F && std::fabs(own_tap) <= 0x1p24F);
+      if (job.src_type == Type::u8 && job.dst_type == Type::u8 && band.has_whole_chunks &&
+          __all_sync(~0U, int{is_moderate}) != 0) {
+        constexpr float kScale = 0x1p100F;
+        const auto taps = of_all_lanes(lane < kFirstTaps ? own_tap * kScale : own_tap);
+        const auto reals = []<int M>(const Array<u32, M>& words) {
+          Array<float, 4 * M> values;
+#pragma unroll
+          for (int i = 0; i < 4 * M; ++i) values[i] = bits_as<float>(__byte_perm(words[i / 4], 0, 0x4440 + i % 4));
+          return values;
+        };
         return visit_channels(job.channels, [&](auto channels) {
-          band.template walk<K>([&](const Run& run) { add(run, reals_of_bytes(run)); },
-                                [&](int y) {
-                                  Sums sums = sum_up(channels);
-                                  this->divide(sums);
-                                  band.store_chunk(job, y, packed_bytes(unsigned_levels(sums, this->finish.truncates)));
-                                });
+          const auto put = [&](int y) {
+            Sums sums = sum_up(channels, taps, reals);
+            this->divide(sums);
+            band.store_chunk(job, y, packed_bytes(unsigned_levels(sums, this->finish.truncates, 1 / kScale)));
+          };
+          band.template walk<K>([&](const Run& run) { add(run, taps, reals); }, put);
         });
       }
     }
+    const auto taps = of_all_lanes(own_tap);
+    const auto reals = [&]<int M>(const Array<u32, M>& words) {
+      return this->template reals<4 * M / sizeof(T)>(words);
+    };
     const auto add_keys = [&](Run run) {
       if constexpr (std::is_integral_v<T>) {
         for (u32& word : run.values) word ^= static_cast<u32>(this->keying.flip);
       }
-      add(run, this->template reals<N>(run));
+      add(run, taps, reals);
     };
     band.template walk<K>(add_keys, [&](int y) {
       Sums sums;
-      visit_channels(job.channels, [&](auto channels) { sums = sum_up(channels); });
+      visit_channels(job.channels, [&](auto channels) { sums = sum_up(channels, taps, reals); });
       this->divide(sums);
       this->narrow(job, sums, [&](auto /*bits*/, const auto& results) { band.store(job, y, results); });
     });
@@ -67,29 +83,30 @@ struct SmallSeparable : SmallLinear<T, K> {
       : Base(job, taps.finish), across(taps.across), down(taps.down) {}
 
   OPP_DEVICE void compute(const WindowJob& job, const typename Base::Own& band) const {
-    const auto taps =
-        Base::template all_taps<2 * K>([&](int k) { return (k < K ? across : down).template at<float>(k % K, 0); });
+    const auto tap_at = [&](int k) { return (k < K ? down : across).template at<float>(k % K, 0); };
     // The sums of the columns' first 1 to K rows.
     Array<Array<float, N>, K> columns{};
-    const auto add = [&](const auto& /*run*/, const Array<float, N>& values) {
+    const auto add = [&](const auto& run, const auto& taps, const auto& reals) {
+      const auto values = reals(run);
 #pragma unroll
       for (int i = 0; i < N; ++i) {
 #pragma unroll
-        for (int k = K - 1; k > 0; --k) columns[k][i] = std::fma(taps[K + k], values[i], columns[k - 1][i]);
-        columns[0][i] = taps[K] * values[i];
+        for (int k = K - 1; k > 0; --k) columns[k][i] = std::fma(taps[k], values[i], columns[k - 1][i]);
+        columns[0][i] = taps[0] * values[i];
       }
     };
-    this->walk(job, band, add, [&]<int C>(std::integral_constant<int, C>) {
+    const auto sum_up = [&]<int C>(std::integral_constant<int, C>, const auto& taps, const auto& /*reals*/) {
       const auto all = with_neighbours<K / 2 * C>(columns[K - 1]);
       Array<float, N> sums;
 #pragma unroll
       for (int i = 0; i < N; ++i) {
-        sums[i] = taps[0] * all[i];
+        sums[i] = taps[K] * all[i];
 #pragma unroll
-        for (int k = 1; k < K; ++k) sums[i] = std::fma(taps[k], all[i + k * C], sums[i]);
+        for (int k = 1; k < K; ++k) sums[i] = std::fma(taps[K + k], all[i + k * C], sums[i]);
       }
       return sums;
-    });
+    };
+    this->template walk<2 * K, K>(job, band, tap_at, add, sum_up);
   }
 
   Taps across;
@@ -105,16 +122,17 @@ struct SmallDense : SmallLinear<T, 3> {
   SmallDense(const WindowJob& job, const DenseJob& dense) : Base(job, dense.finish), kernel(dense.taps) {}
 
   OPP_DEVICE void compute(const WindowJob& job, const typename Base::Own& band) const {
-    const auto taps = Base::template all_taps<9>([&](int k) { return kernel.at<float>(k / 3, k % 3); });
+    const auto tap_at = [&](int k) { return kernel.at<float>(k / 3, k % 3); };
     Array<typename Base::Run, 3> rows{};
-    const auto add = [&](const auto& run, const auto& /*values*/) { rows = {rows[1], rows[2], run}; };
-    this->walk(job, band, add, [&]<int C>(std::integral_constant<int, C>) {
+    const auto add = [&](const auto& run, const auto& /*taps*/, const auto& /*reals*/) {
+      rows = {rows[1], rows[2], run};
+    };
+    const auto sum_up = [&]<int C>(std::integral_constant<int, C>, const auto& taps, const auto& reals) {
       constexpr int kPerWord = 4 / sizeof(T);
       constexpr int kReach = divide_up(C, kPerWord);
       Array<Array<float, N + 2 * kReach * kPerWord>, 3> values;
 #pragma unroll
-      for (int j = 0; j < 3; ++j)
-        values[j] = this->template reals<N + 2 * kReach * kPerWord>(with_neighbours<kReach>(rows[j]));
+      for (int j = 0; j < 3; ++j) values[j] = reals(with_neighbours<kReach>(rows[j]));
       Array<float, N> sums;
 #pragma unroll
       for (int i = 0; i < N; ++i) {
@@ -124,7 +142,8 @@ struct SmallDense : SmallLinear<T, 3> {
           sums[i] = std::fma(taps[k], values[k % 3][kReach * kPerWord + i + (k / 3 - 1) * C], sums[i]);
       }
       return sums;
-    });
+    };
+    this->template walk<9, 9>(job, band, tap_at, add, sum_up);
   }
 
   Taps kernel;
@@ -135,6 +154,7 @@ template <int K>
 struct SmallBox {
   using Sample = u8;
   static constexpr int kSide = K;
+  static constexpr int kTallest = 6;
   /// For each word of bytes, the sums of its even ones and then of its odd ones.
   using Sums = Array<u32, 8>;
 
@@ -191,6 +211,7 @@ struct SmallRank {
   using Lanes = KeyLanes<Key, Band<Key>::kRun>;
   using Lane = typename Lanes::Lane;
   static constexpr int kSide = K;
+  static constexpr int kTallest = kMedian ? 4 : 6;
   static constexpr int N = Lanes::kCount;
   static constexpr int kKept = kMedian ? K : 1;
 
