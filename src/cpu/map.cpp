@@ -1,5 +1,6 @@
 #include "cpu/map.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "cpu/copy_bytes.hpp"
@@ -14,8 +15,13 @@ class Mapping {
  public:
   Mapping(Size size, std::span<const MapKernel> kernels, const SinkRows& dst, std::span<const MapSource> sources)
       : kernels_(kernels), dst_(dst), sources_(sources), out_bytes_(kernels.back().out_bytes) {
+    // In place, the lines of dst have just been read.
+    const bool in_place =
+        std::ranges::any_of(sources, [&](const MapSource& one) { return one.rows.first == dst.first; });
+    job_bytes_ = in_place ? 0 : size.width * size.height * out_bytes_;
+    is_direct_ = dst.alpha_bytes == 0 && !is_streamed(job_bytes_);
     int widest = 1;
-    bool buffered = kernels.size() > 1 || dst.alpha_bytes != 0 || kernels[0].parts > 1;
+    bool buffered = kernels.size() > 1 || !is_direct_ || kernels[0].parts > 1;
     for (const MapKernel& kernel : kernels) widest = larger(widest, kernel.out_bytes);
     for (const MapSource& source : sources) {
       buffered |= source.period != 0 || source.widening[0].run != nullptr;
@@ -73,10 +79,10 @@ class Mapping {
       if (second.run != nullptr) in[i] = pass(second, blocks, widened[i], in + i);
     }
     u8* to = dst_.row(y) + x * out_bytes_;
-    const bool direct = !tail && dst_.alpha_bytes == 0;
+    const bool direct = !tail && is_direct_;
     for (std::size_t k = 0; k < kernels_.size(); ++k)
       in[0] = pass(kernels_[k], blocks, direct && k + 1 == kernels_.size() ? to : passing[k % 2], in);
-    if (!direct) copy_bytes(in[0], to, count * out_bytes_, dst_.alpha_bytes);
+    if (!direct) copy_bytes(in[0], to, count * out_bytes_, dst_.alpha_bytes, job_bytes_);
   }
 
   static const void* pass(const MapKernel& kernel, s64 blocks, void* out, const void* const* in) {
@@ -88,6 +94,8 @@ class Mapping {
   const SinkRows& dst_;
   std::span<const MapSource> sources_;
   int out_bytes_;
+  s64 job_bytes_;
+  bool is_direct_;
   s64 longest_run_;
   alignas(64) u8 constants_[kMaxInputs][kMapBufferBytes + Input::kMaxPeriod];
 };

@@ -1,5 +1,6 @@
 #include "cpu/parallel.hpp"
 
+#include <hwy/cache_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <pthread.h>
@@ -49,7 +50,8 @@ void parallel_for(s64 count, s64 cost, const std::function<void(s64, s64)>& work
   const s64 threads = worthwhile < 4 ? 1 : smaller<s64>(worthwhile, cpu_threads());
   if (threads == 1) {
     work(0, count);
-    return;
+    // Stores past the caches keep no order with others until then.
+    return hwy::FlushStream();
   }
   const s64 ranges_each =
       clamped<s64>(worthwhile / (8 * threads), 1, kRangesPerThread) * (load == Load::uneven ? 8 : 1);
@@ -57,6 +59,7 @@ void parallel_for(s64 count, s64 cost, const std::function<void(s64, s64)>& work
   std::atomic<s64> next{0};
   tbb::parallel_for(s64{0}, threads, [&](s64 /*thread*/) {
     for (s64 range = next++; range < ranges; range = next++) work(count * range / ranges, count * (range + 1) / ranges);
+    hwy::FlushStream();
   });
 }
 

@@ -1,15 +1,17 @@
 #pragma once
 
 #include "core/portable.hpp"
+#include "cpu/processor.hpp"
 
 namespace opp::cpu {
 
 inline constexpr std::uintptr_t kPrefetchDistance = 2048;
 
-/// Asks for the kBytes that a loop, now at `here`, will reach soon. A processor's own prefetcher stops at each page's
+/// Asks for the kBytes that a loop, now at `here`, will reach soon. Intel's own prefetcher stops at each page's
 /// end. They need not exist: a prefetch never faults.
 template <int kBytes>
 OPP_HD void prefetch_ahead(const void* here) {
+  if (kIsAmd) return;
   constexpr int kCacheLine = 64;
   for (int offset = 0; offset < kBytes; offset += kCacheLine) {
     __builtin_prefetch(bits_as<const void*>(reinterpret_cast<std::uintptr_t>(here) + kPrefetchDistance + offset));
@@ -18,6 +20,7 @@ OPP_HD void prefetch_ahead(const void* here) {
 
 /// The same for a loop that runs backwards, a cache line at a time.
 OPP_HD void prefetch_behind(const void* here) {
+  if (kIsAmd) return;
   __builtin_prefetch(bits_as<const void*>(reinterpret_cast<std::uintptr_t>(here) - kPrefetchDistance));
 }
 

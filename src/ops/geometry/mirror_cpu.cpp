@@ -78,17 +78,17 @@ void mirror_image(const MirrorJob& job, const SourceRows& src, const SinkRows& d
   const auto reverse = HWY_DYNAMIC_DISPATCH(reverser_for)(job.pixel_bytes);
   const s64 bytes = job.pixel_bytes;
   const bool in_place = src.first == dst.first && src.step == dst.step;
+  const s64 job_bytes = in_place ? 0 : job.size.width * job.size.height * bytes;
+  const bool is_direct = !in_place && dst.alpha_bytes == 0 && !(job.reverses_rows() && is_streamed(job_bytes));
   const auto opposite = [&](s64 x, s64 y, s64 count) {
     return job.opposite_row(y) * src.step + (job.reverses_rows() ? job.size.width - x - count : x) * bytes;
   };
   const auto move = [&](const u8* from, u8* to, s64 count) {
-    job.reverses_rows() ? reverse(from, to, count)
-                        : copy_bytes(from, to, count * bytes, 0, job.size.width * job.size.height * bytes);
+    job.reverses_rows() ? reverse(from, to, count) : copy_bytes(from, to, count * bytes, 0, is_direct ? job_bytes : 0);
   };
   const s64 rows = in_place && job.flip != Flip::left_right ? divide_up(job.size.height, 2) : job.size.height;
   for_each_stretch({job.size.width, rows}, 2 * bytes, [&](s64 first, s64 y, s64 length) {
-    if (!in_place && dst.alpha_bytes == 0)
-      return move(src.first + opposite(first, y, length), dst.row(y) + first * bytes, length);
+    if (is_direct) return move(src.first + opposite(first, y, length), dst.row(y) + first * bytes, length);
     alignas(64) u8 buffers[2][kBufferBytes];
     const s64 end = in_place ? smaller(first + length, job.swaps_in_row(y)) : first + length;
     for (s64 x = first; x < end; x += kBufferBytes / bytes) {
@@ -99,7 +99,7 @@ void mirror_image(const MirrorJob& job, const SourceRows& src, const SinkRows& d
         move(dst.row(y) + x * bytes, dst.alpha_bytes != 0 ? buffers[1] : there, count);
         if (dst.alpha_bytes != 0) copy_bytes(buffers[1], there, count * bytes, dst.alpha_bytes);
       }
-      copy_bytes(buffers[0], dst.row(y) + x * bytes, count * bytes, dst.alpha_bytes);
+      copy_bytes(buffers[0], dst.row(y) + x * bytes, count * bytes, dst.alpha_bytes, job_bytes);
     }
   });
 }
