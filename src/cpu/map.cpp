@@ -18,18 +18,20 @@ class Mapping {
     // In place, the lines of dst have just been read.
     const bool in_place =
         std::ranges::any_of(sources, [&](const MapSource& one) { return one.rows.first == dst.first; });
-    job_bytes_ = in_place ? 0 : size.width * size.height * out_bytes_;
-    is_direct_ = dst.alpha_bytes == 0 && !is_streamed(job_bytes_);
+    streams_ = !in_place && is_streamed(size.width * size.height * out_bytes_);
     int widest = 1;
-    bool buffered = kernels.size() > 1 || !is_direct_ || kernels[0].parts > 1;
+    bool buffered = kernels.size() > 1 || dst.alpha_bytes != 0 || kernels[0].parts > 1;
+    bool has_constant = false;
     for (const MapKernel& kernel : kernels) widest = larger(widest, kernel.out_bytes);
     for (const MapSource& source : sources) {
-      buffered |= source.period != 0 || source.widening[0].run != nullptr;
+      buffered |= source.widening[0].run != nullptr;
+      has_constant |= source.period != 0;
       widest = std::max({widest, source.unit_bytes, source.widening[0].out_bytes, source.widening[1].out_bytes});
     }
     // A run is a whole number of blocks, and of pixels of 1 to 4 channels.
     constexpr int kShortest = 3 * kBlockUnits;
-    longest_run_ = buffered ? larger(kMapBufferBytes / 2 / widest / kShortest, 1) * kShortest : size.width;
+    const int run_bytes = buffered ? kMapBufferBytes / 2 : kMapBufferBytes;
+    longest_run_ = buffered || has_constant ? larger(run_bytes / widest / kShortest, 1) * kShortest : size.width;
     for (std::size_t i = 0; i < sources.size(); ++i) {
       if (sources[i].period != 0)
         repeat(sources[i], smaller(longest_run_, round_up(size.width, kBlockUnits)), constants_[i]);
@@ -49,8 +51,19 @@ class Mapping {
   }
 
  private:
+  static constexpr int kLatestStart = 128;
+  static_assert(kLatestStart >= Input::kMaxPeriod);
+
+  /// Where to read a repeated constant from its unit `phase` on. That is at a cache line's start, if one will do.
+  static u32 start_of(const MapSource& source, s64 phase) {
+    if (phase == 0) return 0;
+    const auto period = static_cast<u32>(source.period);
+    const auto byte = static_cast<u32>(phase * source.unit_bytes % period);
+    return byte == 64 % period ? 64 : byte == 128 % period ? 128 : byte;
+  }
+
   static void repeat(const MapSource& source, s64 units, u8* to) {
-    const s64 bytes = units * source.unit_bytes + source.period;
+    const s64 bytes = units * source.unit_bytes + kLatestStart;
     std::memcpy(to, source.rows.first, source.period);
     for (s64 filled = source.period; filled < bytes; filled *= 2)
       std::memcpy(to + filled, to, smaller(filled, bytes - filled));
@@ -67,7 +80,7 @@ class Mapping {
       const MapSource& source = sources_[i];
       const auto& [first, second] = source.widening.values;
       if (source.period != 0) {
-        in[i] = constants_[i] + (phase == 0 ? 0 : phase * source.unit_bytes % source.period);
+        in[i] = constants_[i] + start_of(source, phase);
       } else if (in[i] = source.rows.row(y) + x * source.unit_bytes; tail) {
         u8* padded = first.run != nullptr ? passing[0] : widened[i];
         std::memcpy(padded, in[i], count * source.unit_bytes);
@@ -79,10 +92,11 @@ class Mapping {
       if (second.run != nullptr) in[i] = pass(second, blocks, widened[i], in + i);
     }
     u8* to = dst_.row(y) + x * out_bytes_;
-    const bool direct = !tail && is_direct_;
-    for (std::size_t k = 0; k < kernels_.size(); ++k)
-      in[0] = pass(kernels_[k], blocks, direct && k + 1 == kernels_.size() ? to : passing[k % 2], in);
-    if (!direct) copy_bytes(in[0], to, count * out_bytes_, dst_.alpha_bytes, job_bytes_);
+    const bool direct = !tail && dst_.alpha_bytes == 0;
+    const bool streams = streams_ && reinterpret_cast<std::uintptr_t>(to) % 64 == 0;
+    for (std::size_t k = 0; k + (direct ? 1 : 0) < kernels_.size(); ++k)
+      in[0] = pass(kernels_[k], blocks, passing[k % 2], in);
+    direct ? kernels_.back()(blocks, to, in, streams) : copy_bytes(in[0], to, count * out_bytes_, dst_.alpha_bytes);
   }
 
   static const void* pass(const MapKernel& kernel, s64 blocks, void* out, const void* const* in) {
@@ -94,10 +108,9 @@ class Mapping {
   const SinkRows& dst_;
   std::span<const MapSource> sources_;
   int out_bytes_;
-  s64 job_bytes_;
-  bool is_direct_;
+  bool streams_;
   s64 longest_run_;
-  alignas(64) u8 constants_[kMaxInputs][kMapBufferBytes + Input::kMaxPeriod];
+  alignas(64) u8 constants_[kMaxInputs][kMapBufferBytes + kLatestStart];
 };
 
 }  // namespace

@@ -16,15 +16,18 @@ inline constexpr int kMaxUnitBytes = 32;
 inline constexpr int kMapBufferBytes = 3 * kBlockUnits * kMaxUnitBytes;
 
 struct MapKernel {
-  /// `out` may be one of the inputs, but does not overlap any otherwise.
-  void (*run)(const void* functor, s64 blocks, void* out, const void* const* in) = nullptr;
+  /// `out` may be one of the inputs, but does not overlap any otherwise. With `streams`, it starts a cache line, and
+  /// may be stored past the caches.
+  void (*run)(const void* functor, s64 blocks, void* out, const void* const* in, bool streams) = nullptr;
   const void* functor = nullptr;
   int out_bytes = 0;
   /// How many of the functor's own units make one of the map's, as the two parts make a complex number.
   int parts = 1;
 
   MapKernel in_parts(int count) const { return {run, functor, out_bytes * count, parts * count}; }
-  void operator()(s64 blocks, void* out, const void* const* in) const { run(functor, blocks * parts, out, in); }
+  void operator()(s64 blocks, void* out, const void* const* in, bool streams = false) const {
+    run(functor, blocks * parts, out, in, streams);
+  }
 };
 
 /// Rows of units, or a constant. They first go through `widening`, which has that one input and up to two steps.

@@ -45,7 +45,9 @@ class FloatPasses final : public Passes<float> {
         to[r] = reinterpret_cast<float*>(middles[given]);
       }
       if constexpr (kLoaded<T> != kGroup && HWY_MAX_BYTES >= 32) {
-        if (channels_ == 1 && table_.taps == 2 && table_.length() >= HWY_MAX_BYTES / 4) return across_pairs(from, to);
+        // AMD's gather is slower than turning the rows.
+        if (!kIsAmd && channels_ == 1 && table_.taps == 2 && table_.length() >= HWY_MAX_BYTES / 4)
+          return across_pairs(from, to);
       }
       channels_ == 1 ? across_turned(from, to, reinterpret_cast<float*>(scratch)) : across_pixels(from, to);
     });

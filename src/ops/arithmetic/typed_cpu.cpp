@@ -13,7 +13,7 @@ namespace opp::cpu::HWY_NAMESPACE {
 namespace {
 
 /// Takes the bytes of a word where they are, which spares the shuffles that would widen and narrow them.
-void divide_bytes(const void* functor, s64 blocks, void* out, const void* const* in) {
+void divide_bytes(const void* functor, s64 blocks, void* out, const void* const* in, bool /*streams*/) {
   using Word [[gnu::aligned(1), gnu::may_alias]] = u32;
   const auto quotient = *static_cast<const ShortQuotient<u8>*>(functor);
   // A pointer declared with auto would lose Word's attributes.

@@ -31,6 +31,10 @@ class Converter {
     } else if (fixed && src_.shift_x == 1 && dst_.packing == Packing::interleaved && dst_.component_count >= 3 &&
                first + dst_.components[2].offset == 2 && job.alpha_bytes == 0 && program_.out[3].offset == 255) {
       make_ = &Converter::decode_bytes;
+    } else if (fixed && has_color_first(src_) && src_.component_count >= 3 && has_color_first(dst_) &&
+               dst_.component_count % 2 == 1) {
+      make_ = &Converter::mix_in_pixels;
+      stored_mixing_ = mixing_as_stored();
     } else if (fixed && src_.shift_x == 0 &&
                (dst_.shift_x == 0 || (dst_.shift_x == 1 && job.averages && !program_.quantizer.rounds_first))) {
       make_ = &Converter::mix_in_bytes;
@@ -69,6 +73,23 @@ class Converter {
   static bool is_plain_floats(const PictureRows& picture) {
     return picture.type == Type::f32 && picture.packing == Packing::interleaved && picture.component_count % 2 == 1 &&
            picture.components[0].offset == 0;
+  }
+
+  /// Interleaved bytes, whose pixels have nothing but their components, and alpha last.
+  static bool has_color_first(const PictureRows& picture) {
+    const int count = picture.component_count;
+    return picture.packing == Packing::interleaved && picture.planes[0].block_bytes == count &&
+           (count < 4 || picture.components[3].offset == 3);
+  }
+
+  /// With its rows and columns in the order of the pixels' bytes, which changes no sum of integers.
+  Mixing mixing_as_stored() const {
+    Mixing stored = program_.mixings[0];
+    for (int c = 0; c < dst_.component_count; ++c) {
+      Array<float, 5>& row = stored[dst_.components[c].offset] = program_.mixings[0][c];
+      for (int k = 0; k < 3; ++k) row[src_.components[k].offset] = program_.mixings[0][c][k];
+    }
+    return stored;
   }
 
   /// Whether dst's alpha of bytes is src's, or a constant.
@@ -171,6 +192,13 @@ class Converter {
         mix_blocks(program_.mixings[0], from[0].values, from[row].values, to.values, piece.count);
       write(piece, row, {to[0], to[1], to[2], alpha_of(from[row], piece.count, buffers)}, last);
     }
+  }
+
+  void mix_in_pixels(const Piece& piece) const {
+    const auto done =
+        static_cast<int>(mix_pixels(stored_mixing_, src_.planes[0].at(piece.x, piece.y), src_.component_count,
+                                    dst_.planes[0].at(piece.x, piece.y), dst_.component_count, piece.count));
+    if (done < piece.count) mix_in_bytes({piece.x + done, piece.y, piece.count - done, 1});
   }
 
   void step_in_bytes(const Piece& piece) const {
@@ -277,6 +305,7 @@ class Converter {
   const ColorProgram& program_;
   const ColorCube* cube_;
   bool in_place_;
+  Mixing stored_mixing_{};
   ColorPasses passes_ = color_passes();
   ColorPasses::OfBytes of_bytes_ = nullptr;
   void (Converter::*make_)(const Piece&) const = &Converter::compute;

@@ -56,14 +56,17 @@ class VectorRow {
   hn::Vec<D32> bias_;
 };
 
-/// These two return how many pixels they have made. The last vector overlaps the one before it.
+HWY_INLINE Array<VectorRow<0>, 3> vector_rows(const Mixing& mixing) {
+  return {VectorRow<0>(FixedRow(mixing[0])), VectorRow<0>(FixedRow(mixing[1])), VectorRow<0>(FixedRow(mixing[2]))};
+}
+
+/// These three return how many pixels they have made. In planes, the last vector overlaps the one before it.
 template <int kRows>
 s64 mix_vectors(const Mixing& mixing, const Array<const u8*, 3> in, const Array<u8*, 3> out, s64 count) {
   const hn::ScalableTag<u8> d8;
   const auto lanes = static_cast<s64>(hn::Lanes(d8));
   if (count < lanes) return 0;
-  const VectorRow<0> rows[] = {VectorRow<0>(FixedRow(mixing[0])), VectorRow<0>(FixedRow(mixing[1])),
-                               VectorRow<0>(FixedRow(mixing[2]))};
+  const auto rows = vector_rows(mixing);
   for (s64 next = 0; next < count; next += lanes) {
     const s64 x = smaller(next, count - lanes);
     VectorRow<0>::V16 halves[2][3];
@@ -75,6 +78,25 @@ s64 mix_vectors(const Mixing& mixing, const Array<const u8*, 3> in, const Array<
     }
   }
   return count;
+}
+
+template <int kIn, int kOut>
+s64 mix_pixel_vectors(const Mixing& mixing, const u8* in, u8* out, s64 count) {
+  const hn::ScalableTag<u8> d8;
+  const auto lanes = static_cast<s64>(hn::Lanes(d8));
+  const auto rows = vector_rows(mixing);
+  s64 x = 0;
+  for (; x + lanes <= count; x += lanes) {
+    hn::Vec<decltype(d8)> channels[kIn];
+    load_pixels(d8, in + x * kIn, channels);
+    VectorRow<0>::V16 halves[2][3];
+    for (int k = 0; k < 6; ++k) halves[k % 2][k / 2] = widen_half(d8, channels[k / 2], k % 2);
+    hn::Vec<decltype(d8)> results[kOut];
+    OPP_UNROLL_ALL
+    for (int c = 0; c < kOut; ++c) results[c] = join_halves(d8, rows[c](halves[0]), rows[c](halves[1]));
+    store_pixels(d8, results, out + x * kOut);
+  }
+  return x;
 }
 
 s64 mix_block_vectors(const Mixing& mixing, const Array<const u8*, 6> in, const Array<u8*, 3> out, s64 count) {
@@ -170,6 +192,18 @@ void mix_byte_rows(const Mixing& mixing, int rows, const u8* const* in, u8* cons
   }
 }
 
+s64 mix_pixel_row([[maybe_unused]] const Mixing& mixing, [[maybe_unused]] const u8* in,
+                  [[maybe_unused]] int in_channels, [[maybe_unused]] u8* out, [[maybe_unused]] int out_channels,
+                  [[maybe_unused]] s64 count) {
+#if HWY_TARGET != HWY_SCALAR
+  if (in_channels == 4)
+    return (out_channels == 1 ? mix_pixel_vectors<4, 1> : mix_pixel_vectors<4, 3>)(mixing, in, out, count);
+  return (out_channels == 1 ? mix_pixel_vectors<3, 1> : mix_pixel_vectors<3, 3>)(mixing, in, out, count);
+#else
+  return 0;
+#endif
+}
+
 void mix_block_rows(const Mixing& mixing, const u8* const* top, const u8* const* bottom, u8* const* out, s64 count) {
   s64 done = 0;
 #if HWY_TARGET != HWY_SCALAR
@@ -196,6 +230,7 @@ namespace opp::cpu {
 
 HWY_EXPORT(convert_nv12_row);
 HWY_EXPORT(mix_byte_rows);
+HWY_EXPORT(mix_pixel_row);
 HWY_EXPORT(mix_block_rows);
 
 void nv12_row_to_rgb(const YuvToRgb& matrix, const u8* luma, const u8* chroma, s64 x, s64 count, int channels,
@@ -205,6 +240,10 @@ void nv12_row_to_rgb(const YuvToRgb& matrix, const u8* luma, const u8* chroma, s
 
 void mix_bytes(const Mixing& mixing, int rows, const u8* const* in, u8* const* out, s64 count) {
   HWY_DYNAMIC_DISPATCH(mix_byte_rows)(mixing, rows, in, out, count);
+}
+
+s64 mix_pixels(const Mixing& mixing, const u8* in, int in_channels, u8* out, int out_channels, s64 count) {
+  return HWY_DYNAMIC_DISPATCH(mix_pixel_row)(mixing, in, in_channels, out, out_channels, count);
 }
 
 void mix_blocks(const Mixing& mixing, const u8* const* top, const u8* const* bottom, u8* const* out, s64 count) {

@@ -153,8 +153,8 @@ void filter(const WindowJob& job, const SeparableJob& separable);
 void filter(const WindowJob& job, const DenseJob& dense);
 void filter(const WindowJob& job, const BilateralJob& bilateral);
 void filter(const WindowJob& job, const BoxJob& box);
-/// Does nothing, and returns false, unless src has bytes and all sums are whole numbers of 16 bits.
-bool filter_in_shorts(const WindowJob& job, const SeparableJob& separable);
+/// Does nothing, and returns false, unless src has bytes, the window is short and the sums are small.
+bool filter_bytes(const WindowJob& job, const SeparableJob& separable);
 }  // namespace cpu
 
 namespace cuda {

@@ -276,7 +276,7 @@ HWY_EXPORT(dense_rows);
 HWY_EXPORT(bilateral_rows);
 
 void filter(const WindowJob& job, const SeparableJob& separable) {
-  if (!filter_in_shorts(job, separable)) HWY_DYNAMIC_DISPATCH(separable_rows)(job, separable);
+  if (!filter_bytes(job, separable)) HWY_DYNAMIC_DISPATCH(separable_rows)(job, separable);
 }
 void filter(const WindowJob& job, const DenseJob& dense) { HWY_DYNAMIC_DISPATCH(dense_rows)(job, dense); }
 void filter(const WindowJob& job, const BilateralJob& bilateral) {

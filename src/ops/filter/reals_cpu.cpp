@@ -5,7 +5,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "cpu/vector-inl.hpp"
+#include "ops/filter/divide-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace opp::cpu::HWY_NAMESPACE {
@@ -56,10 +56,7 @@ HWY_INLINE void narrow_as(const Real* __restrict from, const Finish finish, int 
 #pragma GCC unroll 4
     for (int i = 0; i < whole; i += static_cast<int>(hn::Lanes(d))) {
       const auto sum = hn::LoadU(d, from + i);
-      auto value = kDivides ? hn::Mul(sum, hn::Set(d, finish.reciprocal)) : sum;
-      if (kDivides && finish.divides_exactly)
-        value = fused_multiply_add(d, fused_multiply_add(d, value, hn::Set(d, -finish.float_divisor), sum),
-                                   hn::Set(d, finish.reciprocal), value);
+      const auto value = kDivides ? divided_floats(d, sum, finish) : sum;
       hn::StoreU(hn::DemoteTo(narrow, small_whole<T, kTruncates>(d, value)), narrow, to + i);
     }
     return;

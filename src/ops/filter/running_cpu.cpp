@@ -237,7 +237,7 @@ HWY_EXPORT(box_rows);
 void filter(const WindowJob& job, const ExtremeJob& extreme) { HWY_DYNAMIC_DISPATCH(extreme_rows)(job, extreme); }
 void filter(const WindowJob& job, const BoxJob& box) {
   const Finish& finish = box.finish;
-  if (!filter_in_shorts(job, {Taps::ones(), Taps::ones(), finish})) HWY_DYNAMIC_DISPATCH(box_rows)(job, finish);
+  if (!filter_bytes(job, {Taps::ones(), Taps::ones(), finish})) HWY_DYNAMIC_DISPATCH(box_rows)(job, finish);
 }
 
 }  // namespace opp::cpu

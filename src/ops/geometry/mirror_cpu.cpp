@@ -16,12 +16,46 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+#if HWY_TARGET != HWY_SCALAR
+/// Each block of a vector takes twelve bytes, which are whole pixels and whole words. Returns how many bytes it has
+/// made.
+template <int kBytes>
+s64 reverse_in_twelves(const u8* end, u8* to, s64 bytes) {
+  const hn::ScalableTag<u8> d;
+  const hn::ScalableTag<s32> words;
+  constexpr int kWords = hn::MaxLanes(words);
+  constexpr s64 kLoaded = s64{4} * kWords;
+  Array<s32, kWords> spread{};
+  Array<s32, kWords> closed{};
+  for (int i = 0; i < kWords; ++i) {
+    spread[i] = kWords - 3 * (i / 4 + 1) + i % 4 % 3;
+    closed[i] = (i / 3 * 4 + i % 3) % kWords;
+  }
+  Array<u8, 16> order{};
+  for (int i = 0; i < 12; ++i) order[i] = static_cast<u8>(12 - (i / kBytes + 1) * kBytes + i % kBytes);
+  const auto to_blocks = hn::SetTableIndices(words, spread.values);
+  const auto from_blocks = hn::SetTableIndices(words, closed.values);
+  const auto within = hn::LoadDup128(d, order.values);
+  s64 done = 0;
+  for (; done + kLoaded <= bytes; done += s64{3} * kWords) {
+    prefetch_ahead<1>(to + done);
+    prefetch_behind(end - done);
+    const auto blocks = hn::TableLookupLanes(hn::BitCast(words, hn::LoadU(d, end - done - kLoaded)), to_blocks);
+    const auto turned = hn::BitCast(words, hn::TableLookupBytes(hn::BitCast(d, blocks), within));
+    hn::StoreU(hn::BitCast(d, hn::TableLookupLanes(turned, from_blocks)), d, to + done);
+  }
+  return done;
+}
+#endif
+
 /// `from` and `to` do not overlap.
 template <int kBytes>
 void reverse_pixels(const u8* from, u8* to, s64 count) {
   const u8* end = from + count * kBytes;
   s64 done = 0;
 #if HWY_TARGET != HWY_SCALAR
+  if constexpr (kBytes % 3 == 0 && kBytes <= 12 && HWY_MAX_BYTES > 16)
+    done = reverse_in_twelves<kBytes>(end, to, count * kBytes);
   if constexpr (kBytes <= 16) {
     // The whole pixels at the end of 16 bytes go to their start. The next store overwrites the rest.
     constexpr int kUsed = 16 / kBytes * kBytes;
@@ -78,17 +112,17 @@ void mirror_image(const MirrorJob& job, const SourceRows& src, const SinkRows& d
   const auto reverse = HWY_DYNAMIC_DISPATCH(reverser_for)(job.pixel_bytes);
   const s64 bytes = job.pixel_bytes;
   const bool in_place = src.first == dst.first && src.step == dst.step;
-  const s64 job_bytes = in_place ? 0 : job.size.width * job.size.height * bytes;
-  const bool is_direct = !in_place && dst.alpha_bytes == 0 && !(job.reverses_rows() && is_streamed(job_bytes));
   const auto opposite = [&](s64 x, s64 y, s64 count) {
     return job.opposite_row(y) * src.step + (job.reverses_rows() ? job.size.width - x - count : x) * bytes;
   };
   const auto move = [&](const u8* from, u8* to, s64 count) {
-    job.reverses_rows() ? reverse(from, to, count) : copy_bytes(from, to, count * bytes, 0, is_direct ? job_bytes : 0);
+    job.reverses_rows() ? reverse(from, to, count)
+                        : copy_bytes(from, to, count * bytes, 0, job.size.width * job.size.height * bytes);
   };
   const s64 rows = in_place && job.flip != Flip::left_right ? divide_up(job.size.height, 2) : job.size.height;
   for_each_stretch({job.size.width, rows}, 2 * bytes, [&](s64 first, s64 y, s64 length) {
-    if (is_direct) return move(src.first + opposite(first, y, length), dst.row(y) + first * bytes, length);
+    if (!in_place && dst.alpha_bytes == 0)
+      return move(src.first + opposite(first, y, length), dst.row(y) + first * bytes, length);
     alignas(64) u8 buffers[2][kBufferBytes];
     const s64 end = in_place ? smaller(first + length, job.swaps_in_row(y)) : first + length;
     for (s64 x = first; x < end; x += kBufferBytes / bytes) {
@@ -99,7 +133,7 @@ void mirror_image(const MirrorJob& job, const SourceRows& src, const SinkRows& d
         move(dst.row(y) + x * bytes, dst.alpha_bytes != 0 ? buffers[1] : there, count);
         if (dst.alpha_bytes != 0) copy_bytes(buffers[1], there, count * bytes, dst.alpha_bytes);
       }
-      copy_bytes(buffers[0], dst.row(y) + x * bytes, count * bytes, dst.alpha_bytes, job_bytes);
+      copy_bytes(buffers[0], dst.row(y) + x * bytes, count * bytes, dst.alpha_bytes);
     }
   });
 }

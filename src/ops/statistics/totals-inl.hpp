@@ -224,28 +224,29 @@ bool may_exceed(const V* values, int count, V low, V high) {
   const hn::ScalableTag<V> d;
   constexpr int kLanes = hn::MaxLanes(d);
   if (count < kLanes) return true;
-  auto lows = hn::Set(d, low);
-  auto highs = hn::Set(d, high);
-  auto found = hn::FirstN(d, 0);
-  const auto look_at = [&](int i) HWY_ATTR {
-    const auto next = hn::LoadU(d, values + i);
-    if constexpr (std::is_integral_v<V>) {
-      lows = hn::Min(lows, next);
-      highs = hn::Max(highs, next);
-    } else {
-      found = hn::Or(found, hn::Or(hn::Lt(next, lows), hn::Lt(highs, next)));
-    }
+  hn::Vec<decltype(d)> lows[] = {hn::Set(d, low), hn::Set(d, low)};
+  hn::Vec<decltype(d)> highs[] = {hn::Set(d, high), hn::Set(d, high)};
+  // Whether these skip a NaN or keep it, the answer is never a false no.
+  const auto look_at = [&](int i, int other) HWY_ATTR {
+    const auto first = hn::LoadU(d, values + i);
+    const auto second = hn::LoadU(d, values + other);
+    lows[0] = hn::Min(first, lows[0]);
+    highs[0] = hn::Max(first, highs[0]);
+    lows[1] = hn::Min(second, lows[1]);
+    highs[1] = hn::Max(second, highs[1]);
   };
-  look_at(0);
+  look_at(0, count - kLanes);
   // The loads in the middle are aligned, and overlap those at the ends.
-  const auto past_boundary = static_cast<int>(reinterpret_cast<std::uintptr_t>(values) / sizeof(V) % kLanes);
-  for (int i = kLanes - past_boundary; i < count - kLanes; i += kLanes) {
-    prefetch_ahead<1>(values + i);
-    look_at(i);
+  int i = kLanes - static_cast<int>(reinterpret_cast<std::uintptr_t>(values) / sizeof(V) % kLanes);
+  for (; i < count - 2 * kLanes; i += 2 * kLanes) {
+    prefetch_ahead<sizeof(lows)>(values + i);
+    look_at(i, i + kLanes);
   }
-  look_at(count - kLanes);
-  return !hn::AllFalse(d, found) ||
-         !hn::AllTrue(d, hn::And(hn::Eq(lows, hn::Set(d, low)), hn::Eq(highs, hn::Set(d, high))));
+  if (i < count - kLanes) look_at(i, i);
+  const auto is_unchanged = [&](int k) HWY_ATTR {
+    return hn::AllTrue(d, hn::And(hn::Eq(lows[k], hn::Set(d, low)), hn::Eq(highs[k], hn::Set(d, high))));
+  };
+  return !is_unchanged(0) || !is_unchanged(1);
 }
 
 /// The index of the first lowest or highest value, if that beats `best`; or else -1.
