@@ -18,12 +18,6 @@ OPP_HD void prefetch_ahead(const void* here) {
   }
 }
 
-/// The same for a loop that runs backwards, a cache line at a time.
-OPP_HD void prefetch_behind(const void* here) {
-  if (kIsAmd) return;
-  __builtin_prefetch(bits_as<const void*>(reinterpret_cast<std::uintptr_t>(here) - kPrefetchDistance));
-}
-
 /// Asks for a cache line that is needed some rows from now, too late for the first-level cache to keep it.
 OPP_HD void prefetch_for_later(const void* address) {
   __builtin_prefetch(address, 0, 2);

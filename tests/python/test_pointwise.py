@@ -64,3 +64,26 @@ def test_errors_name_the_operand():
         opp.copy_where(A, A, out=B.copy())
     with pytest.raises(TypeError, match="give below="):
         opp.threshold(A)
+
+
+@pytest.mark.parametrize("margin", [0, 1, 5])
+@pytest.mark.parametrize(
+    ("ours", "reference"),
+    [
+        (opp.copy, lambda a: a),
+        (lambda a, out: opp.add(a, (1, 2, 3), out=out), lambda a: a + np.uint8([1, 2, 3])),
+        (lambda a, out: opp.add(a, a[::-1], out=out), lambda a: a + a[::-1]),
+        (lambda a, out: opp.convert(a, scale=0.5, out=out), lambda a: a * np.float32(0.5)),
+        (
+            lambda a, out: opp.pad(a, left=3, top=1, border="wrap", out=out),
+            lambda a: np.pad(a, [(1, 0), (3, 0), (0, 0)], "wrap"),
+        ),
+    ],
+    ids=["copy", "add a constant", "add an image", "convert", "pad"],
+)
+def test_a_result_too_large_for_the_caches(ours, reference, margin):
+    src = np.random.default_rng(0).integers(0, 120, (2300, 2503, 3), np.uint8)
+    expected = np.pad(reference(src), [(0, 0), (margin, margin), (0, 0)], constant_values=7)
+    frame = np.full_like(expected, 7)
+    ours(src, out=frame[:, margin : frame.shape[1] - margin])
+    assert np.array_equal(frame, expected)

@@ -20,7 +20,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// Each block of a vector takes twelve bytes, which are whole pixels and whole words. Returns how many bytes it has
 /// made.
 template <int kBytes>
-s64 reverse_in_twelves(const u8* end, u8* to, s64 bytes) {
+s64 reverse_in_twelves(const u8* end, u8* to, s64 bytes, std::uintptr_t next) {
   const hn::ScalableTag<u8> d;
   const hn::ScalableTag<s32> words;
   constexpr int kWords = hn::MaxLanes(words);
@@ -39,7 +39,7 @@ s64 reverse_in_twelves(const u8* end, u8* to, s64 bytes) {
   s64 done = 0;
   for (; done + kLoaded <= bytes; done += s64{3} * kWords) {
     prefetch_ahead<1>(to + done);
-    prefetch_behind(end - done);
+    prefetch_for_later(bits_as<const void*>(next + done));
     const auto blocks = hn::TableLookupLanes(hn::BitCast(words, hn::LoadU(d, end - done - kLoaded)), to_blocks);
     const auto turned = hn::BitCast(words, hn::TableLookupBytes(hn::BitCast(d, blocks), within));
     hn::StoreU(hn::BitCast(d, hn::TableLookupLanes(turned, from_blocks)), d, to + done);
@@ -48,14 +48,16 @@ s64 reverse_in_twelves(const u8* end, u8* to, s64 bytes) {
 }
 #endif
 
-/// `from` and `to` do not overlap.
+/// `from` and `to` do not overlap. No processor foresees the jump from a row's start to the end of the next, so this
+/// asks for that row, which is `next_row` bytes on.
 template <int kBytes>
-void reverse_pixels(const u8* from, u8* to, s64 count) {
+void reverse_pixels(const u8* from, u8* to, s64 count, s64 next_row) {
   const u8* end = from + count * kBytes;
+  [[maybe_unused]] const std::uintptr_t next = reinterpret_cast<std::uintptr_t>(from) + next_row;
   s64 done = 0;
 #if HWY_TARGET != HWY_SCALAR
   if constexpr (kBytes % 3 == 0 && kBytes <= 12 && HWY_MAX_BYTES > 16)
-    done = reverse_in_twelves<kBytes>(end, to, count * kBytes);
+    done = reverse_in_twelves<kBytes>(end, to, count * kBytes, next);
   if constexpr (kBytes <= 16) {
     // The whole pixels at the end of 16 bytes go to their start. The next store overwrites the rest.
     constexpr int kUsed = 16 / kBytes * kBytes;
@@ -77,7 +79,7 @@ void reverse_pixels(const u8* from, u8* to, s64 count) {
     constexpr int kMoves = larger(4 / kBlocks, 1);
     for (; done + (kMoves - 1) * stride + bytes <= count * kBytes; done += kMoves * stride) {
       prefetch_ahead<1>(to + done);
-      prefetch_behind(end - done);
+      prefetch_for_later(bits_as<const void*>(next + done));
       for (int i = 0; i < kMoves; ++i) move(done + i * stride);
     }
     for (; done + bytes <= count * kBytes; done += stride) move(done);
@@ -89,7 +91,7 @@ void reverse_pixels(const u8* from, u8* to, s64 count) {
 
 }  // namespace
 
-using Reverser = void (*)(const u8*, u8*, s64);
+using Reverser = void (*)(const u8*, u8*, s64, s64);
 
 Reverser reverser_for(int pixel_bytes) {
   Reverser reverser = nullptr;
@@ -116,7 +118,7 @@ void mirror_image(const MirrorJob& job, const SourceRows& src, const SinkRows& d
     return job.opposite_row(y) * src.step + (job.reverses_rows() ? job.size.width - x - count : x) * bytes;
   };
   const auto move = [&](const u8* from, u8* to, s64 count) {
-    job.reverses_rows() ? reverse(from, to, count)
+    job.reverses_rows() ? reverse(from, to, count, job.flip == Flip::left_right ? src.step : -src.step)
                         : copy_bytes(from, to, count * bytes, 0, job.size.width * job.size.height * bytes);
   };
   const s64 rows = in_place && job.flip != Flip::left_right ? divide_up(job.size.height, 2) : job.size.height;
