@@ -278,6 +278,12 @@ __device__ __noinline__ void store_words_with_care(u8* to, Words<kBytes> words, 
     *aligned = {words};
     return;
   }
+  if (kSize < 4 && bytes >= kBytes && misalignment(to, 4) == 0) {
+    auto* unaligned = reinterpret_cast<Words<kBytes>*>(to);
+    keep_old_bytes(words, Words<kBytes>{*unaligned}, kept_bytes<kBytes>(rows, offset));
+    *unaligned = words;
+    return;
+  }
   using Bits = std::conditional_t<kSize == 1, u8, std::conditional_t<kSize == 2, u16, u32>>;
 #pragma unroll
   for (int i = 0; i < kBytes; i += sizeof(Bits)) {

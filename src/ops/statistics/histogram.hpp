@@ -13,11 +13,22 @@ struct Bins {
     if (!(value >= (edges != nullptr ? edges[0] : low) && (value < last || (includes_high && value == last))))
       return -1;
     // Dividing last is exact for whole numbers.
-    if (edges == nullptr) return smaller(static_cast<int>((value - low) * count / (high - low)), count - 1);
+    if (edges == nullptr) return smaller(static_cast<int>(over_range((value - low) * count)), count - 1);
     int first = 0;
     for (int length = count; length > 1; length -= length / 2)
       first += edges[first + length / 2] <= value ? length / 2 : 0;
     return first;
+  }
+
+  OPP_HD double over_range(double dividend) const {
+#ifdef __CUDA_ARCH__
+    // This is the quotient, rounded as a division would, in a tenth of the instructions.
+    if (reciprocal > 0x1p-500 && reciprocal < 0x1p500) {
+      const double estimate = dividend * reciprocal;
+      return std::fma(std::fma(-estimate, high - low, dividend), reciprocal, estimate);
+    }
+#endif
+    return dividend / (high - low);
   }
 
   int count;
@@ -29,6 +40,7 @@ struct Bins {
   int count_bytes;
   /// The bins of the channels before it.
   int earlier;
+  double reciprocal = high > low ? 1 / (high - low) : 0;
 };
 
 struct HistogramJob {
