@@ -23,7 +23,7 @@ OPP_DEVICE void add_to_bin(const Bins& bins, int index, u32 count) {
 }
 
 /// With no `copies`, there are too many bins for shared memory.
-template <class Bits>
+template <class Bits, AtOnce kAtOnce>
 __global__ void __launch_bounds__(kThreads, 2) histogram_kernel(const __grid_constant__ HistogramJob job, int copies) {
   __shared__ alignas(16) u32 counters[kCounters];
   const int thread = static_cast<int>(threadIdx.x);
@@ -34,28 +34,29 @@ __global__ void __launch_bounds__(kThreads, 2) histogram_kernel(const __grid_con
   // A copy, because lanes that read different parameters take turns.
   const Bins own = job.bins[lane % job.lanes];
   const Array<Walked, 1> image{{{job.src, 0, sizeof(Bits), job.channels * int{sizeof(Bits)}}}};
-  walk_elements<Bits, sizeof(Bits) == 1>(
-      image, job.mask, job.size, job.lanes, [&](const auto& runs, auto selected, s64 /*place*/, int /*stride*/) {
-        Array<double, kRun> values{};
-        visit_anywhere(RealTypes{}, job.type, [&]<class T>(T) {
-          if constexpr (sizeof(T) == sizeof(Bits) && sizeof(T) > 1) {
+  walk_elements<Bits, kAtOnce>(image, job.mask, job.size, job.lanes,
+                               [&](const auto& runs, auto selected, s64 /*place*/, int /*stride*/) {
+                                 Array<double, kRun> values{};
+                                 visit_anywhere(RealTypes{}, job.type, [&]<class T>(T) {
+                                   if constexpr (sizeof(T) == sizeof(Bits) && sizeof(T) > 1) {
 #pragma unroll
-            for (int i = 0; i < kRun; ++i) values[i] = saturate<double>(element_of<T>(runs[0], i));
-          }
-        });
+                                     for (int i = 0; i < kRun; ++i)
+                                       values[i] = saturate<double>(element_of<T>(runs[0], i));
+                                   }
+                                 });
 #pragma unroll
-        for (int i = 0; i < kRun; ++i) {
-          if (!is_selected(selected, i)) continue;
-          if constexpr (sizeof(Bits) == 1) {
-            atomicAdd(&counters[element_of<Bits>(runs[0], i) * kWarp + lane], 1U);
-          } else {
-            const int index = own.index_of(values[i]);
-            if (copies == 0) add_to_bin(own, index, 1);
-            if (copies != 0 && index >= 0)
-              atomicAdd(&counters[(own.earlier + index) * copies + (lane & (copies - 1))], 1U);
-          }
-        }
-      });
+                                 for (int i = 0; i < kRun; ++i) {
+                                   if (!is_selected(selected, i)) continue;
+                                   if constexpr (sizeof(Bits) == 1) {
+                                     atomicAdd(&counters[element_of<Bits>(runs[0], i) * kWarp + lane], 1U);
+                                   } else {
+                                     const int index = own.index_of(values[i]);
+                                     if (copies == 0) add_to_bin(own, index, 1);
+                                     if (copies != 0 && index >= 0)
+                                       atomicAdd(&counters[(own.earlier + index) * copies + (lane & (copies - 1))], 1U);
+                                   }
+                                 }
+                               });
   __syncthreads();
   for (int channel = 0; channel < job.lanes && copies != 0; ++channel) {
     const Bins& bins = job.bins[channel];
@@ -87,9 +88,10 @@ void count_bins(const HistogramJob& job, Stream stream) {
     const int most_blocks = (sizeof(Bits) == 1 ? 1 : 2) * multiprocessors;
     int copies = kWarp;
     while (sizeof(Bits) > 1 && s64{copies} * job.total_bins() > kCounters) copies /= 2;
-    launch(histogram_kernel<Bits>,
-           {grid_size(blocks_to_walk(job.size, job.lanes, sizeof(Bits), kThreads, most_blocks)), kThreads}, stream, job,
-           copies);
+    auto kernel = histogram_kernel < Bits, sizeof(Bits) == 1 ? AtOnce::dense : AtOnce::none > ;
+    if constexpr (sizeof(Bits) == 1) kernel = job.channels == 1 ? kernel : histogram_kernel<Bits, AtOnce::strided>;
+    launch(kernel, {grid_size(blocks_to_walk(job.size, job.lanes, sizeof(Bits), kThreads, most_blocks)), kThreads},
+           stream, job, copies);
   });
 }
 
