@@ -9,6 +9,11 @@ namespace opp {
 struct Bins {
   /// -1 for a value that is in none.
   OPP_HD int index_of(double value) const {
+    return index_of(value, [&](double dividend) { return dividend / (high - low); });
+  }
+
+  template <class OverRange>
+  OPP_HD int index_of(double value, const OverRange& over_range) const {
     const double last = edges != nullptr ? edges[count] : high;
     if (!(value >= (edges != nullptr ? edges[0] : low) && (value < last || (includes_high && value == last))))
       return -1;
@@ -20,17 +25,6 @@ struct Bins {
     return first;
   }
 
-  OPP_HD double over_range(double dividend) const {
-#ifdef __CUDA_ARCH__
-    // This is the quotient, rounded as a division would, in a tenth of the instructions.
-    if (reciprocal > 0x1p-500 && reciprocal < 0x1p500) {
-      const double estimate = dividend * reciprocal;
-      return std::fma(std::fma(-estimate, high - low, dividend), reciprocal, estimate);
-    }
-#endif
-    return dividend / (high - low);
-  }
-
   int count;
   double low;
   double high;
@@ -40,7 +34,6 @@ struct Bins {
   int count_bytes;
   /// The bins of the channels before it.
   int earlier;
-  double reciprocal = high > low ? 1 / (high - low) : 0;
 };
 
 struct HistogramJob {
