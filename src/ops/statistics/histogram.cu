@@ -40,7 +40,8 @@ class KnownDivisor {
 
 /// With no `copies`, there are too many bins for shared memory.
 template <class Bits, AtOnce kAtOnce>
-__global__ void __launch_bounds__(kThreads, 2) histogram_kernel(const __grid_constant__ HistogramJob job, int copies) {
+__global__ void __launch_bounds__(kThreads, kAtOnce == AtOnce::strided ? 1 : 2)
+    histogram_kernel(const __grid_constant__ HistogramJob job, int copies) {
   __shared__ alignas(16) u32 counters[kCounters];
   const int thread = static_cast<int>(threadIdx.x);
   const int lane = lane_in_warp();
