@@ -50,7 +50,7 @@ void parallel_for(s64 count, s64 cost, const std::function<void(s64, s64)>& work
   const s64 threads = worthwhile < 4 ? 1 : smaller<s64>(worthwhile, cpu_threads());
   if (threads == 1) {
     work(0, count);
-    // Stores past the caches keep no order with others until then.
+    // Stores past the caches keep no order with later ones unless they are flushed.
     return hwy::FlushStream();
   }
   const s64 ranges_each =

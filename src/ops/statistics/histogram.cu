@@ -52,29 +52,27 @@ __global__ void __launch_bounds__(kThreads, kAtOnce == AtOnce::strided ? 1 : 2)
   const Bins own = job.bins[lane % job.lanes];
   const KnownDivisor over_range(own.high - own.low);
   const Array<Walked, 1> image{{{job.src, 0, sizeof(Bits), job.channels * int{sizeof(Bits)}}}};
-  walk_elements<Bits, kAtOnce>(image, job.mask, job.size, job.lanes,
-                               [&](const auto& runs, auto selected, s64 /*place*/, int /*stride*/) {
-                                 Array<double, kRun> values{};
-                                 visit_anywhere(RealTypes{}, job.type, [&]<class T>(T) {
-                                   if constexpr (sizeof(T) == sizeof(Bits) && sizeof(T) > 1) {
+  const auto count_run = [&](const auto& runs, auto selected, s64 /*place*/, int /*stride*/) {
+    Array<double, kRun> values{};
+    visit_anywhere(RealTypes{}, job.type, [&]<class T>(T) {
+      if constexpr (sizeof(T) == sizeof(Bits) && sizeof(T) > 1) {
 #pragma unroll
-                                     for (int i = 0; i < kRun; ++i)
-                                       values[i] = saturate<double>(element_of<T>(runs[0], i));
-                                   }
-                                 });
+        for (int i = 0; i < kRun; ++i) values[i] = saturate<double>(element_of<T>(runs[0], i));
+      }
+    });
 #pragma unroll
-                                 for (int i = 0; i < kRun; ++i) {
-                                   if (!is_selected(selected, i)) continue;
-                                   if constexpr (sizeof(Bits) == 1) {
-                                     atomicAdd(&counters[element_of<Bits>(runs[0], i) * kWarp + lane], 1U);
-                                   } else {
-                                     const int index = own.index_of(values[i], over_range);
-                                     if (copies == 0) add_to_bin(own, index, 1);
-                                     if (copies != 0 && index >= 0)
-                                       atomicAdd(&counters[(own.earlier + index) * copies + (lane & (copies - 1))], 1U);
-                                   }
-                                 }
-                               });
+    for (int i = 0; i < kRun; ++i) {
+      if (!is_selected(selected, i)) continue;
+      if constexpr (sizeof(Bits) == 1) {
+        atomicAdd(&counters[element_of<Bits>(runs[0], i) * kWarp + lane], 1U);
+      } else {
+        const int index = own.index_of(values[i], over_range);
+        if (copies == 0) add_to_bin(own, index, 1);
+        if (copies != 0 && index >= 0) atomicAdd(&counters[(own.earlier + index) * copies + (lane & (copies - 1))], 1U);
+      }
+    }
+  };
+  walk_elements<Bits, kAtOnce>(image, job.mask, job.size, job.lanes, count_run);
   __syncthreads();
   for (int channel = 0; channel < job.lanes && copies != 0; ++channel) {
     const Bins& bins = job.bins[channel];
@@ -106,8 +104,9 @@ void count_bins(const HistogramJob& job, Stream stream) {
     const int most_blocks = (sizeof(Bits) == 1 ? 1 : 2) * multiprocessors;
     int copies = kWarp;
     while (sizeof(Bits) > 1 && s64{copies} * job.total_bins() > kCounters) copies /= 2;
-    auto kernel = histogram_kernel < Bits, sizeof(Bits) == 1 ? AtOnce::dense : AtOnce::none > ;
-    if constexpr (sizeof(Bits) == 1) kernel = job.channels == 1 ? kernel : histogram_kernel<Bits, AtOnce::strided>;
+    constexpr AtOnce kForOne = sizeof(Bits) == 1 ? AtOnce::dense : AtOnce::none;
+    constexpr AtOnce kForMore = sizeof(Bits) == 1 ? AtOnce::strided : AtOnce::none;
+    const auto kernel = job.channels == 1 ? histogram_kernel<Bits, kForOne> : histogram_kernel<Bits, kForMore>;
     launch(kernel, {grid_size(blocks_to_walk(job.size, job.lanes, sizeof(Bits), kThreads, most_blocks)), kThreads},
            stream, job, copies);
   });
