@@ -59,7 +59,7 @@ def inputs() -> dict[str, Any]:
 
 
 def result_of(call: str) -> Any:
-    cube = np.stack(np.meshgrid(*[np.uint8([0, 200, 255])] * 3, indexing="ij")[::-1], axis=-1)
+    cube = np.stack(np.meshgrid(*[np.array([0, 200, 255], np.uint8)] * 3, indexing="ij")[::-1], axis=-1)
     return eval(call, {**vars(opp), **inputs(), "np": np, "cube": cube})
 
 
