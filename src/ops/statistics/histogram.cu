@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(kThreads, kAtOnce == AtOnce::strided ? 1 : 2)
   const auto count_run = [&](const auto& runs, auto selected, s64 /*place*/, int /*stride*/) {
     Array<double, kRun> values{};
     visit_anywhere(RealTypes{}, job.type, [&]<class T>(T) {
-      if constexpr (sizeof(T) == sizeof(Bits) && sizeof(T) > 1) {
+      if constexpr (sizeof(T) == sizeof(Bits) && !std::is_same_v<Bits, u8>) {
 #pragma unroll
         for (int i = 0; i < kRun; ++i) values[i] = saturate<double>(element_of<T>(runs[0], i));
       }
