@@ -182,6 +182,9 @@ template <class T, Term kTerm, u32 kPossible>
 Kernel typed(const Pass& pass) {
   if constexpr (kPossible == kEverything) {
     return {typed_kernel<T, kTerm, kPossible, AtOnce::none>, false};
+  } else if constexpr (kPossible == kExtremes && std::is_integral_v<T>) {
+    // These wait for their comparisons, and gain little by strided loads.
+    return {typed_kernel<T, kTerm, kPossible, AtOnce::dense>, true};
   } else {
     return {pass.a.pixel_bytes == sizeof(T) ? typed_kernel<T, kTerm, kPossible, AtOnce::dense>
                                             : typed_kernel<T, kTerm, kPossible, AtOnce::strided>,

@@ -143,8 +143,8 @@ class TypedTotals {
       if (has(kMagnitudes)) magnitudes_ += sum_of([&](int i) { return std::abs(terms[i]); });
       if (has(kInside))
         inside_ += sum_of([&](int i) { return int{counts(i) && terms[i] >= least_ && terms[i] <= most_}; });
-      if (has(kLow)) follow<1>(candidates, counts, place, stride, low_);
-      if (has(kHigh)) follow<-1>(candidates, counts, place, stride, high_);
+      if (has(kLow)) follow(candidates, counts, place, stride, low_, [](Extreme a, Extreme b) { return a >= b; });
+      if (has(kHigh)) follow(candidates, counts, place, stride, high_, [](Extreme a, Extreme b) { return a <= b; });
       if (has(kSquares)) {
         if constexpr (!kWhole) {
           if (count_ == 0) {
@@ -161,28 +161,19 @@ class TypedTotals {
     if (kPossible != kExtremes) sum_ += sum_of([&](int i) { return terms[i]; });
   }
 
-  /// Follows the lowest of the terms times kSign.
-  template <int kSign, class Counts>
+  static OPP_DEVICE bool is_nan(Extreme value) {
+    return !kWhole && std::isnan(static_cast<std::conditional_t<kWhole, float, Extreme>>(value));
+  }
+
+  template <class Counts, class Loses>
   static OPP_DEVICE void follow(const Array<Extreme, kRun>& terms, const Counts& counts, s64 place, int stride,
-                                Found& best) {
-    const auto loses = [&](Extreme term) { return kSign > 0 ? term >= best.value : term <= best.value; };
+                                Found& best, const Loses& loses) {
     int found = -1;
-    if constexpr (kWhole) {
-      // With its index in the low bits, no term waits for the choice among those before it.
-      s32 least = kHighest<s32>;
 #pragma unroll
-      for (int i = 0; i < kRun; ++i) least = counts(i) ? smaller(least, kSign * 16 * terms[i] + i) : least;
-      if (least != kHighest<s32> && !loses(kSign * (least >> 4))) {
-        best.value = kSign * (least >> 4);
-        found = least & 15;
-      }
-    } else {
-#pragma unroll
-      for (int i = 0; i < kRun; ++i) {
-        if (counts(i) && !loses(terms[i]) && !std::isnan(terms[i])) {
-          best.value = terms[i];
-          found = i;
-        }
+    for (int i = 0; i < kRun; ++i) {
+      if (counts(i) && !loses(terms[i], best.value) && !is_nan(terms[i])) {
+        best.value = terms[i];
+        found = i;
       }
     }
     if (found >= 0) best.place = place + found * stride;
