@@ -39,9 +39,8 @@ class KnownDivisor {
 };
 
 /// With no `copies`, there are too many bins for shared memory.
-template <class Bits, AtOnce kAtOnce>
-__global__ void __launch_bounds__(kThreads, kAtOnce == AtOnce::strided ? 1 : 2)
-    histogram_kernel(const __grid_constant__ HistogramJob job, int copies) {
+template <class Bits>
+__global__ void __launch_bounds__(kThreads, 2) histogram_kernel(const __grid_constant__ HistogramJob job, int copies) {
   __shared__ alignas(16) u32 counters[kCounters];
   const int thread = static_cast<int>(threadIdx.x);
   const int lane = lane_in_warp();
@@ -72,7 +71,7 @@ __global__ void __launch_bounds__(kThreads, kAtOnce == AtOnce::strided ? 1 : 2)
       }
     }
   };
-  walk_elements<Bits, kAtOnce>(image, job.mask, job.size, job.lanes, count_run);
+  walk_elements<Bits, sizeof(Bits) == 1>(image, job.mask, job.size, job.lanes, count_run);
   __syncthreads();
   for (int channel = 0; channel < job.lanes && copies != 0; ++channel) {
     const Bins& bins = job.bins[channel];
@@ -104,11 +103,9 @@ void count_bins(const HistogramJob& job, Stream stream) {
     const int most_blocks = (sizeof(Bits) == 1 ? 1 : 2) * multiprocessors;
     int copies = kWarp;
     while (sizeof(Bits) > 1 && s64{copies} * job.total_bins() > kCounters) copies /= 2;
-    constexpr AtOnce kForOne = sizeof(Bits) == 1 ? AtOnce::dense : AtOnce::none;
-    constexpr AtOnce kForMore = sizeof(Bits) == 1 ? AtOnce::strided : AtOnce::none;
-    const auto kernel = job.channels == 1 ? histogram_kernel<Bits, kForOne> : histogram_kernel<Bits, kForMore>;
-    launch(kernel, {grid_size(blocks_to_walk(job.size, job.lanes, sizeof(Bits), kThreads, most_blocks)), kThreads},
-           stream, job, copies);
+    launch(histogram_kernel<Bits>,
+           {grid_size(blocks_to_walk(job.size, job.lanes, sizeof(Bits), kThreads, most_blocks)), kThreads}, stream, job,
+           copies);
   });
 }
 

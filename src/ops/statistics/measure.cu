@@ -97,7 +97,7 @@ OPP_DEVICE void end_pass(const MeasureJob& job, const Pass& pass, const Requests
 }
 
 /// With room for two blocks on a multiprocessor, a signal takes a quarter longer.
-template <class T, Term kTerm, u32 kPossible, AtOnce kAtOnce>
+template <class T, Term kTerm, u32 kPossible>
 __global__ void __launch_bounds__(kThreads, 1)
     typed_kernel(const __grid_constant__ MeasureJob job, const __grid_constant__ Pass pass,
                  const __grid_constant__ Requests requests, Total* totals) {
@@ -115,7 +115,7 @@ __global__ void __launch_bounds__(kThreads, 1)
                                                  : images.other,
                  reading.offset, reading.channel_bytes, reading.pixel_bytes};
   }
-  walk_elements<T, kAtOnce>(
+  walk_elements<T, kPossible != kEverything>(
       walked, job.mask, images.size, job.lanes,
       [&](const auto& runs, auto selected, s64 place, int stride) { own.add(runs, selected, place, stride); });
   end_pass<kPossible, kPossible != kEverything>(job, pass, requests, totals, own);
@@ -179,17 +179,8 @@ struct Kernel {
 };
 
 template <class T, Term kTerm, u32 kPossible>
-Kernel typed(const Pass& pass) {
-  if constexpr (kPossible == kEverything) {
-    return {typed_kernel<T, kTerm, kPossible, AtOnce::none>, false};
-  } else if constexpr (kPossible == kExtremes && std::is_integral_v<T>) {
-    // These wait for their comparisons, and gain little by strided loads.
-    return {typed_kernel<T, kTerm, kPossible, AtOnce::dense>, true};
-  } else {
-    return {pass.a.pixel_bytes == sizeof(T) ? typed_kernel<T, kTerm, kPossible, AtOnce::dense>
-                                            : typed_kernel<T, kTerm, kPossible, AtOnce::strided>,
-            true};
-  }
+Kernel typed() {
+  return {typed_kernel<T, kTerm, kPossible>, kPossible != kEverything};
 }
 
 Kernel kernel_for(const Pass& pass) {
@@ -198,14 +189,14 @@ Kernel kernel_for(const Pass& pass) {
   MeasuredTypes::visit(pass.a.type, [&]<class T>(T) {
     using enum Term;
     const auto makes_only = [&](Term term, u32 parts) { return pass.term == term && pass.has_only(parts); };
-    kernel = pass.term == value ? typed<T, value, kEverything>(pass) : typed<T, distance, kEverything>(pass);
+    kernel = pass.term == value ? typed<T, value, kEverything>() : typed<T, distance, kEverything>();
     if constexpr (!std::is_same_v<T, s32>) {
-      if (pass.term == product) kernel = typed<T, product, kMoments>(pass);
+      if (pass.term == product) kernel = typed<T, product, kMoments>();
     }
     if constexpr (is_among(TypeSet<u8, u16, s16, float>{}, kTypeOf<T>)) {
-      if (makes_only(value, kExtremes)) kernel = typed<T, value, kExtremes>(pass);
-      if (makes_only(value, kMoments)) kernel = typed<T, value, kMoments>(pass);
-      if (makes_only(distance, kMoments)) kernel = typed<T, distance, kMoments>(pass);
+      if (makes_only(value, kExtremes)) kernel = typed<T, value, kExtremes>();
+      if (makes_only(value, kMoments)) kernel = typed<T, value, kMoments>();
+      if (makes_only(distance, kMoments)) kernel = typed<T, distance, kMoments>();
     }
   });
   return kernel;
