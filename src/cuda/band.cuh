@@ -239,7 +239,7 @@ template <class Operation>
 inline constexpr int kBandsAtOnce = Operation::kSide == 3 ? 24 : 16;
 
 template <class Operation>
-__global__ void __launch_bounds__(kWarp, kBandsAtOnce<Operation>)
+__global__ void __launch_bounds__(kWarp, blocks_that_fit(kWarp, kBandsAtOnce<Operation>))
     band_kernel(const __grid_constant__ WindowJob job, const __grid_constant__ Banding banding,
                 const __grid_constant__ Operation operation) {
   extern __shared__ uint4 band_memory[];

@@ -22,6 +22,15 @@ inline constexpr int kMostSharedBytes = 64 << 10;
 /// The limit on the second and the third dimension of a grid.
 inline constexpr s64 kMostGridDepth = 65535;
 
+/// For __launch_bounds__, which must not ask an older GPU for more blocks or threads than a multiprocessor holds.
+OPP_HD constexpr int blocks_that_fit([[maybe_unused]] int threads, int wanted) {
+#if __CUDA_ARCH__ < 890
+  return smaller(wanted, smaller(16, 1024 / threads));
+#else
+  return wanted;
+#endif
+}
+
 /// Every thread of every kernel calls this before it touches global memory or returns. From sm_90 on, a kernel starts
 /// while the one before it in the stream is ending, and here waits for it to finish, which hides the launch.
 /// Loads must not be marked read-only (__ldg, const __restrict__), or the compiler may move them above the wait.

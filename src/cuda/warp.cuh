@@ -262,10 +262,13 @@ OPP_DEVICE Words<N * C * sizeof(T)> sample_directly(const WarpJob& job, const Ar
 }
 
 template <class T, int C, int K>
-__global__ void __launch_bounds__(kWarpThreads, K > 4                 ? 4
-                                                : K == 4              ? 6
-                                                : C * sizeof(T) == 16 ? 12
-                                                                      : 8)
+inline constexpr int kWarpBlocksAtOnce = K > 4                 ? 4
+                                         : K == 4              ? 6
+                                         : C * sizeof(T) == 16 ? 12
+                                                               : 8;
+
+template <class T, int C, int K>
+__global__ void __launch_bounds__(kWarpThreads, blocks_that_fit(kWarpThreads, kWarpBlocksAtOnce<T, C, K>))
     warp_kernel(const __grid_constant__ WarpJob common, const __grid_constant__ WarpBatch batch, int tile_height) {
   constexpr int kBytes = C * sizeof(T);
   using Tile = WarpTile<kBytes>;

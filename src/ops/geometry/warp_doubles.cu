@@ -9,7 +9,7 @@ constexpr int kTileWidth = 16;
 constexpr int kTileHeight = kWarpThreads / kTileWidth;
 
 template <class T, int K>
-__global__ void __launch_bounds__(kWarpThreads, K == 4 ? 6 : 10)
+__global__ void __launch_bounds__(kWarpThreads, blocks_that_fit(kWarpThreads, K == 4 ? 6 : 10))
     warp_doubles_kernel(const __grid_constant__ WarpJob job, u32 tiles_across) {
   const WarpImage& image = job.image;
   const auto x = static_cast<int>(blockIdx.x % tiles_across * kTileWidth + threadIdx.x % kTileWidth);
