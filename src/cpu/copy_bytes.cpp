@@ -11,7 +11,7 @@ namespace opp::cpu {
 namespace {
 
 /// Whole cache lines go past the caches, so that they need not be read first.
-void stream_bytes(const u8* from, u8* to, s64 bytes) {
+HWY_ATTR void stream_bytes(const u8* from, u8* to, s64 bytes) {
   namespace hn = hwy::HWY_NAMESPACE;
   constexpr s64 kLine = 64;
   const hn::CappedTag<u8, 16> d;
