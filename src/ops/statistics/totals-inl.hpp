@@ -218,6 +218,13 @@ double sum_of_products(const V* a, const V* b, int count) {
   return sum_in<Sum>(count, [&](int i) { return static_cast<Factor>(a[i]) * static_cast<Factor>(b[i]); });
 }
 
+/// The lower or the higher in each lane. A NaN in `next` loses, which Min() and Max() do not promise.
+template <bool kLowest, class Vector>
+HWY_INLINE Vector more_extreme(Vector next, Vector kept) {
+  if constexpr (std::is_integral_v<hn::TFromV<Vector>>) return kLowest ? hn::Min(next, kept) : hn::Max(next, kept);
+  return hn::IfThenElse(kLowest ? hn::Lt(next, kept) : hn::Lt(kept, next), next, kept);
+}
+
 /// Whether any value may be under `low` or over `high`.
 template <class V>
 bool may_exceed(const V* values, int count, V low, V high) {
@@ -226,14 +233,13 @@ bool may_exceed(const V* values, int count, V low, V high) {
   if (count < kLanes) return true;
   hn::Vec<decltype(d)> lows[] = {hn::Set(d, low), hn::Set(d, low)};
   hn::Vec<decltype(d)> highs[] = {hn::Set(d, high), hn::Set(d, high)};
-  // Whether these skip a NaN or keep it, the answer is never a false no.
   const auto look_at = [&](int i, int other) HWY_ATTR {
     const auto first = hn::LoadU(d, values + i);
     const auto second = hn::LoadU(d, values + other);
-    lows[0] = hn::Min(first, lows[0]);
-    highs[0] = hn::Max(first, highs[0]);
-    lows[1] = hn::Min(second, lows[1]);
-    highs[1] = hn::Max(second, highs[1]);
+    lows[0] = more_extreme<true>(first, lows[0]);
+    highs[0] = more_extreme<false>(first, highs[0]);
+    lows[1] = more_extreme<true>(second, lows[1]);
+    highs[1] = more_extreme<false>(second, highs[1]);
   };
   look_at(0, count - kLanes);
   // The loads in the middle are aligned, and overlap those at the ends.
@@ -260,10 +266,7 @@ int index_of_extreme(const V* values, int count, const Total& best) {
   if (first == count) return -1;
   V extreme = best.place < 0 ? values[first] : static_cast<V>(best.value.high);
   const auto start = hn::Set(d, extreme);
-  const auto pick = [](auto next, auto kept) HWY_ATTR {
-    if constexpr (std::is_integral_v<V>) return kLowest ? hn::Min(next, kept) : hn::Max(next, kept);
-    return hn::IfThenElse(kLowest ? hn::Lt(next, kept) : hn::Lt(kept, next), next, kept);
-  };
+  const auto pick = [](auto next, auto kept) HWY_ATTR { return more_extreme<kLowest>(next, kept); };
   hn::Vec<decltype(d)> extremes[4] = {start, start, start, start};
   int i = 0;
   for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
