@@ -91,7 +91,8 @@ HWY_NOINLINE void weigh_terms(const Pass& pass, const Array<const T*, kMostTaps>
 
 template <class Sum, class T, class Store>
 void weigh(const Pass& pass, const Array<const T*, kMostTaps>& rows, int count, RowAhead ahead, const Store& store) {
-  visit_int<0, 2, 3, 5>(pass.count <= 5 && pass.count % 3 != 1 ? pass.count : 0,
+  const bool is_common = pass.count == 2 || pass.count == 3 || pass.count == 5;
+  visit_int<0, 2, 3, 5>(is_common ? pass.count : 0,
                         [&](auto terms) { weigh_terms<Sum, terms>(pass, rows, count, ahead, store); });
 }
 
