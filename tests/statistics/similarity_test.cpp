@@ -87,6 +87,21 @@ Number defined_score(const Pixels& src, const Pixels& pattern, Index left, Index
   return norm == 0 ? -7 : score / norm;
 }
 
+/// The score that match_template() gives at (x, y) in channel c of `results`.
+Number defined_score(const Pixels& src, const Pixels& pattern, const MatchOptions& options, int results, Index x,
+                     Index y, int c) {
+  const auto lead = [&](Index length) {
+    return options.extent == MatchExtent::full ? length - 1 : options.extent == MatchExtent::same ? length / 2 : 0;
+  };
+  return defined_score(src, pattern, x - lead(pattern.size.width), y - lead(pattern.size.height), c,
+                       results == 1 ? src.channels : c + 1, options.method);
+}
+
+Size size_of_scores(Size src, Size pattern, MatchExtent extent) {
+  const int growth = static_cast<int>(extent) - 1;
+  return {src.width + growth * (pattern.width - 1), src.height + growth * (pattern.height - 1)};
+}
+
 TEST_P(Similarity, EveryMethodAndExtentOfMatching) {
   for (int round = 0; round < 108; ++round) {
     const auto type = random.pick<Type>({Type::u8, Type::u8, Type::s8, Type::u16, Type::f32});
@@ -100,22 +115,80 @@ TEST_P(Similarity, EveryMethodAndExtentOfMatching) {
     const TestImage src =
         noise({pattern.width() - 1 + random.length(is_large ? 30 : 150), pattern.height() - 1 + random.length(12)},
               type, pattern.channels());
-    const int growth = static_cast<int>(options.extent) - 1;
-    const TestImage dst =
-        noise({src.width() + growth * (pattern.width() - 1), src.height() + growth * (pattern.height() - 1)}, Type::f64,
-              random.chance(2) ? 1 : src.channels());
+    const TestImage dst = noise(size_of_scores(src.size(), pattern.size(), options.extent), Type::f64,
+                                random.chance(2) ? 1 : src.channels());
     match_template(src, pattern, dst, options);
     const Pixels a = src.read();
     const Pixels b = pattern.read();
-    const auto lead = [&](Index length) { return growth > 0 ? length - 1 : growth == 0 ? length / 2 : 0; };
     const Pixels expected = Pixels::from(dst.size(), dst.channels(), [&](Index x, Index y, int c) {
-      return defined_score(a, b, x - lead(b.size.width), y - lead(b.size.height), c,
-                           dst.channels() == 1 ? a.channels : c + 1, options.method);
+      return defined_score(a, b, options, dst.channels(), x, y, c);
     });
     Number largest = 1;
     for (const Number value : expected.values) largest = std::max(largest, std::abs(value));
     ASSERT_TRUE(matches(dst.read(), expected, 1e-6 * largest)) << round;
   }
+}
+
+// At these sizes, the CPU takes several tiles through a Fourier transform.
+TEST_P(Similarity, LargePatternsInLargeImages) {
+  for (int round = 0; round < 12; ++round) {
+    const auto type = round < 6 ? Type::u8 : random.pick<Type>({Type::s8, Type::u16, Type::f32, Type::f64});
+    const MatchOptions options{.method = static_cast<MatchMethod>(round % 6),
+                               .extent = static_cast<MatchExtent>(round / 2 % 3),
+                               .undefined = -7};
+    const TestImage pattern = noise({random.between(36, 50), random.between(36, 50)}, type, random.count(1, 2));
+    const TestImage src = noise({random.between(200, 300), random.between(200, 300)}, type, pattern.channels());
+    const TestImage dst = noise(size_of_scores(src.size(), pattern.size(), options.extent), Type::f64,
+                                random.chance(2) ? 1 : src.channels());
+    match_template(src, pattern, dst, options);
+    const Pixels a = src.read();
+    const Pixels b = pattern.read();
+    const Pixels scores = dst.read();
+    Number largest = 1;
+    for (const Number value : scores.values) largest = std::max(largest, std::abs(value));
+    const bool is_exact = is_integer(type) && options.method == MatchMethod::correlation;
+    // The diagonal crosses every seam between tiles.
+    const Index last = std::max(dst.width(), dst.height()) - 1;
+    for (Index i = 0; i <= last; ++i) {
+      const Index x = i * (dst.width() - 1) / last;
+      const Index y = i * (dst.height() - 1) / last;
+      const int c = random.count(0, dst.channels() - 1);
+      ASSERT_NEAR(scores.at(x, y, c), defined_score(a, b, options, dst.channels(), x, y, c),
+                  is_exact ? 0 : 1e-6 * largest)
+          << "round " << round << " at " << x << ", " << y;
+    }
+  }
+}
+
+TEST_P(Similarity, OddValuesSpoilOnlyTheWindowsThatHoldThem) {
+  const TestImage pattern = noise({24, 24}, Type::f32, 1);
+  const Pixels noisy = random.noise({120, 100}, Type::f32, 1);
+  const Pixels b = pattern.read();
+  const TestImage dst = noise({97, 77}, Type::f64, 1);
+  for (const Number odd : {Number{NAN}, Number{-3e38}, Number{0}}) {
+    const TestImage src = image(
+        Pixels::from(noisy.size, 1, [&](Index x, Index y, int) { return x < 30 && y < 30 ? odd : noisy.at(x, y, 0); }),
+        Type::f32);
+    match_template(src, pattern, dst, {.method = MatchMethod::correlation});
+    const Pixels a = src.read();
+    const Pixels scores = dst.read();
+    for (Index i = 0; i < dst.height(); ++i) {
+      const Number expected = defined_score(a, b, i, i, 0, 1, MatchMethod::correlation);
+      if (std::isnan(odd) && i < 30) {
+        ASSERT_TRUE(std::isnan(scores.at(i, i, 0))) << i;
+      } else {
+        ASSERT_NEAR(scores.at(i, i, 0), expected, 1e-6 * std::abs(expected)) << odd << " at " << i;
+      }
+    }
+  }
+}
+
+TEST_P(Similarity, ScoresMayReplaceTheImageThatHoldsThePattern) {
+  const TestImage src = noise({300, 200}, Type::f32, 1);
+  const TestImage apart = noise(src.size(), Type::f32, 1);
+  for (const TestImage* dst : {&apart, &src})
+    match_template(src, src.crop({5, 3, 9, 7}), *dst, {.extent = MatchExtent::same});
+  EXPECT_TRUE(matches(src.read(), apart.read(), 1e-6));
 }
 
 TEST_P(Similarity, FlatPatternsAndNaN) {

@@ -6,7 +6,6 @@
 #include "opp/integral.hpp"
 #include "opp/similarity.hpp"
 #include "opp/statistics.hpp"
-#include "opp/window.hpp"
 #include "ops/each_place.hpp"
 
 namespace opp {
@@ -120,36 +119,50 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
                  {{Statistic::sum, two.slice(0, 1)}, {Statistic::sum_of_squares, two.slice(1, 1)}}, {}, stream);
   }
 
-  const s64 plane_rows = dst.height() + height - 1 + kMatchSlack.height;
-  const Image source_planes = temporary({dst.width() + width - 1 + kMatchSlack.width, plane_rows * planes}, sample);
-  const Image finite = is_integer(src.type()) ? Image() : temporary(source_planes.size(), sample);
-  make_planes(src, lead.x, lead.y, source_planes, finite);
   const Type sum_type =
       is_of_bytes && width * height * (planes / results) * 255 * 255 <= kHighest<u32> ? Type::u32 : Type::f64;
+  MatchJob job{scoring,
+               {},
+               dst.height() + height - 1 + kMatchSlack.height,
+               SourceRows(pattern_planes),
+               static_cast<int>(width),
+               static_cast<int>(height),
+               is_of_bytes,
+               sum_type,
+               {},
+               {},
+               static_cast<const double*>(pattern_sums.data()),
+               results,
+               planes / results,
+               SinkRows(dst),
+               dst.size(),
+               dst.type(),
+               dst.channels()};
+  if (!device.is_cuda()) {
+    // Tiles are written while others are still to be read.
+    const auto apart = [&](const ConstImageView& image, Image& room) -> ConstImageView {
+      if (!overlap(image, dst)) return image;
+      room = Image(image.size(), image.type(), image.channels());
+      copy(image, room);
+      return room;
+    };
+    Image copies[2];
+    const u8* pivots = has_pivot ? apart(pattern, copies[0]).row<u8>(0) : nullptr;
+    return cpu::match(job, {apart(src, copies[1]), lead, pivots, pattern_planes});
+  }
+
+  const Image source_planes = temporary({dst.width() + width - 1 + kMatchSlack.width, job.plane_rows * planes}, sample);
+  const Image finite = is_integer(src.type()) ? Image() : temporary(source_planes.size(), sample);
+  make_planes(src, lead.x, lead.y, source_planes, finite);
   const Size integral_size{source_planes.width() + 1, source_planes.height() + 1};
   const Image squares = temporary(integral_size, sum_type);
   const Image sums = is_centred ? temporary(integral_size, sum_type) : Image();
   integral(finite.empty() ? source_planes : finite, squares, {.squares = true}, stream);
   if (is_centred) integral(finite.empty() ? source_planes : finite, sums, {}, stream);
-
-  const MatchJob job{scoring,
-                     SourceRows(source_planes),
-                     plane_rows,
-                     SourceRows(pattern_planes),
-                     static_cast<int>(width),
-                     static_cast<int>(height),
-                     is_of_bytes,
-                     sum_type,
-                     SourceRows(is_centred ? sums : squares),
-                     SourceRows(squares),
-                     static_cast<const double*>(pattern_sums.data()),
-                     results,
-                     planes / results,
-                     SinkRows(dst),
-                     dst.size(),
-                     dst.type(),
-                     dst.channels()};
-  run_on(device, [&] { cpu::match(job); }, [&] { cuda::match(job, stream); });
+  job.planes = SourceRows(source_planes);
+  job.sums = SourceRows(is_centred ? sums : squares);
+  job.squares = SourceRows(squares);
+  on_gpu(device, [&] { cuda::match(job, stream); });
 }
 
 }  // namespace opp

@@ -1,15 +1,17 @@
 #pragma once
 
 // Template matching. The source and the pattern become planes of bytes or of doubles, one under the other, and the
-// source's get their border. The kernels sum the products; all other sums come from integral images.
+// source's get their border: all at once for a GPU, and a tile at a time for the CPU. The kernels sum the products;
+// all other sums come from integral images.
 
 #include "core/any_type.hpp"
 #include "core/elementary.hpp"
 #include "core/window_job.hpp"
+#include "opp/window.hpp"
 
 namespace opp {
 
-/// The kernels make whole blocks of results, and may read this far past a plane's end.
+/// The GPU's kernels make whole blocks of results, and may read this far past a plane's end.
 inline constexpr Size kMatchSlack{64 + 8, 8};
 
 /// Makes the planes. y counts the rows of all.
@@ -138,8 +140,18 @@ struct DirectMatch {
   bool has_pivot;
 };
 
+/// What the CPU makes the planes and the integral images from, a tile at a time. The job has none.
+struct MatchSources {
+  ConstImageView src;
+  /// How far before the source the first window starts.
+  Offset lead;
+  /// As in MakePlanes.
+  const u8* pivots;
+  ConstImageView pattern_planes;
+};
+
 namespace cpu {
-void match(const MatchJob& job);
+void match(const MatchJob& job, const MatchSources& sources);
 }
 
 namespace cuda {
