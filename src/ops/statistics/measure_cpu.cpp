@@ -66,8 +66,12 @@ class Measurer {
 
   void add_bytes(const Pass& pass) {
     visit_int<1, 2, 3, 4>(pass.a.pixel_bytes, [&]<int C>(std::integral_constant<int, C>) {
+      constexpr decltype(&moments_of_bytes<C, false, false>) kLoops[2][2] = {
+          {moments_of_bytes<C, false, false>, moments_of_bytes<C, false, true>},
+          {moments_of_bytes<C, true, false>, moments_of_bytes<C, true, true>}};
+      const u8* others = pixels(pass.b);
       const ByteMoments moments =
-          moments_of_bytes<C>(pixels(pass.a), pixels(pass.b), mask(), count_, pass.has(kSquares));
+          kLoops[others != nullptr][is_masked()](pixels(pass.a), others, mask(), count_, pass.has(kSquares));
       for (int lane = 0; lane < job_.lanes; ++lane) {
         add_sum(pass, kCount, lane, static_cast<double>(moments.count));
         add_sum(pass, kSum, lane, static_cast<double>(moments.sums[pass.a.offset + lane]));

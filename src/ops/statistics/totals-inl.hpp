@@ -113,10 +113,14 @@ HWY_INLINE void load_pixels_unordered(D d, const u8* from, hn::Vec<D> (&v)[3]) {
   const auto has = [&](int vector, int c) HWY_ATTR {
     return hn::Eq(hn::LoadU(d, kPhases.data()), hn::Set(d, (c + 2 * vector * kLanes) % 3));
   };
-  for (int c = 0; c < 3; ++c) {
-    v[c] = hn::IfThenElse(has(0, c), hn::LoadU(d, from),
-                          hn::IfThenElse(has(1, c), hn::LoadU(d, from + kLanes), hn::LoadU(d, from + 2 * kLanes)));
+  hn::Vec<D> loaded[3];
+  for (int k = 0; k < 3; ++k) {
+    loaded[k] = hn::LoadU(d, from + k * kLanes);
+    // g++ would make masked loads of them, from the last to the first, which Zen 5's prefetcher does not follow.
+    asm volatile("" ::: "memory");
   }
+  for (int c = 0; c < 3; ++c)
+    v[c] = hn::IfThenElse(has(0, c), loaded[0], hn::IfThenElse(has(1, c), loaded[1], loaded[2]));
 }
 
 struct ByteMoments {
@@ -125,8 +129,8 @@ struct ByteMoments {
   Array<u64, 4> squares;
 };
 
-/// Those of up to 2^16 pixels, or else of their distances to `others`. The mask may be null too.
-template <int C>
+/// Those of up to 2^16 pixels, or else of their distances to `others`.
+template <int C, bool kHasOthers, bool kIsMasked>
 HWY_NOINLINE ByteMoments moments_of_bytes(const u8* pixels, const u8* others, const u8* mask, int count,
                                           bool needs_squares) {
   const hn::ScalableTag<u8> d;
@@ -143,21 +147,22 @@ HWY_NOINLINE ByteMoments moments_of_bytes(const u8* pixels, const u8* others, co
     squares[c] = hn::Zero(words);
   }
   const auto load = [&](const u8* from, auto& v) HWY_ATTR {
-    if constexpr (C == 3) {
-      if (mask == nullptr) return load_pixels_unordered(d, from, v);
+    if constexpr (C == 3 && !kIsMasked) {
+      load_pixels_unordered(d, from, v);
+    } else {
+      load_pixels(d, from, v);
     }
-    load_pixels(d, from, v);
   };
   const auto add = [&](const u8* from, const u8* from_others, const u8* from_mask) HWY_ATTR
       __attribute__((always_inline)) {
         hn::Vec<decltype(d)> v[C];
         load(from, v);
-        if (others != nullptr) {
+        if (kHasOthers) {
           hn::Vec<decltype(d)> w[C];
           load(from_others, w);
           for (int c = 0; c < C; ++c) v[c] = hn::Or(hn::SaturatedSub(v[c], w[c]), hn::SaturatedSub(w[c], v[c]));
         }
-        if (mask != nullptr) {
+        if (kIsMasked) {
           prefetch_ahead<1>(from_mask);
           const auto ones = hn::Min(hn::LoadU(d, from_mask), hn::Set(d, 1));
           selected = hn::Add(selected, hn::SumsOf8(ones));
@@ -169,20 +174,21 @@ HWY_NOINLINE ByteMoments moments_of_bytes(const u8* pixels, const u8* others, co
           if (!needs_squares) continue;
           const auto even = hn::And(hn::BitCast(shorts, v[c]), hn::Set(shorts, 255));
           const auto odd = hn::BitCast(shorts, hn::ShiftRight<8>(hn::BitCast(unsigned_shorts, v[c])));
-          squares[c] = add_pair_products(words, add_pair_products(words, squares[c], even, even), odd, odd);
+          squares[c] = hn::Add(
+              squares[c], add_pair_products(words, add_pair_products(words, hn::Zero(words), even, even), odd, odd));
         }
       };
   int i = 0;
   for (; i + kLanes <= count; i += kLanes)
-    add(pixels + i * C, others != nullptr ? others + i * C : nullptr, mask != nullptr ? mask + i : nullptr);
+    add(pixels + i * C, kHasOthers ? others + i * C : nullptr, kIsMasked ? mask + i : nullptr);
   if (i < count) {
     u8 tails[3][C * kLanes] = {};
     std::copy(pixels + i * C, pixels + count * C, tails[0]);
-    if (others != nullptr) std::copy(others + i * C, others + count * C, tails[1]);
-    if (mask != nullptr) std::copy(mask + i, mask + count, tails[2]);
+    if (kHasOthers) std::copy(others + i * C, others + count * C, tails[1]);
+    if (kIsMasked) std::copy(mask + i, mask + count, tails[2]);
     add(tails[0], tails[1], tails[2]);
   }
-  ByteMoments moments{mask != nullptr ? hn::GetLane(hn::SumOfLanes(wide, selected)) : static_cast<u64>(count), {}, {}};
+  ByteMoments moments{kIsMasked ? hn::GetLane(hn::SumOfLanes(wide, selected)) : static_cast<u64>(count), {}, {}};
   const hn::RebindToUnsigned<decltype(words)> unsigned_words;
   for (int c = 0; c < C; ++c) {
     moments.sums[c] = hn::GetLane(hn::SumOfLanes(wide, sums[c]));
@@ -231,28 +237,25 @@ bool may_exceed(const V* values, int count, V low, V high) {
   const hn::ScalableTag<V> d;
   constexpr int kLanes = hn::MaxLanes(d);
   if (count < kLanes) return true;
-  hn::Vec<decltype(d)> lows[] = {hn::Set(d, low), hn::Set(d, low)};
-  hn::Vec<decltype(d)> highs[] = {hn::Set(d, high), hn::Set(d, high)};
+  const auto exceeds = [&](auto least, auto most)
+                           HWY_ATTR { return hn::Or(hn::Lt(least, hn::Set(d, low)), hn::Gt(most, hn::Set(d, high))); };
+  auto found = hn::FirstN(d, 0);
   const auto look_at = [&](int i, int other) HWY_ATTR {
     const auto first = hn::LoadU(d, values + i);
     const auto second = hn::LoadU(d, values + other);
-    lows[0] = more_extreme<true>(first, lows[0]);
-    highs[0] = more_extreme<false>(first, highs[0]);
-    lows[1] = more_extreme<true>(second, lows[1]);
-    highs[1] = more_extreme<false>(second, highs[1]);
+    // A NaN could hide its neighbour from Min() and Max().
+    found = hn::Or(found, std::is_integral_v<V> ? exceeds(hn::Min(first, second), hn::Max(first, second))
+                                                : hn::Or(exceeds(first, first), exceeds(second, second)));
   };
   look_at(0, count - kLanes);
   // The loads in the middle are aligned, and overlap those at the ends.
   int i = kLanes - static_cast<int>(reinterpret_cast<std::uintptr_t>(values) / sizeof(V) % kLanes);
   for (; i < count - 2 * kLanes; i += 2 * kLanes) {
-    prefetch_ahead<sizeof(lows)>(values + i);
+    prefetch_ahead<2 * kLanes * sizeof(V)>(values + i);
     look_at(i, i + kLanes);
   }
   if (i < count - kLanes) look_at(i, i);
-  const auto is_unchanged = [&](int k) HWY_ATTR {
-    return hn::AllTrue(d, hn::And(hn::Eq(lows[k], hn::Set(d, low)), hn::Eq(highs[k], hn::Set(d, high))));
-  };
-  return !is_unchanged(0) || !is_unchanged(1);
+  return !hn::AllFalse(d, found);
 }
 
 /// The index of the first lowest or highest value, if that beats `best`; or else -1.
