@@ -21,6 +21,18 @@ Pixels colors(Random& random, Size size, Type type, int channels) {
                       [&](Index, Index, int) { return round_to(type, random.real(0, 1) * top_of(type)); });
 }
 
+TEST_P(Channels, TwistOfBytesSaturatesWhateverItsFactors) {
+  for (const double factor : {300.1, 1e6, 1e12}) {
+    const TestImage pixels = image({{2, 1}, 3, {255, 255, 7, 0, 1, 9}}, Type::u8);
+    ColorTwist twist;
+    twist.matrix[0][0] = factor;
+    twist.matrix[1][1] = -factor;
+    twist.matrix[2][2] = 1;
+    twist_color(pixels, pixels, twist);
+    EXPECT_TRUE(matches(pixels.read(), {{2, 1}, 3, {255, 0, 7, 0, 0, 9}})) << factor;
+  }
+}
+
 TEST_P(Channels, TwistMixesAnyChannelsAndTypes) {
   const std::vector<Type> types = {Type::u8, Type::s8, Type::u16, Type::s16, Type::bf16, Type::f32};
   for (int round = 0; round < 200; ++round) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cpu/prefetch.hpp"
 #include "ops/color/rows_cpu.hpp"
 
@@ -125,9 +127,9 @@ void step_bytes(const ColorProgram& shared, const u8* const* in, u8* const* out,
       color = stepped<kStep>(program.constants, program.mixings[0], color);
       OPP_UNROLL_ALL
       for (int c = 0; c < kWritten; ++c) {
-        // The other steps keep to the range by themselves.
-        const s32 level = kScales ? static_cast<s32>(program.out[c](color[c]))
-                                  : static_cast<s32>(Quantizer{0, 255}.bounded(color[c]));
+        // The other steps keep to the range by themselves. Bounding a float would take four times the instructions.
+        const s32 level =
+            kScales ? static_cast<s32>(program.out[c](color[c])) : std::clamp(static_cast<s32>(color[c]), 0, 255);
         results[c] |= static_cast<u32>(level) << shift;
       }
     }
@@ -136,9 +138,16 @@ void step_bytes(const ColorProgram& shared, const u8* const* in, u8* const* out,
   }
 }
 
+bool mixes_bytes_within_s32(const Mixing& mixing) {
+  return std::ranges::all_of(mixing.values, [](const Array<float, 5>& row) {
+    return std::ranges::all_of(row.values, [](float factor) { return std::fabs(factor) < 0x1p20F; });
+  });
+}
+
 ColorPasses::OfBytes pass_of_bytes(const ColorProgram& program) {
   using enum ColorStep;
   if (program.count != 1 || program.quantizer.low != 0 || program.quantizer.high != 255) return nullptr;
+  if (!mixes_bytes_within_s32(program.mixings[0])) return nullptr;
   const ColorStep step = program.steps[0];
   return step == mix         ? step_bytes<mix>
          : step == mix_first ? step_bytes<mix_first>
