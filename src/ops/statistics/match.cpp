@@ -55,6 +55,15 @@ s64 lead_of(s64 length, MatchExtent extent) {
   return extent == MatchExtent::full ? length - 1 : extent == MatchExtent::same ? length / 2 : 0;
 }
 
+Array<double, 4> pivots_of(const ConstImageView& pattern) {
+  Array<double, 4> pivots{};
+  for (s64 c = 0; c < pattern.channels(); ++c) {
+    const auto first = read_as<double>(pattern.row<u8>(0) + c * size_of(pattern.type()), pattern.type());
+    pivots[c] = std::isfinite(first) ? first : 0;
+  }
+  return pivots;
+}
+
 }  // namespace
 
 void match_template(const ConstImageView& src, const ConstImageView& pattern, const ImageView& dst,
@@ -140,15 +149,10 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
                dst.channels()};
   if (!device.is_cuda()) {
     // Tiles are written while others are still to be read.
-    const auto apart = [&](const ConstImageView& image, Image& room) -> ConstImageView {
-      if (!overlap(image, dst)) return image;
-      room = Image(image.size(), image.type(), image.channels());
-      copy(image, room);
-      return room;
-    };
-    Image copies[2];
-    const u8* pivots = has_pivot ? apart(pattern, copies[0]).row<u8>(0) : nullptr;
-    return cpu::match(job, {apart(src, copies[1]), lead, pivots, pattern_planes});
+    const Image saved = overlap(src, dst) ? Image(src.size(), src.type(), src.channels()) : Image();
+    if (!saved.empty()) copy(src, saved);
+    return cpu::match(job, {saved.empty() ? src : ConstImageView(saved), lead,
+                            has_pivot ? pivots_of(pattern) : Array<double, 4>{}, pattern_planes});
   }
 
   const Image source_planes = temporary({dst.width() + width - 1 + kMatchSlack.width, job.plane_rows * planes}, sample);

@@ -145,8 +145,8 @@ struct MatchSources {
   ConstImageView src;
   /// How far before the source the first window starts.
   Offset lead;
-  /// As in MakePlanes.
-  const u8* pivots;
+  /// What each channel loses, as in MakePlanes.
+  Array<double, 4> pivots;
   ConstImageView pattern_planes;
 };
 

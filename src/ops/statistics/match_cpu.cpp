@@ -89,7 +89,7 @@ class Matcher {
                       round_up(tiling.windows.height, kProductBlock.height)};
     const Size room{blocks.width + job.width, blocks.height + job.height};
     products_ = Image(blocks, Type::f64, 1);
-    if (job.is_of_bytes) bytes_ = Image(room, Type::u8, 1);
+    if (job.is_of_bytes && (tiling.spectra.empty() || job.sum_type == Type::u32)) bytes_ = Image(room, Type::u8, 1);
     if (!job.is_of_bytes || !tiling.spectra.empty() || job.sum_type == Type::f64) doubles_ = Image(room, Type::f64, 1);
     for (Image* integral : {&sums_, &squares_})
       *integral = Image({room.width, room.height * job.planes_each}, job.sum_type, 1);
@@ -128,9 +128,7 @@ class Matcher {
     const ConstImageView& src = sources_.src;
     const s64 channels = src.channels();
     const s64 left = tile_.x - sources_.lead.x;
-    const double given =
-        sources_.pivots != nullptr ? read_as<double>(sources_.pivots + channel * size_of(src.type()), src.type()) : 0;
-    const auto pivot = static_cast<Sample>(std::isfinite(given) ? given : 0);
+    const auto pivot = static_cast<Sample>(sources_.pivots[channel]);
     for (s64 y = 0; y < plane.height(); ++y) {
       Sample* to = plane.row<Sample>(y);
       const s64 width = y < covered().height ? covered().width : 0;

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "core/portable.hpp"
+#include "core/elementary.hpp"
 #include "opp/memory.hpp"
 
 namespace opp::cpu {
@@ -35,19 +35,14 @@ struct Spectrum {
   }
 
   /// Adds to `products` those of a whole tile of f64, and rounds them if both hold integers. The error is relative to
-  /// all of the tile, so it does nothing, and returns false, if some values would drown the others.
+  /// all of the tile, so it does nothing, and returns false, if some floats would drown the others.
   bool add_products(const ConstImageView& tile, bool is_of_integers, const ImageView& products, Image& scratch) const;
-
-  struct Turn {
-    double cosine;
-    double sine;
-  };
 
   Size size;
   Size pattern_size;
   double pattern_energy = 0;
-  /// Those of a whole circle, in as many steps as the longer side has.
-  std::vector<Turn> turns;
+  /// The unit circle, in as many steps as the longer side has.
+  std::vector<Complex<double>> turns;
   /// In an order that only the transforms know.
   Image values;
 };

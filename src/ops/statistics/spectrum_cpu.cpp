@@ -5,7 +5,6 @@
 #include <bit>
 #include <numbers>
 
-#include "core/elementary.hpp"
 #include "ops/statistics/products_cpu.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -55,7 +54,7 @@ HWY_INLINE void butterfly(Point* points, s64 gap, const Turned& turned) {
 
 /// One step on each run of `span` points.
 template <bool kInverse>
-HWY_INLINE void split_spans(Point* points, s64 count, s64 span, const std::vector<Spectrum::Turn>& turns) {
+HWY_INLINE void split_spans(Point* points, s64 count, s64 span, const std::vector<Complex<double>>& turns) {
   const Doubles d;
   const s64 gap = span / 4;
   for (s64 i = 0; span == 2 && i < count; i += 2) {
@@ -65,12 +64,12 @@ HWY_INLINE void split_spans(Point* points, s64 count, s64 span, const std::vecto
   }
   for (s64 i = 0; span > 2 && i < count; i += span) {
     butterfly<kInverse>(points + i, gap, [](Point point, int /*k*/) HWY_ATTR { return point; });
-    const Spectrum::Turn* circle = turns.data();
+    const Complex<double>* circle = turns.data();
     const s64 stride = std::ssize(turns) >> std::countr_zero(static_cast<u64>(span));
     for (s64 j = 1; j < gap; ++j) {
       butterfly<kInverse>(points + i + j, gap, [&](Point point, int k) HWY_ATTR {
-        const Spectrum::Turn& turn = circle[j * k * stride];
-        return product<!kInverse>(point, {hn::Set(d, turn.cosine), hn::Set(d, turn.sine)});
+        const auto& [cosine, sine] = circle[j * k * stride];
+        return product<!kInverse>(point, {hn::Set(d, cosine), hn::Set(d, sine)});
       });
     }
   }
@@ -78,7 +77,7 @@ HWY_INLINE void split_spans(Point* points, s64 count, s64 span, const std::vecto
 
 /// In place. The inverse leaves the points multiplied by their count.
 template <bool kInverse>
-HWY_NOINLINE void transform(Point* points, s64 count, const std::vector<Spectrum::Turn>& turns) {
+HWY_NOINLINE void transform(Point* points, s64 count, const std::vector<Complex<double>>& turns) {
   // Longer runs are finished a quarter at a time, so that most steps stay in the first-level cache.
   if (count * sizeof(Point) > 16 << 10) {
     if (!kInverse) split_spans<kInverse>(points, count, count, turns);
@@ -237,10 +236,8 @@ double cost_of_transform(Size size) {
 
 Spectrum::Spectrum(const ConstImageView& pattern, Size size)
     : size(size), pattern_size(pattern.size()), turns(larger(size.width, size.height)) {
-  for (s64 i = 0; Turn & turn : turns) {
-    const auto [cosine, sine] = on_unit_circle(2 * std::numbers::pi * static_cast<double>(i++) / turns.size());
-    turn = {cosine, sine};
-  }
+  for (std::size_t i = 0; i < turns.size(); ++i)
+    turns[i] = on_unit_circle(2 * std::numbers::pi * static_cast<double>(i) / turns.size());
   HWY_DYNAMIC_DISPATCH(transform_pattern)(pattern, *this);
 }
 
