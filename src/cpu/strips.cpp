@@ -37,8 +37,9 @@ const u8* Strip::source_row(s64 y, void* buffer) const {
   return to;
 }
 
-u8* Strip::result_row(s64 y, void* buffer) const {
-  if (results % kRowBlock != 0 || job.dst.alpha_bytes != 0) return static_cast<u8*>(buffer);
+u8* Strip::result_row(s64 y, void* buffer, bool may_overlap) const {
+  if ((may_overlap ? results < kRowBlock : results % kRowBlock != 0) || job.dst.alpha_bytes != 0)
+    return static_cast<u8*>(buffer);
   return job.dst.row(top + y) + x * job.channels * size_of(job.dst_type);
 }
 

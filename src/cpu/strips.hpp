@@ -38,8 +38,8 @@ class Rows {
 /// A row that a strip will reach soon. A kernel that sends for it bit by bit computes while it arrives.
 struct RowAhead {
   OPP_HD void fetch(int first, int count) const {
-    for (int byte = first * element_bytes; byte < (first + count) * element_bytes; byte += 64)
-      prefetch_for_later(bits_as<const void*>(address + byte));
+    for (int byte = 0; byte < count * element_bytes; byte += 64)
+      prefetch_for_later(bits_as<const void*>(address + s64{first} * element_bytes + byte));
   }
 
   std::uintptr_t address = 0;
@@ -62,8 +62,9 @@ class Strip {
   /// source if it has them and a block more; otherwise they are put in `buffer`.
   const u8* source_row(s64 y, void* buffer) const;
 
-  /// Where to make row y: in dst if whole blocks fit there, or else in `buffer`, which finish_row() then copies.
-  u8* result_row(s64 y, void* buffer) const;
+  /// Where to make row y: in dst if whole blocks fit there, or else in `buffer`, which finish_row() then copies. A
+  /// kernel whose blocks `may_overlap` needs room for only one.
+  u8* result_row(s64 y, void* buffer, bool may_overlap = false) const;
   void finish_row(s64 y, const void* made) const;
 
   /// For a kernel that is making row y.

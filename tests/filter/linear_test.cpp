@@ -59,6 +59,17 @@ TEST_P(Linear, KernelsOfAnySizeOnEitherSide) {
   }
 }
 
+TEST_P(Linear, SparseKernels) {
+  for (int round = 0; round < 40; ++round) {
+    const WindowCase test(random, device, random.pick(kFloatSized), random.pick(kFloatSized), random.size(5, 5));
+    Pixels taps(test.window, 1);
+    for (int i = 0; i < 2; ++i) taps.values[random.between(0, std::ssize(taps.values) - 1)] = random.between(-2, 2);
+    correlate(test.src, {TestImage(taps, Type::f32, Device::cpu(), random)}, test.dst, test.options);
+    ASSERT_TRUE(test.follows([&](const auto& values, Number) { return dot(values, taps.values); }, test.error(4)))
+        << round;
+  }
+}
+
 TEST_P(Linear, SeparableFiltersEqualTheirOuterProduct) {
   for (int round = 0; round < 120; ++round) {
     const auto [src_type, dst_type] = random_types(random);

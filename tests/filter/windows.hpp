@@ -12,10 +12,11 @@ namespace opp::test {
 inline const std::vector<Type> kFloatSized = {Type::u8,  Type::u8,  Type::s8,   Type::u16,
                                               Type::s16, Type::f16, Type::bf16, Type::f32};
 
-/// Mostly small, often one of the squares that have kernels of their own, and now and then as long as can be.
+/// Mostly small, often one of the squares and lines that have kernels of their own, and now and then as long as can be.
 inline Size random_window(Random& random) {
   const Index side = random.pick<Index>({3, 5});
   if (random.chance(3)) return {side, side};
+  if (random.chance(4)) return random.chance(2) ? Size{random.between(1, 8), 1} : Size{1, random.between(1, 8)};
   if (random.chance(6))
     return random.chance(2) ? Size{random.between(30, 255), random.between(1, 3)}
                             : Size{random.between(1, 3), random.between(30, 255)};

@@ -2,6 +2,7 @@
 // Sums that are whole numbers of 16 bits give what floats give, twice as many at a time.
 
 #include <bit>
+#include <vector>
 
 #include "cpu/strips.hpp"
 #include "ops/filter/linear.hpp"
@@ -48,10 +49,11 @@ struct Pass {
   bool only_adds = true;
 };
 
-/// Calls store(i, sums) with four vectors at a time. kTerms is the pass's count, or 0 to read that at run time.
+/// Calls store(i, sums) with four vectors at a time, of which the last overlap those before if there are any. kTerms is
+/// the pass's count, or 0 to read that at run time.
 template <class Sum, int kTerms, class T, class Store>
-HWY_NOINLINE void weigh_terms(const Pass& pass, const Array<const T*, kMostTaps> rows, int count, const RowAhead ahead,
-                              const Store store) {
+HWY_NOINLINE void weigh_terms(const Pass& pass, const Array<const T*, kMostTaps>& given, int count,
+                              const RowAhead ahead, const Store store) {
   const hn::ScalableTag<Sum> d;
   constexpr int kLanes = hn::MaxLanes(d);
   const auto load = [&](const T* from) HWY_ATTR {
@@ -67,9 +69,14 @@ HWY_NOINLINE void weigh_terms(const Pass& pass, const Array<const T*, kMostTaps>
   const int terms = kTerms != 0 ? kTerms : pass.count;
   const bool only_adds = std::is_integral_v<Sum> && pass.only_adds;
   hn::Vec<decltype(d)> taps[kTerms != 0 ? kTerms : kMostTaps];
-  for (int k = 0; k < terms; ++k) taps[k] = hn::Set(d, static_cast<Sum>(pass.taps[k]));
-  for (s64 i = 0; i < count; i += s64{4} * kLanes) {
-    ahead.fetch(static_cast<int>(i), 4 * kLanes);
+  const T* rows[kTerms != 0 ? kTerms : kMostTaps];
+  for (int k = 0; k < terms; ++k) {
+    taps[k] = hn::Set(d, static_cast<Sum>(pass.taps[k]));
+    rows[k] = given[k];
+  }
+  const RowAhead known{ahead.address, sizeof(T) == 1 ? 1 : Store::kBytes};
+  const auto make_block = [&](s64 i) HWY_ATTR __attribute__((always_inline)) {
+    known.fetch(static_cast<int>(i), 4 * kLanes);
     Sums<Sum> sums = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
     const auto add = [&](const auto& joined) HWY_ATTR {
 #pragma GCC unroll 5
@@ -86,18 +93,26 @@ HWY_NOINLINE void weigh_terms(const Pass& pass, const Array<const T*, kMostTaps>
       add([](auto sum, auto tap, auto value) HWY_ATTR { return hn::Add(sum, hn::Mul(tap, value)); });
     }
     store(i, sums);
-  }
+  };
+  constexpr int kBlock = 4 * kLanes;
+  for (s64 i = 0; i < count - kBlock; i += kBlock) make_block(i);
+  make_block(larger(count - kBlock, 0));
 }
 
 template <class Sum, class T, class Store>
-void weigh(const Pass& pass, const Array<const T*, kMostTaps>& rows, int count, RowAhead ahead, const Store& store) {
-  const bool is_common = pass.count == 2 || pass.count == 3 || pass.count == 5;
-  visit_int<0, 2, 3, 5>(is_common ? pass.count : 0,
-                        [&](auto terms) { weigh_terms<Sum, terms>(pass, rows, count, ahead, store); });
+HWY_INLINE void weigh(const Pass& pass, const Array<const T*, kMostTaps>& rows, int count, RowAhead ahead,
+                      const Store& store) {
+  const auto loop = pass.count == 2   ? weigh_terms<Sum, 2, T, Store>
+                    : pass.count == 3 ? weigh_terms<Sum, 3, T, Store>
+                    : pass.count == 5 ? weigh_terms<Sum, 5, T, Store>
+                                      : weigh_terms<Sum, 0, T, Store>;
+  loop(pass, rows, count, ahead, store);
 }
 
 template <class Sum>
 struct AsSums {
+  static constexpr int kBytes = sizeof(Sum);
+
   HWY_INLINE void operator()(s64 i, const Sums<Sum>& sums) const {
     const hn::ScalableTag<Sum> d;
     OPP_UNROLL_ALL
@@ -126,6 +141,8 @@ HWY_INLINE void store_narrowed(V bytes, u8* to) {
 
 /// n / divisor is (n * multiplier) >> (16 + shift), for n under 2^15.
 struct ShortsAsBytes {
+  static constexpr int kBytes = 1;
+
   ShortsAsBytes(int divisor, bool truncates)
       : half(static_cast<s16>(truncates ? 0 : divisor / 2)),
         shift(static_cast<int>(std::bit_width(static_cast<u32>(larger(divisor, 2) - 1))) - 1),
@@ -154,6 +171,8 @@ struct ShortsAsBytes {
 
 /// For quotients that are finite.
 struct FloatsAsBytes {
+  static constexpr int kBytes = 1;
+
   HWY_INLINE void operator()(s64 i, const Sums<float>& sums) const {
     const hn::ScalableTag<float> d;
     const hn::RebindToSigned<decltype(d)> whole;
@@ -174,25 +193,83 @@ struct FloatsAsBytes {
   u8* to = nullptr;
 };
 
+/// The sums of a strip's columns. Those in the source are made where they lie, so that no row is copied for its border.
+template <class Sum>
+class ColumnSums {
+ public:
+  ColumnSums(const Strip& strip, const Pass& down)
+      : strip_(strip), down_(down), copies_(strip.job.height, strip.samples) {
+    const WindowJob& job = strip.job;
+    const s64 left = (job.left + strip.x) * job.channels;
+    begin_ = static_cast<int>(clamped<s64>(-left, 0, strip.samples));
+    end_ = static_cast<int>(clamped<s64>(job.src_size.width * job.channels - left, begin_, strip.samples));
+    for (int k = 0; k < strip.samples - (end_ - begin_); ++k) {
+      const int i = k < begin_ ? k : k + end_ - begin_;
+      const s64 column = job.source_column(strip.x + i / job.channels);
+      outside_.push_back({i, column < 0 ? -1 : column * job.channels + i % job.channels});
+    }
+  }
+
+  void make(s64 y, Sum* sums) const {
+    const WindowJob& job = strip_.job;
+    Array<const u8*, kMostTaps> rows{};
+    bool is_direct = end_ - begin_ >= kRowBlock;
+    for (int k = 0; k < down_.count; ++k) {
+      const s64 row = job.source_row(strip_.top + y + down_.places[k]);
+      is_direct = is_direct && row >= 0;
+      rows[k] = job.src.row(larger<s64>(row, 0));
+    }
+    if (!is_direct) {
+      for (int k = 0; k < down_.count; ++k) rows[k] = strip_.source_row(y + down_.places[k], copies_[k]);
+      return weigh<Sum>(down_, rows, strip_.samples, {}, AsSums<Sum>{reinterpret_cast<u8*>(sums)});
+    }
+    for (const auto& [place, element] : outside_) {
+      Sum sum = 0;
+      for (int k = 0; k < down_.count; ++k) {
+        const Sum value = element < 0 ? job.fill[place % job.channels] : rows[k][element];
+        const auto tap = static_cast<Sum>(down_.taps[k]);
+        if constexpr (std::is_integral_v<Sum>)
+          sum = static_cast<Sum>(sum + tap * value);
+        else
+          sum = std::fma(tap, value, sum);
+      }
+      sums[place] = sum;
+    }
+    for (int k = 0; k < down_.count; ++k) rows[k] += (job.left + strip_.x) * job.channels + begin_;
+    weigh<Sum>(down_, rows, end_ - begin_, strip_.source_ahead(y), AsSums<Sum>{reinterpret_cast<u8*>(sums + begin_)});
+  }
+
+ private:
+  /// A sample beside the source, and the element of a row that stands for it, or -1 for the constant.
+  struct Outside {
+    int place;
+    s64 element;
+  };
+
+  const Strip& strip_;
+  const Pass& down_;
+  Rows<u8> copies_;
+  int begin_;
+  int end_;
+  std::vector<Outside> outside_;
+};
+
 template <class Sum, class Store>
 void filter_strips(const WindowJob& job, const Pass& across, const Pass& down, const Store& first_store) {
   const s64 cost = s64{sizeof(Sum)} * (4 + (job.width + job.height) / 2) / 4;
-  for_each_strip(job, job.height + 2 + sizeof(Sum), cost, [&](const Strip& strip) HWY_ATTR {
-    const Rows<u8> copies(job.height, strip.samples);
-    const Rows<Sum> sums(2, strip.samples);
-    const u8* window[kMostTaps] = {};
-    Array<const u8*, kMostTaps> rows{};
-    Array<const Sum*, kMostTaps> shifted{};
-    for (int k = 0; k < across.count; ++k) shifted[k] = sums[0] + across.places[k] * job.channels;
+  for_each_strip(job, job.height + 2 * sizeof(Sum), cost, [&](const Strip& strip) HWY_ATTR {
+    const ColumnSums<Sum> columns(strip, down);
+    const Rows<Sum> sums(3, strip.samples);
+    Array<const Sum*, kMostTaps> shifted[2] = {};
+    for (int k = 0; k < 2 * across.count; ++k)
+      shifted[k % 2][k / 2] = sums[k % 2] + across.places[k / 2] * job.channels;
     Store store = first_store;
-    for (s64 y = 1 - job.height, slot = 0; y < strip.height; ++y, slot = slot + 1 == job.height ? 0 : slot + 1) {
-      std::copy(window + 1, window + job.height, window);
-      window[job.height - 1] = strip.source_row(y + job.height - 1, copies[slot]);
-      if (y < 0) continue;
-      for (int k = 0; k < down.count; ++k) rows[k] = window[down.places[k]];
-      weigh<Sum>(down, rows, strip.samples, strip.source_ahead(y), AsSums<Sum>{reinterpret_cast<u8*>(sums[0])});
-      store.to = strip.result_row(y, sums[1]);
-      weigh<Sum>(across, shifted, strip.results, strip.result_ahead(y), store);
+    // The columns are a row ahead, because a load waits long for the two stores that it straddles.
+    columns.make(0, sums[0]);
+    for (s64 y = 0; y < strip.height; ++y) {
+      if (y + 1 < strip.height) columns.make(y + 1, sums[(y + 1) % 2]);
+      store.to = strip.result_row(y, sums[2], true);
+      weigh<Sum>(across, shifted[y % 2], strip.results, strip.result_ahead(y), store);
       strip.finish_row(y, store.to);
     }
   });
