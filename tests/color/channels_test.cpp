@@ -33,6 +33,23 @@ TEST_P(Channels, TwistOfBytesSaturatesWhateverItsFactors) {
   }
 }
 
+TEST_P(Channels, TwistOfThreeBytesAtEveryWidth) {
+  const ColorTwist twist{{{{0.4, 0.7, 0.2}, {-0.3, 0.6, 0.1}, {0.2, 0.5, -0.9}}}, {3, -2, 100}};
+  for (Index width = 1; width < 100; ++width) {
+    const TestImage src = noise({width, 2}, Type::u8, 3);
+    const TestImage other = noise(src.size(), Type::u8, 3);
+    const TestImage& dst = random.chance(2) ? src : other;
+    const Pixels from = src.read();
+    twist_color(src, dst, twist);
+    const Pixels expected = Pixels::from(src.size(), 3, [&](Index x, Index y, int c) {
+      Number sum = twist.offset[c];
+      for (int i = 0; i < 3; ++i) sum += twist.matrix[c][i] * from.at(x, y, i);
+      return bounded(Type::u8, sum);
+    });
+    ASSERT_TRUE(matches(dst.read(), expected, 0.501)) << width;
+  }
+}
+
 TEST_P(Channels, TwistMixesAnyChannelsAndTypes) {
   const std::vector<Type> types = {Type::u8, Type::s8, Type::u16, Type::s16, Type::bf16, Type::f32};
   for (int round = 0; round < 200; ++round) {

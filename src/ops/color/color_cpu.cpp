@@ -41,6 +41,9 @@ class Converter {
     } else if (cube == nullptr && src_.shift_x == 0 && dst_.shift_x == 0 && src_.component_count >= 3) {
       if (src_.type == Type::u8 && dst_.type == Type::u8 && keeps_alpha_level()) of_bytes_ = passes_.of_bytes(program_);
       if (of_bytes_ != nullptr) make_ = &Converter::step_in_bytes;
+      if (of_bytes_ != nullptr && program_.steps[0] == ColorStep::mix && passes_.mix_interleaved_bytes != nullptr &&
+          is_plain_rgb(src_) && is_plain_rgb(dst_))
+        make_ = &Converter::mix_bytes_as_floats;
       if (program_.is_one_mixing() && program_.steps[0] != ColorStep::mix_four && !program_.quantizer.bounds &&
           src_.component_count == 3 && is_plain_floats(src_) && is_plain_floats(dst_))
         make_ = &Converter::mix_floats;
@@ -70,9 +73,13 @@ class Converter {
   }
 
   /// One channel, or three in their own order.
-  static bool is_plain_floats(const PictureRows& picture) {
-    return picture.type == Type::f32 && picture.packing == Packing::interleaved && picture.component_count % 2 == 1 &&
+  static bool is_plain(const PictureRows& picture) {
+    return picture.packing == Packing::interleaved && picture.component_count % 2 == 1 &&
            picture.components[0].offset == 0;
+  }
+  static bool is_plain_floats(const PictureRows& picture) { return picture.type == Type::f32 && is_plain(picture); }
+  static bool is_plain_rgb(const PictureRows& picture) {
+    return picture.planes[0].block_bytes == 3 && is_plain(picture);
   }
 
   /// Interleaved bytes, whose pixels have nothing but their components, and alpha last.
@@ -210,6 +217,11 @@ class Converter {
     u8* const rows[] = {buffers.rows[0], buffers.rows[1], buffers.rows[2]};
     of_bytes_(program_, rows, rows, piece.count);
     write(piece, 0, {rows[0], rows[1], rows[2], alpha_of(from, piece.count, buffers)});
+  }
+
+  void mix_bytes_as_floats(const Piece& piece) const {
+    passes_.mix_interleaved_bytes(program_.mixings[0], src_.planes[0].at(piece.x, piece.y),
+                                  dst_.planes[0].at(piece.x, piece.y), piece.count);
   }
 
   void mix_floats(const Piece& piece) const {

@@ -182,6 +182,78 @@ int mix_interleaved(const Mixing& mixing, const float* in, float* out, int chann
   return (channels == 1 ? mix_pixels<1> : mix_pixels<3>)(mixing, in, out, count);
 }
 
+#if HWY_TARGET != HWY_SCALAR
+/// Mixes the pixels in the first three quarters of a vector of bytes. Each of its blocks takes four.
+class ByteMixer {
+ public:
+  using Bytes = hn::ScalableTag<u8>;
+  static constexpr int kPixels = hn::MaxLanes(Bytes()) / 4;
+
+  explicit ByteMixer(const Mixing& mixing) : mixing_(mixing) {}
+
+  HWY_INLINE hn::Vec<Bytes> operator()(hn::Vec<Bytes> loaded) const {
+    const Bytes bytes;
+    const hn::ScalableTag<s16> shorts;
+    const hn::ScalableTag<s32> words;
+    const hn::ScalableTag<float> d;
+    static constexpr s32 kSpread[16] = {0, 1, 2, 3, 3, 4, 5, 6, 6, 7, 8, 9, 9, 10, 11, 12};
+    static constexpr s32 kClosed[16] = {0, 1, 2, 4 % kPixels, 5, 6, 8 % kPixels, 9 % kPixels, 10, 12, 13, 14};
+    static constexpr u8 kFromPlanes[16] = {0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11};
+    static constexpr s32 kFirstChannel[4] = {0, 3, 6, 9};
+    const auto blocks = hn::TableLookupLanes(hn::BitCast(words, loaded), hn::SetTableIndices(words, kSpread));
+    hn::Vec<decltype(d)> color[3];
+    for (u32 k = 0; k < 3; ++k) {
+      // An index with its top bit set gives 0.
+      const auto places = hn::Add(hn::LoadDup128(words, kFirstChannel), hn::Set(words, bits_as<s32>(0x80808000U + k)));
+      color[k] = hn::ConvertTo(d, hn::TableLookupBytesOr0(blocks, places));
+    }
+    const auto level = [&](int c) HWY_ATTR {
+      auto sum = hn::Set(d, mixing_[c][4]);
+      for (int k = 0; k < 3; ++k) sum = fused_multiply_add(d, hn::Set(d, mixing_[c][k]), color[k], sum);
+      // ConvertTo() would take four more instructions, for numbers that cannot come here.
+      float sums[kPixels];
+      s32 levels[kPixels];
+      hn::StoreU(sum, d, sums);
+      for (int i = 0; i < kPixels; ++i) levels[i] = static_cast<s32>(sums[i]);
+      return hn::LoadU(words, levels);
+    };
+    const auto third = level(2);
+    const auto planes =
+        join_halves(bytes, join_interleaved(shorts, level(0), level(1)), join_interleaved(shorts, third, third));
+    const auto pixels = hn::BitCast(words, hn::TableLookupBytes(planes, hn::LoadDup128(bytes, kFromPlanes)));
+    return hn::BitCast(bytes, hn::TableLookupLanes(pixels, hn::SetTableIndices(words, kClosed)));
+  }
+
+ private:
+  Mixing mixing_;
+};
+
+void mix_interleaved_bytes(const Mixing& mixing, const u8* in, u8* out, int count) {
+  const ByteMixer mix(mixing);
+  const ByteMixer::Bytes d;
+  constexpr int kStride = 3 * ByteMixer::kPixels;
+  // The last quarter of a store is overwritten by the next, so the row's end goes through a buffer.
+  const int whole = larger(3 * count - ByteMixer::kPixels, 0) / kStride * kStride;
+  u8 tail[3 * kStride] = {};
+  std::copy(in + whole, in + s64{3} * count, tail);
+  auto next = hn::LoadU(d, whole > 0 ? in : tail);
+  for (int done = 0; done < whole; done += kStride) {
+    prefetch_ahead<1>(in + done);
+    prefetch_ahead<1>(out + done);
+    const auto mixed = mix(next);
+    // In place, the store overwrites the start of this.
+    next = hn::LoadU(d, in + smaller(done + kStride, whole - kStride));
+    hn::StoreU(mixed, d, out + done);
+  }
+  next = hn::LoadU(d, tail + kStride);
+  hn::StoreU(mix(hn::LoadU(d, tail)), d, tail);
+  hn::StoreU(mix(next), d, tail + kStride);
+  std::copy_n(tail, 3 * count - whole, out + whole);
+}
+#else
+constexpr auto mix_interleaved_bytes = nullptr;
+#endif
+
 template <class T>
 void look_up_pixels(const ColorCube& cube, const float* const* in, float* const* out, int count) {
   for (int i = 0; i < count; ++i) {
@@ -197,8 +269,8 @@ void look_up_row(const ColorCube& cube, const float* const* in, float* const* ou
 }  // namespace
 
 ColorPasses own_color_passes() {
-  return {widen_row,     narrow_row, settle_row,  add_rows,      repeat_row,
-          add_row_pairs, step_row,   look_up_row, pass_of_bytes, mix_interleaved};
+  return {widen_row, narrow_row,  settle_row,    add_rows,        repeat_row,           add_row_pairs,
+          step_row,  look_up_row, pass_of_bytes, mix_interleaved, mix_interleaved_bytes};
 }
 
 }  // namespace opp::cpu::HWY_NAMESPACE

@@ -48,6 +48,8 @@ struct ColorPasses {
   OfBytes (*of_bytes)(const ColorProgram& program);
   /// A mixing of three interleaved floats to one or to three. It returns how many pixels it has made.
   int (*mix_interleaved)(const Mixing& mixing, const float* in, float* out, int channels, int count);
+  /// The same from three bytes to three, and all pixels, for a program that has a pass OfBytes. It may be null.
+  void (*mix_interleaved_bytes)(const Mixing& mixing, const u8* in, u8* out, int count);
 };
 
 ColorPasses color_passes();
