@@ -53,6 +53,10 @@ template <class Functor, class Out, class In>
 HWY_INLINE void map_batches(const Functor functor, s64 count, bool streams, Out* out, const In* in) {
   for (s64 first = 0; first < count; first += s64{4} * kBlockUnits) {
     const s64 length = smaller<s64>(count - first, s64{4} * kBlockUnits) & -kBlockUnits;
+    // The test would otherwise wait for memory with nothing to compute.
+    for (std::size_t byte = 0; byte < 4 * kBlockUnits * sizeof(In); byte += 64)
+      __builtin_prefetch(
+          bits_as<const void*>(reinterpret_cast<std::uintptr_t>(in + first) + 8 * kBlockUnits * sizeof(In) + byte));
     int others = 0;
     for (s64 i = first; i < first + length; ++i) others += functor.is_ordinary(in[i]) ? 0 : 1;
     others == 0 ? map_units(OfOrdinary<Functor>{functor}, length, streams, out + first, in + first)

@@ -73,17 +73,22 @@ PivotedSums moments_of_floats(const T* values, const T* others, int count, doubl
   hn::Vec<decltype(d)> vectors[2][kSums / kLanes];
   for (int k = 0; k < kSums / kLanes; ++k) vectors[0][k] = vectors[1][k] = hn::Zero(d);
   int i = 0;
-  for (; i + kSums <= count; i += kSums) {
-    prefetch_ahead<kSums * sizeof(T)>(values + i);
-    if (others != nullptr) prefetch_ahead<kSums * sizeof(T)>(others + i);
-    OPP_UNROLL_ALL
-    for (int k = 0; k != kSums; k += kLanes) {
-      const auto term = others != nullptr ? hn::Abs(hn::Sub(load(values + i + k), load(others + i + k)))
-                                          : hn::Sub(load(values + i + k), hn::Set(d, pivot));
-      vectors[0][k / kLanes] = hn::Add(vectors[0][k / kLanes], term);
-      vectors[1][k / kLanes] = hn::Add(vectors[1][k / kLanes], hn::Mul(term, term));
+  // Multiplying by 1 moves a sum from the adders, which also convert, to units that are idle.
+  const auto one = hn::Set(d, 1);
+  const auto add_all = [&](const auto& term_at) HWY_ATTR {
+    for (; i + kSums <= count; i += kSums) {
+      prefetch_ahead<kSums * sizeof(T)>(values + i);
+      if (others != nullptr) prefetch_ahead<kSums * sizeof(T)>(others + i);
+      OPP_UNROLL_ALL
+      for (int k = 0; k != kSums; k += kLanes) {
+        const auto term = term_at(i + k);
+        vectors[0][k / kLanes] = hn::Add(vectors[0][k / kLanes], term);
+        vectors[1][k / kLanes] = hn::Add(vectors[1][k / kLanes], hn::Mul(term, term));
+      }
     }
-  }
+  };
+  others != nullptr ? add_all([&](int at) HWY_ATTR { return hn::Abs(hn::Sub(load(values + at), load(others + at))); })
+                    : add_all([&](int at) HWY_ATTR { return hn::MulSub(load(values + at), one, hn::Set(d, pivot)); });
   double sums[2][kSums];
   OPP_UNROLL_ALL
   for (int k = 0; k != 2 * kSums; k += kLanes)
@@ -224,10 +229,11 @@ double sum_of_products(const V* a, const V* b, int count) {
   return sum_in<Sum>(count, [&](int i) { return static_cast<Factor>(a[i]) * static_cast<Factor>(b[i]); });
 }
 
-/// The lower or the higher in each lane. A NaN in `next` loses, which Min() and Max() do not promise.
+/// The lower or the higher in each lane. A NaN in `next` loses, as it does in Min() and Max() only on x86.
 template <bool kLowest, class Vector>
 HWY_INLINE Vector more_extreme(Vector next, Vector kept) {
-  if constexpr (std::is_integral_v<hn::TFromV<Vector>>) return kLowest ? hn::Min(next, kept) : hn::Max(next, kept);
+  if constexpr (HWY_ARCH_X86 || std::is_integral_v<hn::TFromV<Vector>>)
+    return kLowest ? hn::Min(next, kept) : hn::Max(next, kept);
   return hn::IfThenElse(kLowest ? hn::Lt(next, kept) : hn::Lt(kept, next), next, kept);
 }
 
@@ -237,25 +243,25 @@ bool may_exceed(const V* values, int count, V low, V high) {
   const hn::ScalableTag<V> d;
   constexpr int kLanes = hn::MaxLanes(d);
   if (count < kLanes) return true;
-  const auto exceeds = [&](auto least, auto most)
-                           HWY_ATTR { return hn::Or(hn::Lt(least, hn::Set(d, low)), hn::Gt(most, hn::Set(d, high))); };
-  auto found = hn::FirstN(d, 0);
-  const auto look_at = [&](int i, int other) HWY_ATTR {
-    const auto first = hn::LoadU(d, values + i);
-    const auto second = hn::LoadU(d, values + other);
-    // A NaN could hide its neighbour from Min() and Max().
-    found = hn::Or(found, std::is_integral_v<V> ? exceeds(hn::Min(first, second), hn::Max(first, second))
-                                                : hn::Or(exceeds(first, first), exceeds(second, second)));
+  hn::Vec<decltype(d)> least[2] = {hn::Set(d, low), hn::Set(d, low)};
+  hn::Vec<decltype(d)> most[2] = {hn::Set(d, high), hn::Set(d, high)};
+  const auto look_at = [&](int i, int chain) HWY_ATTR {
+    const auto next = hn::LoadU(d, values + i);
+    least[chain] = more_extreme<true>(next, least[chain]);
+    most[chain] = more_extreme<false>(next, most[chain]);
   };
-  look_at(0, count - kLanes);
+  look_at(0, 0);
   // The loads in the middle are aligned, and overlap those at the ends.
   int i = kLanes - static_cast<int>(reinterpret_cast<std::uintptr_t>(values) / sizeof(V) % kLanes);
   for (; i < count - 2 * kLanes; i += 2 * kLanes) {
     prefetch_ahead<2 * kLanes * sizeof(V)>(values + i);
-    look_at(i, i + kLanes);
+    look_at(i, 0);
+    look_at(i + kLanes, 1);
   }
-  if (i < count - kLanes) look_at(i, i);
-  return !hn::AllFalse(d, found);
+  if (i < count - kLanes) look_at(i, 0);
+  look_at(count - kLanes, 1);
+  return !hn::AllFalse(d, hn::Or(hn::Lt(hn::Min(least[0], least[1]), hn::Set(d, low)),
+                                 hn::Gt(hn::Max(most[0], most[1]), hn::Set(d, high))));
 }
 
 /// The index of the first lowest or highest value, if that beats `best`; or else -1.

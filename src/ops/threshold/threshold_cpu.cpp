@@ -10,12 +10,27 @@
 HWY_BEFORE_NAMESPACE();
 namespace opp::cpu::HWY_NAMESPACE {
 
+/// A threshold whose values are its levels. It needs no masks, which take twice as long.
+template <class T>
+struct Clamped {
+  static constexpr int kInputs = 1;
+
+  OPP_HD T operator()(T value) const { return larger(smaller(value, high), low); }
+
+  T low;
+  T high;
+};
+
 void threshold_rows(Type type, const ThresholdJob& job) {
   RealTypes::visit(type, [&]<class T>(T) {
     const ThresholdFamily<T> family(job);
     const auto run = [&](const auto& functor) {
       map(job.size, uniform_kernel<T, T>(functor), job.dst, job.inputs.values, sizeof(T));
     };
+    if constexpr (std::is_integral_v<T> && sizeof(T) <= 4) {
+      const auto [low, below, high, above] = family.same.values;
+      if (job.input_count == 1 && low == below && high == above && low <= high) return run(Clamped<T>{low, high});
+    }
     job.input_count == 1 ? run(Limited<T, 1>{family.same}) : family.visit(run);
   });
 }
