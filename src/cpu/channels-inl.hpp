@@ -35,7 +35,8 @@ HWY_INLINE void store_pixels(D d, const hn::Vec<D> (&v)[C], hn::TFromD<D>* to) {
 
 // In both, the last vector of a row overlaps the one before it, so only a short row goes element by element.
 
-template <class T, int C>
+/// With kStreams it stores past the caches, for which all planes must have one alignment to vectors.
+template <class T, int C, bool kStreams = false>
 void split_row(const T* pixels, const Array<T*, C> planes, s64 count) {
   const hn::ScalableTag<T> d;
   const auto lanes = static_cast<s64>(hn::Lanes(d));
@@ -48,7 +49,7 @@ void split_row(const T* pixels, const Array<T*, C> planes, s64 count) {
     load_pixels(d, pixels + x * C, v);
     for (int c = 0; c < C; ++c) {
       prefetch_ahead<1>(planes[c] + x);
-      hn::StoreU(v[c], d, planes[c] + x);
+      kStreams&& x == next ? hn::Stream(v[c], d, planes[c] + x) : hn::StoreU(v[c], d, planes[c] + x);
     }
   }
 }

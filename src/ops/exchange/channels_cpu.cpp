@@ -1,3 +1,4 @@
+#include "cpu/copy_bytes.hpp"
 #include "cpu/parallel.hpp"
 #include "ops/exchange/backends.hpp"
 
@@ -17,7 +18,12 @@ void split_rows(const ConstImageView& src, std::span<const ImageView> planes) {
       for_each_stretch(walk_size(1, src, planes), 2 * src.pixel_bytes(), [&](s64 x, s64 y, s64 count) {
         Array<T*, C> rows;
         for (int c = 0; c < C; ++c) rows[c] = planes[c].row<T>(y) + x;
-        split_row<T, C>(src.row<T>(y) + x * C, rows, count);
+        const auto is_like_first = [&](const T* row) {
+          return (bits_as<std::uintptr_t>(row) ^ bits_as<std::uintptr_t>(rows[0])) % 64 == 0;
+        };
+        const bool streams =
+            is_streamed(src.row_bytes() * src.height()) && std::ranges::all_of(rows.values, is_like_first);
+        (streams ? split_row<T, C, true> : split_row<T, C, false>)(src.row<T>(y) + x * C, rows, count);
       });
     });
   });
