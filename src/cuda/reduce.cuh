@@ -133,11 +133,26 @@ __device__ __noinline__ u32 gather_mask(const u8* from, int count, int stride) {
   return bits & ((1U << count) - 1);
 }
 
+/// A chunk's worth of elements that lie `stride` bytes apart.
+template <class T>
+OPP_DEVICE Words<kChunkBytes> load_strided(const u8* from, int stride) {
+  Array<T, kChunkBytes / sizeof(T)> elements;
+#pragma unroll
+  for (T& element : elements.values) {
+    element = *reinterpret_cast<const T*>(from);
+    from += stride;
+  }
+  return bits_as<Words<kChunkBytes>>(elements);
+}
+
+/// Which images a kernel reads a whole stretch at once: those whose pixels are one element, or the others. Its `add`
+/// must be short, because it is repeated for each chunk. A kernel that did both would run out of registers.
+enum class AtOnce { none, dense, strided };
+
 /// Calls add(runs, selected, place, stride) with a chunk's worth of the elements of this thread's channel, from each
-/// image. Element i is pixel `place + i * stride` in raster order, and counts if `selected` has bit i. An image with no
-/// rows gives zeros. With kIsShort, `add` is so short that it is repeated for all aligned chunks of a stretch, which
-/// are then loaded at once.
-template <class T, bool kIsShort, int kImages, class Add>
+/// image. Element i is pixel `place + i * stride` in raster order, and counts if `selected` has bit i. A second image
+/// with no rows gives zeros.
+template <class T, AtOnce kAtOnce, int kImages, class Add>
 OPP_DEVICE void walk_elements(const Array<Walked, kImages>& images, const SourceRows& mask, Size size, int channels,
                               const Add& add) {
   constexpr int kRun = kChunkBytes / sizeof(T);
@@ -161,23 +176,43 @@ OPP_DEVICE void walk_elements(const Array<Walked, kImages>& images, const Source
     const int room = lane < lanes ? static_cast<int>(smaller<s64>(size.width - left, kBatch * kRun * pixels)) : 0;
     const s64 place = y * size.width + left;
     Array<const u8*, kImages> firsts;
-    bool is_plain = kIsShort && is_dense && mask.first == nullptr;
+    bool is_plain = kAtOnce == (is_dense ? AtOnce::dense : AtOnce::strided) && mask.first == nullptr;
 #pragma unroll
     for (int m = 0; m < kImages; ++m) {
       firsts[m] = images[m].rows.row(y) + left * images[m].pixel_bytes;
-      is_plain = is_plain && images[m].rows.first != nullptr && misalignment(firsts[m], kChunkBytes) == 0;
+      is_plain =
+          is_plain && (!is_dense || images[m].rows.first == nullptr || misalignment(firsts[m], kChunkBytes) == 0);
     }
     int x = own_x;
     if (is_plain) {
       Array<Words<kChunkBytes>, kImages> runs[kBatch];
-#pragma unroll
-      for (int i = 0; i < kWalkChunks; ++i) {
-        const int at = own_x + i / kImages * kRun * kWarp;
-        if (at + kRun <= room)
-          runs[i / kImages][i % kImages] = load_aligned<kChunkBytes>(firsts[i % kImages] + at * sizeof(T));
+      const auto has_rows = [&](int i) { return i % kImages == 0 || images[i % kImages].rows.first != nullptr; };
+      if (!has_rows(1)) {
+        for (auto& pair : runs) pair[kImages - 1] = {};
       }
+      if constexpr (kAtOnce == AtOnce::dense) {
 #pragma unroll
-      for (int k = 0; k < kBatch && x + kRun <= room; ++k, x += kRun * kWarp) add(runs[k], kAll, place + x, 1);
+        for (int i = 0; i < kWalkChunks; ++i) {
+          const int at = own_x + i / kImages * kRun * kWarp;
+          if (has_rows(i) && at + kRun <= room)
+            runs[i / kImages][i % kImages] = load_aligned<kChunkBytes>(firsts[i % kImages] + at * sizeof(T));
+        }
+#pragma unroll
+        for (int k = 0; k < kBatch && x + kRun <= room; ++k, x += kRun * kWarp) add(runs[k], kAll, place + x, 1);
+      } else if constexpr (kAtOnce == AtOnce::strided) {
+#pragma unroll
+        for (int i = 0; i < kWalkChunks; ++i) {
+          const int at = own_x + i / kImages * kRun * pixels;
+          const Walked& image = images[i % kImages];
+          const u8* from =
+              firsts[i % kImages] + (at * image.pixel_bytes + image.offset + channel * image.channel_bytes);
+          if (has_rows(i) && at + (kRun - 1) * stride < room)
+            runs[i / kImages][i % kImages] = load_strided<T>(from, stride * image.pixel_bytes);
+        }
+#pragma unroll
+        for (int k = 0; k < kBatch && x + (kRun - 1) * stride < room; ++k, x += kRun * pixels)
+          add(runs[k], kAll, place + x, stride);
+      }
     } else {
       u32 seen = mask.first != nullptr ? fetch_stretch(mask.row(y) + left, room, lanes) : 0;
 #pragma unroll
@@ -205,11 +240,34 @@ OPP_DEVICE void walk_elements(const Array<Walked, kImages>& images, const Source
   });
 }
 
-/// How many blocks of `threads` have work in walk_elements(). `element_bytes` are those of all images together.
-inline int blocks_to_walk(Size size, int channels, int element_bytes, int threads, int most) {
-  const s64 stretches =
-      divide_up(size.width, kWalkChunks * kChunkBytes / element_bytes * (busy_lanes(channels) / channels));
-  return static_cast<int>(clamped<s64>(divide_up(stretches * size.height, threads / kWarp), 1, most));
-}
+/// The fewest warps in a block that walks. They share the merging of its totals.
+inline constexpr int kLeastWalkWarps = 8;
+
+/// How a grid is fitted to the stretches of an image.
+struct WalkExtent {
+  /// Each lane has `lane_elements` of a stretch.
+  WalkExtent(Size size, int channels, int lane_elements)
+      : across(larger<s64>(divide_up(size.width, lane_elements * (busy_lanes(channels) / channels)), 1)),
+        height(larger<s64>(size.height, 1)) {}
+
+  int blocks(int most) const {
+    return static_cast<int>(smaller<s64>(divide_up(across * height, kLeastWalkWarps), most));
+  }
+
+  /// The fewest threads with which the blocks need no more rounds than with `most`. A last round for a few warps takes
+  /// as long as a whole one.
+  unsigned threads(int blocks, int most) const {
+    const s64 all = s64{blocks} * (most / kWarp);
+    const auto evenly = [](s64 count, s64 at_once) { return divide_up(count, divide_up(count, at_once)); };
+    const s64 warps = across >= all ? evenly(across, all) : across * evenly(height, all / across);
+    return static_cast<unsigned>(larger<s64>(divide_up(warps, blocks), kLeastWalkWarps)) * kWarp;
+  }
+
+  s64 across;
+  s64 height;
+};
+
+/// The elements of a lane in a stretch of walk_elements(). `element_bytes` are those of all images together.
+inline int walked_elements(int element_bytes) { return kWalkChunks * kChunkBytes / element_bytes; }
 
 }  // namespace opp::cuda

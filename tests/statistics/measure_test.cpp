@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <thread>
 
 #include "support/harness.hpp"
@@ -173,6 +174,44 @@ TEST_P(Measures, CrossingsComplexNumbersAndQuality) {
   const TestImage doubled = image({{2, 1}, 1, {2, 6}}, Type::u8);
   EXPECT_NEAR(measure(image({{2, 1}, 1, {1, 3}}, Type::u8), Statistic::quality_index, {.other = doubled})[0], 0.64,
               1e-12);
+}
+
+TEST_P(Measures, ComplexSumsAndLongProductsAreExact) {
+  for (int round = 0; round < 24; ++round) {
+    const Size size = random.size(900, 5);
+    const int channels = random.count(1, 3);
+    // The products need more bits than a double has, and their sums fewer than a Number.
+    const auto part = [&](Index, Index, int) { return random.between(-(1 << 28), 1 << 28); };
+    const Pixels a = Pixels::from(size, 2 * channels, part);
+    const Pixels b = Pixels::from(size, 2 * channels, part);
+    const TestImage mask =
+        image(Pixels::from(size, 1, [&](Index, Index, int) { return random.count(0, 2); }), Type::u8);
+    const Pixels chosen = mask.read();
+    const TestImage src = image(a, Type::s32c);
+    const TestImage other = image(b, Type::s32c);
+    MeasureOptions options{.other = other};
+    options.first_channel = random.count(0, channels - 1);
+    if (round % 2 == 0) options.mask = mask;
+    const int lanes = channels - options.first_channel;
+    Pixels sums({lanes, 1}, 2);
+    Pixels products = sums;
+    for (Index i = 0; i < size.width * size.height * lanes; ++i) {
+      const Index lane = i % lanes;
+      if (options.mask && chosen.values[i / lanes] == 0) continue;
+      const Index place = 2 * (i / lanes * channels + options.first_channel + lane);
+      const std::complex<Number> first(a.values[place], a.values[place + 1]);
+      const std::complex<Number> product = first * std::complex<Number>(b.values[place], b.values[place + 1]);
+      sums.values[2 * lane] += first.real();
+      sums.values[2 * lane + 1] += first.imag();
+      products.values[2 * lane] += product.real();
+      products.values[2 * lane + 1] += product.imag();
+    }
+    for (const auto& [statistic, expected] : {std::pair{Statistic::sum, sums}, {Statistic::dot, products}}) {
+      const TestImage result = image(Pixels({lanes, 1}, 2), Type::s64c);
+      measure_into(src, {{statistic, {result.data(), lanes, Type::s64c, device}}}, options);
+      ASSERT_TRUE(matches(result.read(), expected)) << round;
+    }
+  }
 }
 
 TEST_P(Measures, IntegerResultsAreExactAndScratchMayHoldAnything) {

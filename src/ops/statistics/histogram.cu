@@ -10,7 +10,11 @@ OPP_FOR_EACH(opp::PrepareBins);
 namespace opp::cuda {
 namespace {
 
-constexpr int kThreads = 512;
+/// Bytes are so quick that adding up the blocks takes as long as counting, so a multiprocessor has only one.
+template <class Bits>
+constexpr int kBlocksAtOnce = sizeof(Bits) == 1 ? 1 : 2;
+template <class Bits>
+constexpr int kMostThreads = sizeof(Bits) == 1 ? 640 : 512;
 constexpr int kCounters = 256 * kWarp;
 
 OPP_DEVICE void add_to_bin(const Bins& bins, int index, u32 count) {
@@ -39,12 +43,14 @@ class KnownDivisor {
 };
 
 /// With no `copies`, there are too many bins for shared memory.
-template <class Bits>
-__global__ void __launch_bounds__(kThreads, 2) histogram_kernel(const __grid_constant__ HistogramJob job, int copies) {
+template <class Bits, AtOnce kAtOnce>
+__global__ void __launch_bounds__(kMostThreads<Bits>, kBlocksAtOnce<Bits>)
+    histogram_kernel(const __grid_constant__ HistogramJob job, int copies) {
   __shared__ alignas(16) u32 counters[kCounters];
   const int thread = static_cast<int>(threadIdx.x);
+  const int threads = static_cast<int>(blockDim.x);
   const int lane = lane_in_warp();
-  for (int i = thread; i < kCounters / 4; i += kThreads) reinterpret_cast<uint4*>(counters)[i] = {};
+  for (int i = thread; i < kCounters / 4; i += threads) reinterpret_cast<uint4*>(counters)[i] = {};
   __syncthreads();
   constexpr int kRun = kChunkBytes / sizeof(Bits);
   // A copy, because lanes that read different parameters take turns.
@@ -71,11 +77,11 @@ __global__ void __launch_bounds__(kThreads, 2) histogram_kernel(const __grid_con
       }
     }
   };
-  walk_elements<Bits, sizeof(Bits) == 1>(image, job.mask, job.size, job.lanes, count_run);
+  walk_elements<Bits, kAtOnce>(image, job.mask, job.size, job.lanes, count_run);
   __syncthreads();
   for (int channel = 0; channel < job.lanes && copies != 0; ++channel) {
     const Bins& bins = job.bins[channel];
-    for (int i = thread; i < (sizeof(Bits) == 1 ? 256 : bins.count); i += kThreads) {
+    for (int i = thread; i < (sizeof(Bits) == 1 ? 256 : bins.count); i += threads) {
       const u32* first = counters + (sizeof(Bits) == 1 ? i : bins.earlier + i) * copies;
       const u32 own_copies = sizeof(Bits) > 1 || job.lanes == 1 ? ~0U
                                                                 : (job.lanes == 2   ? 0x55555555U
@@ -99,13 +105,15 @@ __global__ void __launch_bounds__(kThreads, 2) histogram_kernel(const __grid_con
 void count_bins(const HistogramJob& job, Stream stream) {
   const int multiprocessors = gpu::properties(gpu::current_device()).multiprocessors;
   visit_bits(job.type, [&]<class Bits>(Bits) {
-    // Bytes are so quick that adding up the blocks takes as long as counting.
-    const int most_blocks = (sizeof(Bits) == 1 ? 1 : 2) * multiprocessors;
     int copies = kWarp;
     while (sizeof(Bits) > 1 && s64{copies} * job.total_bins() > kCounters) copies /= 2;
-    launch(histogram_kernel<Bits>,
-           {grid_size(blocks_to_walk(job.size, job.lanes, sizeof(Bits), kThreads, most_blocks)), kThreads}, stream, job,
-           copies);
+    const WalkExtent extent(job.size, job.lanes, walked_elements(sizeof(Bits)));
+    const int blocks = extent.blocks(kBlocksAtOnce<Bits> * multiprocessors);
+    constexpr bool kIsShort = sizeof(Bits) == 1;
+    launch(job.channels == 1                         ? histogram_kernel < Bits,
+           kIsShort ? AtOnce::dense : AtOnce::none > : histogram_kernel < Bits,
+           kIsShort ? AtOnce::strided : AtOnce::none >, {grid_size(blocks), extent.threads(blocks, kMostThreads<Bits>)},
+           stream, job, copies);
   });
 }
 

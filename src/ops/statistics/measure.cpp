@@ -206,6 +206,29 @@ void check_statistic(const Name& name, Statistic statistic, const ConstImageView
   if (statistic == quality_index) check.type_among({"options.other", *options.other}, RealTypes::kTypes);
 }
 
+/// Whether all results are sums or means of few complex channels, whose parts one pass can take as real channels.
+bool works_on_parts(const ConstImageView& src, const std::vector<Measurement>& measurements,
+                    const MeasureOptions& options) {
+  return is_complex(src.type()) && src.channels() <= 2 && !options.pool_channels && !is_recorded(src) &&
+         std::ranges::all_of(measurements, [](const Measurement& measurement) {
+           return measurement.statistic != Statistic::dot && is_complex(measurement.dst.type());
+         });
+}
+
+void measure_parts(const ConstImageView& src, std::vector<Measurement> measurements, const MeasureOptions& options,
+                   Stream stream) {
+  for (auto& [statistic, dst, rounding, shift] : measurements)
+    dst = {dst.data(), 2 * dst.width(), part_type(dst.type()), dst.device()};
+  MeasureOptions of_parts;
+  of_parts.mask = options.mask;
+  of_parts.first_channel = 2 * options.first_channel;
+  if (options.channel_count) of_parts.channel_count = 2 * *options.channel_count;
+  of_parts.undefined = options.undefined;
+  of_parts.scratch = options.scratch;
+  measure_into({src.data(), src.size(), src.step(), part_type(src.type()), 2 * src.channels(), src.device()},
+               measurements, of_parts, stream);
+}
+
 void record_measuring(const ConstImageView& src, const std::vector<Measurement>& measurements, MeasureOptions options,
                       const MeasurePlan& plan) {
   Stage stage{check.operation(), {src, options.other, options.mask}, {}, {}};
@@ -244,6 +267,7 @@ void measure_into(const ConstImageView& src, const std::vector<Measurement>& mea
     check.shift({"measurements", i++, ".shift"}, measurement.shift);
     is_one_row = is_one_row && measurement.statistic != Statistic::zero_crossings;
   }
+  if (works_on_parts(src, measurements, options)) return measure_parts(src, measurements, options, stream);
   const Size size = src.empty() ? Size() : is_one_row ? Size{src.width() * src.height(), 1} : src.size();
   Planner planner(src, {{SourceRows(src), SourceRows(options.other.value_or(src)), size}}, options);
   for (const Measurement& measurement : measurements) planner.add(measurement);

@@ -9,11 +9,13 @@
 namespace opp::cuda {
 namespace {
 
-constexpr int kThreads = 512;
-constexpr int kWarps = kThreads / kWarp;
+/// Kernels of run-time types wait more, and gain from more warps. The others would run out of registers.
+constexpr int kMostThreads = 640;
+constexpr int kMostTypedThreads = 512;
+constexpr int kMostWarps = kMostThreads / kWarp;
 /// One for each multiprocessor of an H100. It is the same on every GPU, and so are the results.
 constexpr int kMostBlocks = 132;
-/// The elements of a thread in one stretch, in the kernels that have no type of their own.
+/// The elements of a thread in one stretch, in the kernel for any types.
 constexpr int kRounds = 8;
 static_assert(7 * 4 * kMostBlocks * sizeof(Total) + sizeof(u64) + alignof(Total) <= kMeasureScratchBytes);
 
@@ -57,7 +59,7 @@ __device__ __noinline__ void finish(const MeasureJob& job, const Requests& reque
     requests.formulas.write(requests.each[i], merged_totals, image, lane_in_warp(), size.width * size.height);
 }
 
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kMostThreads)
     finish_kernel(const __grid_constant__ MeasureJob job, const __grid_constant__ Requests requests,
                   const Total* totals, int blocks) {
   await_earlier_work();
@@ -89,7 +91,7 @@ OPP_DEVICE void end_pass(const MeasureJob& job, const Pass& pass, const Requests
   auto* counter =
       reinterpret_cast<unsigned long long*>(totals + s64{gridDim.y} * job.slots * job.lanes * gridDim.x) + blockIdx.y;
   const u64 seen = threadIdx.x == 0 ? load_atomically(*counter) : 0;
-  leave_totals<kPossible, kWarps>(job, pass, totals, [&](int part) { return own.of_warp(part, job.lanes); });
+  leave_totals<kPossible, kMostWarps>(job, pass, totals, [&](int part) { return own.of_warp(part, job.lanes); });
   if constexpr (kCanFinish) {
     if (requests.count > 0 && is_last_block(counter, seen))
       finish(job, requests, totals, static_cast<int>(gridDim.x), static_cast<int>(blockIdx.y));
@@ -97,8 +99,8 @@ OPP_DEVICE void end_pass(const MeasureJob& job, const Pass& pass, const Requests
 }
 
 /// With room for two blocks on a multiprocessor, a signal takes a quarter longer.
-template <class T, Term kTerm, u32 kPossible>
-__global__ void __launch_bounds__(kThreads, 1)
+template <class T, Term kTerm, u32 kPossible, AtOnce kAtOnce>
+__global__ void __launch_bounds__(kMostTypedThreads, 1)
     typed_kernel(const __grid_constant__ MeasureJob job, const __grid_constant__ Pass pass,
                  const __grid_constant__ Requests requests, Total* totals) {
   constexpr int kImages = kTerm == Term::value ? 1 : 2;
@@ -115,42 +117,47 @@ __global__ void __launch_bounds__(kThreads, 1)
                                                  : images.other,
                  reading.offset, reading.channel_bytes, reading.pixel_bytes};
   }
-  walk_elements<T, kPossible != kEverything>(
+  walk_elements<T, kAtOnce>(
       walked, job.mask, images.size, job.lanes,
       [&](const auto& runs, auto selected, s64 place, int stride) { own.add(runs, selected, place, stride); });
   end_pass<kPossible, kPossible != kEverything>(job, pass, requests, totals, own);
 }
 
-__global__ void __launch_bounds__(kThreads, 1)
+/// Own is TermTotals or ProductTotals.
+template <class Own>
+__global__ void __launch_bounds__(kMostThreads, 1)
     doubles_kernel(const __grid_constant__ MeasureJob job, const __grid_constant__ Pass pass,
                    const __grid_constant__ Requests requests, Total* totals) {
-  constexpr int kCount = TermsInDoubles::kCount;
+  using Elements = typename Own::Elements;
+  constexpr int kAtOnce = Elements::kCount;
   const int lanes = busy_lanes(job.lanes);
-  const int pixels = lanes / job.lanes;
-  const int channel = lane_in_warp() % job.lanes;
-  const int own_x = lane_in_warp() / job.lanes;
-  TypedTotals<double, Term::value, kEverything> own(pass, job.low[channel], job.high[channel]);
+  const int pixels = per_channel(lanes, job.lanes);
+  const int own_x = per_channel(lane_in_warp(), job.lanes);
+  const int channel = lane_in_warp() - own_x * job.lanes;
+  Own own(job, pass, channel);
   if (job.images.is_listed()) await_earlier_work();
   const ImagesToCompare images = job.images.at(static_cast<int>(blockIdx.y));
   const s64 width = lane_in_warp() < lanes ? images.size.width - int{pass.term == Term::crossing} : 0;
-  for_each_stretch(images.size, kRounds * pixels, [&](s64 left, s64 y) {
-    const auto room = static_cast<int>(clamped<s64>(width - left, 0, kRounds * pixels));
-#pragma unroll 1
-    for (int x = own_x; x < room; x += kCount * pixels) {
-      const int count = x + (kCount - 1) * pixels < room ? kCount : divide_up(room - x, pixels);
-      const u32 selected = job.mask.first == nullptr ? (1U << count) - 1
-                                                     : gather_mask<kCount>(job.mask.row(y) + left + x, count, pixels);
-      const auto pairs = bits_as<Array<Array<Words<kChunkBytes>, 1>, kCount / 2>>(
-          TermsInDoubles::of(job, pass, images, left + x, y, channel, pixels, count));
-#pragma unroll
-      for (int i = 0; i < kCount; i += 2)
-        own.add(pairs[i / 2], selected >> i & 3, y * images.size.width + left + x + i * pixels, pixels);
-    }
+  for_each_stretch(images.size, kAtOnce * pixels, [&](s64 left, s64 y) {
+    const s64 x = left + own_x;
+    if (x >= width) return;
+    const int count = x + (kAtOnce - 1) * pixels < width ? kAtOnce : divide_up(static_cast<int>(width - x), pixels);
+    const auto load = [&](const Reading& reading) {
+      const SourceRows rows = reading.image == Reading::other ? images.other : images.src;
+      return Elements::load(reading,
+                            rows.row(y) + x * reading.pixel_bytes + (reading.offset + channel * reading.channel_bytes),
+                            pixels * reading.pixel_bytes, count);
+    };
+    const auto first = load(pass.a);
+    const auto second = load(pass.b);
+    const u32 selected =
+        job.mask.first == nullptr ? (1U << count) - 1 : gather_mask<kAtOnce>(job.mask.row(y) + x, count, pixels);
+    own.add(Elements(pass.a, first), Elements(pass.b, second), selected, y * images.size.width + x, pixels);
   });
-  end_pass<kEverything, true>(job, pass, requests, totals, own);
+  end_pass<Own::kPossible, true>(job, pass, requests, totals, own);
 }
 
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kMostThreads)
     any_kernel(const __grid_constant__ MeasureJob job, const __grid_constant__ Pass pass,
                const __grid_constant__ Requests /*requests*/, Total* totals) {
   const int lanes = busy_lanes(job.lanes);
@@ -169,37 +176,78 @@ __global__ void __launch_bounds__(kThreads)
 #pragma unroll 1
     for (s64 x = first; x < end; x += pixels) own.add(job, pass, images, x, y, channel);
   });
-  leave_totals<kEverything, kWarps>(job, pass, totals,
-                                    [&](int part) { return merge_totals(part, own.totals[part], job.lanes, lanes); });
+  leave_totals<kEverything, kMostWarps>(
+      job, pass, totals, [&](int part) { return merge_totals(part, own.totals[part], job.lanes, lanes); });
 }
 
 struct Kernel {
   void (*function)(MeasureJob, Pass, Requests, Total*);
   bool can_finish;
+  /// A lane's, in one stretch.
+  int elements;
+  int most_threads = kMostThreads;
 };
 
 template <class T, Term kTerm, u32 kPossible>
-Kernel typed() {
-  return {typed_kernel<T, kTerm, kPossible>, kPossible != kEverything};
+Kernel typed(const Pass& pass) {
+  const int elements = walked_elements(sizeof(T) * (kTerm == Term::value ? 1 : 2));
+  if constexpr (kPossible == kEverything) {
+    return {typed_kernel<T, kTerm, kPossible, AtOnce::none>, false, elements, kMostTypedThreads};
+  } else {
+    return {pass.a.pixel_bytes == sizeof(T) ? typed_kernel<T, kTerm, kPossible, AtOnce::dense>
+                                            : typed_kernel<T, kTerm, kPossible, AtOnce::strided>,
+            true, elements, kMostTypedThreads};
+  }
+}
+
+template <class T, Term kTerm>
+Kernel typed_for_parts(const Pass& pass) {
+  if constexpr (!std::is_same_v<T, s8>) {
+    if (pass.has_only(kExtremes)) return typed<T, kTerm, kExtremes>(pass);
+    if (pass.has_only(kSums)) return typed<T, kTerm, kSums>(pass);
+  }
+  return typed<T, kTerm, kEverything>(pass);
+}
+
+template <class Own>
+Kernel in_doubles() {
+  return {doubles_kernel<Own>, true, Own::Elements::kCount};
+}
+
+template <bool kComplex>
+Kernel in_doubles_for_parts(const Pass& pass) {
+  return pass.term == Term::product ? in_doubles<ProductTotals<kComplex>>()
+         : pass.has_only(kSums)     ? in_doubles<TermTotals<kComplex, kSums>>()
+         : pass.has_only(kExtremes) ? in_doubles<TermTotals<kComplex, kExtremes>>()
+                                    : in_doubles<TermTotals<kComplex, kEverything>>();
 }
 
 Kernel kernel_for(const Pass& pass) {
-  Kernel kernel = suits_doubles(pass) ? Kernel{doubles_kernel, true} : Kernel{any_kernel, false};
-  if (!has_own_kernel(pass)) return kernel;
+  if (!has_own_kernel(pass)) {
+    if (!suits_doubles(pass)) return {any_kernel, false, kRounds};
+    return pass.a.is_complex || pass.b.is_complex ? in_doubles_for_parts<true>(pass)
+                                                  : in_doubles_for_parts<false>(pass);
+  }
+  Kernel kernel{};
   MeasuredTypes::visit(pass.a.type, [&]<class T>(T) {
     using enum Term;
-    const auto makes_only = [&](Term term, u32 parts) { return pass.term == term && pass.has_only(parts); };
-    kernel = pass.term == value ? typed<T, value, kEverything>() : typed<T, distance, kEverything>();
+    kernel = pass.term == value ? typed_for_parts<T, value>(pass) : typed_for_parts<T, distance>(pass);
     if constexpr (!std::is_same_v<T, s32>) {
-      if (pass.term == product) kernel = typed<T, product, kMoments>();
-    }
-    if constexpr (is_among(TypeSet<u8, u16, s16, float>{}, kTypeOf<T>)) {
-      if (makes_only(value, kExtremes)) kernel = typed<T, value, kExtremes>();
-      if (makes_only(value, kMoments)) kernel = typed<T, value, kMoments>();
-      if (makes_only(distance, kMoments)) kernel = typed<T, distance, kMoments>();
+      if (pass.term == product) kernel = typed<T, product, kMoments>(pass);
     }
   });
   return kernel;
+}
+
+/// ProductTotals makes both parts of a complex product in the pass of the real one, which comes first.
+std::vector<Pass> with_products_joined(std::vector<Pass> passes) {
+  const auto imaginary = std::ranges::find_if(passes, &Pass::imaginary);
+  if (imaginary == passes.end() || !suits_doubles(*imaginary)) return passes;
+  Pass& real = *std::ranges::find(passes, Term::product, &Pass::term);
+  real.parts |= 1 << kImaginarySum;
+  real.slots[kImaginarySum] = imaginary->slots[kSum];
+  passes.erase(imaginary);
+  return passes;
 }
 
 Requests take(const MeasurePlan& plan, std::span<const Request>& waiting, std::size_t most) {
@@ -214,7 +262,7 @@ void finish_requests(const MeasurePlan& plan, std::span<const Request> waiting, 
   const MeasureJob& job = plan.job;
   while (!waiting.empty()) {
     const Requests requests = take(plan, waiting, Requests::kMost);
-    const auto warps = static_cast<unsigned>(clamped(job.slots * job.lanes, requests.count, kWarps));
+    const auto warps = static_cast<unsigned>(clamped(job.slots * job.lanes, requests.count, kMostWarps));
     launch(finish_kernel, {static_cast<unsigned>(job.images.count), warps * kWarp}, stream, job, requests, totals,
            blocks);
   }
@@ -229,12 +277,13 @@ void write_results(const MeasurePlan& plan, const Total* totals, int blocks, Str
 void measure(const MeasurePlan& plan, const SignalView& scratch, Stream stream) {
   const MeasureJob& job = plan.job;
   const auto images = static_cast<unsigned>(job.images.count);
-  const Pass& first_pass = plan.passes[0];
-  const int element_bytes = std::ranges::all_of(plan.passes, has_own_kernel)
-                                ? size_of(first_pass.a.type) * (first_pass.term == Term::value ? 1 : 2)
-                                : 16;
-  const int blocks = blocks_to_walk(job.images.single.size, job.lanes, element_bytes, kThreads,
-                                    larger(kMostBlocks / job.images.count, 4));
+  const std::vector<Pass> passes = with_products_joined(plan.passes);
+  const auto extent_of = [&](const Pass& pass) {
+    return WalkExtent(job.images.single.size, job.lanes, kernel_for(pass).elements);
+  };
+  int blocks = 1;
+  for (const Pass& pass : passes)
+    blocks = larger(blocks, extent_of(pass).blocks(larger(kMostBlocks / job.images.count, 4)));
   const std::size_t bytes = (sizeof(Total) * job.slots * job.lanes * blocks + sizeof(u64)) * images;
   void* memory = scratch.data();
   std::size_t room = scratch.row_bytes();
@@ -245,10 +294,11 @@ void measure(const MeasurePlan& plan, const SignalView& scratch, Stream stream) 
   }
   auto* totals = static_cast<Total*>(memory);
   std::span waiting(plan.requests);
-  for (const Pass& pass : plan.passes) {
+  for (const Pass& pass : passes) {
     const Kernel kernel = kernel_for(pass);
-    launch(kernel.function, {{static_cast<unsigned>(blocks), images}, kThreads}, stream, job, pass,
-           take(plan, waiting, kernel.can_finish && &pass == &plan.passes.back() ? Requests::kMost : 0), totals);
+    launch(kernel.function,
+           {{static_cast<unsigned>(blocks), images}, extent_of(pass).threads(blocks, kernel.most_threads)}, stream, job,
+           pass, take(plan, waiting, kernel.can_finish && &pass == &passes.back() ? Requests::kMost : 0), totals);
   }
   finish_requests(plan, waiting, totals, blocks, stream);
 }

@@ -17,6 +17,7 @@ enum class Term { value, distance, product, relative_error, crossing, logarithm 
 enum Part { kCount, kSum, kMagnitudes, kSquares, kInside, kLow, kHigh, kParts };
 
 inline constexpr u32 kMoments = 1 << kCount | 1 << kSum | 1 << kSquares;
+inline constexpr u32 kSums = kMoments | 1 << kMagnitudes;
 inline constexpr u32 kExtremes = 1 << kCount | 1 << kLow | 1 << kHigh;
 inline constexpr u32 kEverything = (1 << kParts) - 1;
 

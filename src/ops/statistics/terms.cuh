@@ -3,8 +3,7 @@
 // The terms of a pass in doubles, from a few elements at a time of any types. The types and the term are chosen once
 // for all of those elements.
 
-#include "cuda/access.cuh"
-#include "ops/statistics/pass.hpp"
+#include "ops/statistics/totals.cuh"
 
 namespace opp::cuda {
 
@@ -15,66 +14,27 @@ inline bool suits_doubles(const Pass& pass) {
   const auto is_long = [](Type type) { return type == Type::u64 || type == Type::s64; };
   const bool is_rounded = pass.term == Term::relative_error || pass.term == Term::logarithm ||
                           (pass.term == Term::distance && (pass.a.is_complex || pass.b.is_complex));
-  const bool multiplies = pass.term == Term::product || pass.has(kSquares);
   return !is_long(a) && !is_long(b) &&
-         (is_rounded || !multiplies || !is_integer(a) || !is_integer(b) || larger(size_of(a), size_of(b)) <= 2);
+         (is_rounded || !pass.has(kSquares) || !is_integer(a) || !is_integer(b) || larger(size_of(a), size_of(b)) <= 2);
 }
 
-class TermsInDoubles {
- public:
-  static constexpr int kCount = 4;
+/// Some elements of one image, as doubles. Without kComplex, their imaginary parts are 0.
+template <bool kComplex>
+struct Numbers {
+  static constexpr int kParts = kComplex ? 2 : 1;
+  static constexpr int kCount = 8 / kParts;
+  using Loaded = Array<u64, kParts * kCount>;
 
-  /// Those of `count` pixels from (x, y) on, which lie `stride` apart. The last repeats.
-  static OPP_DEVICE Array<double, kCount> of(const MeasureJob& job, const Pass& pass, const ImagesToCompare& images,
-                                             s64 x, s64 y, int lane, int stride, int count) {
-    const Loaded first = load(pass.a, pass.a.element(images, x, y, lane), stride, count);
-    const Loaded second = load(pass.b, pass.b.element(images, x, y, lane), stride, count);
-    const Numbers a = widen(pass.a, first);
-    const Numbers b = widen(pass.b, second);
-    const auto each = [&](const auto& term) {
-      Array<double, kCount> terms;
-#pragma unroll
-      for (int i = 0; i < kCount; ++i) terms[i] = term(a[i], b[i]);
-      return terms;
-    };
-    const auto differences = [&](const auto& magnitude) {
-      return each([&](Number p, Number q) {
-        const double distance = magnitude({p.re - q.re, p.im - q.im});
-        return pass.term == Term::distance || distance == 0 ? distance : distance / larger(magnitude(p), magnitude(q));
-      });
-    };
-    switch (pass.term) {
-      case Term::value:
-        return each([](Number p, Number /*q*/) { return p.re; });
-      case Term::logarithm:
-        return each([](Number p, Number /*q*/) { return logarithm(p.re); });
-      case Term::crossing:
-        return each([&](Number p, Number q) { return AnyTotals::crossings(p.re, q.re, job.crossing); });
-      case Term::product:
-        return each(
-            [&](Number p, Number q) { return pass.imaginary ? p.re * q.im + p.im * q.re : p.re * q.re - p.im * q.im; });
-      default:
-        return pass.a.is_complex || pass.b.is_complex
-                   ? differences([](Number p) { return p.im == 0 ? std::fabs(p.re) : hypotenuse(p.re, p.im); })
-                   : differences([](Number p) { return std::fabs(p.re); });
-    }
-  }
-
- private:
-  using Types = TypeSet<float, u8, s16, u16, s32, double, s8, u32, Half, BFloat16>;
-  using Number = Complex<double>;
-  using Numbers = Array<Number, kCount>;
-  using Loaded = Array<u64, 2 * kCount>;
-
-  /// Nothing here uses what it loads, so the loads of both images are in flight together.
+  /// `count` elements that lie `stride` bytes apart. The last repeats. Nothing here uses what it loads, so the loads of
+  /// both images are in flight together.
   static OPP_DEVICE Loaded load(const Reading& reading, const u8* first, int stride, int count) {
     Loaded loaded{};
     const auto as = [&]<class Bits>(Bits) {
 #pragma unroll
       for (int i = 0; i < kCount; ++i) {
-        const auto* parts = reinterpret_cast<const Bits*>(first + smaller(i, count - 1) * stride * reading.pixel_bytes);
-        loaded[2 * i] = parts[0];
-        if (reading.is_complex) loaded[2 * i + 1] = parts[1];
+        const auto* parts = reinterpret_cast<const Bits*>(first + smaller(i, count - 1) * stride);
+        loaded[kParts * i] = parts[0];
+        if (kComplex && reading.is_complex) loaded[kParts * i + 1] = parts[1];
       }
     };
     const Type type = reading.type;
@@ -86,19 +46,116 @@ class TermsInDoubles {
     return loaded;
   }
 
-  static OPP_DEVICE Numbers widen(const Reading& reading, const Loaded& loaded) {
-    Numbers numbers{};
-    if (reading.image == Reading::none) return numbers;
-    visit_anywhere(Types{}, reading.type, [&]<class T>(T) {
-      const auto part = [&](int i) { return saturate<double>(element_of<T>(bits_as<Words<8>>(loaded[i]), 0)); };
+  OPP_DEVICE Numbers(const Reading& reading, const Loaded& loaded)
+      : parts(bits_as<Array<double, kParts * kCount>>(loaded)) {
+    if (reading.image == Reading::none || reading.type == Type::f64) return;
+    visit_anywhere(TypeSet<float, s16, s32, u8, u16, u32, s8, Half, BFloat16>{}, reading.type, [&]<class T>(T) {
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) numbers[i].re = part(2 * i);
-      if (!reading.is_complex) return;
-#pragma unroll
-      for (int i = 0; i < kCount; ++i) numbers[i].im = part(2 * i + 1);
+      for (int i = 0; i < kParts * kCount; ++i)
+        parts[i] = saturate<double>(element_of<T>(bits_as<Words<8>>(loaded[i]), 0));
     });
-    return numbers;
   }
+
+  OPP_DEVICE Complex<double> operator[](int i) const {
+    return {parts[kParts * i], kComplex ? parts[kParts * i + kParts - 1] : 0};
+  }
+
+  Array<double, kParts * kCount> parts;
+};
+
+/// A thread's totals of any term but a product.
+template <bool kComplex, u32 kPossibleParts>
+class TermTotals {
+ public:
+  using Elements = Numbers<kComplex>;
+  static constexpr u32 kPossible = kPossibleParts;
+
+  OPP_DEVICE TermTotals(const MeasureJob& job, const Pass& pass, int channel)
+      : job_(job), pass_(pass), totals_(pass, job.low[channel], job.high[channel]) {}
+
+  OPP_DEVICE void add(const Elements& a, const Elements& b, u32 selected, s64 place, int stride) {
+    const auto pairs = bits_as<Array<Array<Words<kChunkBytes>, 1>, kCount / 2>>(terms_of(a, b));
+#pragma unroll
+    for (int i = 0; i < kCount; i += 2) totals_.add(pairs[i / 2], selected >> i & 3, place + i * stride, stride);
+  }
+
+  OPP_DEVICE Total of_warp(int part, int channels) const { return totals_.of_warp(part, channels); }
+
+ private:
+  using Number = Complex<double>;
+  static constexpr int kCount = Elements::kCount;
+
+  static OPP_DEVICE double magnitude(Number number) {
+    return !kComplex || number.im == 0 ? std::fabs(number.re) : hypotenuse(number.re, number.im);
+  }
+
+  OPP_DEVICE Array<double, kCount> terms_of(const Elements& a, const Elements& b) const {
+    const auto each = [&](const auto& term) {
+      Array<double, kCount> terms;
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) terms[i] = term(i, a[i], b[i]);
+      return terms;
+    };
+    if constexpr (!kComplex) {
+      if (pass_.term == Term::value) return a.parts;
+      if (pass_.term == Term::logarithm) return each([](int /*i*/, Number p, Number /*q*/) { return logarithm(p.re); });
+      if (pass_.term == Term::crossing)
+        return each([&](int /*i*/, Number p, Number q) { return AnyTotals::crossings(p.re, q.re, job_.crossing); });
+    }
+    const auto distances = each([](int /*i*/, Number p, Number q) { return magnitude({p.re - q.re, p.im - q.im}); });
+    if (pass_.term == Term::distance) return distances;
+    return each([&](int i, Number p, Number q) {
+      return distances[i] == 0 ? 0 : distances[i] / larger(magnitude(p), magnitude(q));
+    });
+  }
+
+  const MeasureJob& job_;
+  const Pass& pass_;
+  TypedTotals<double, Term::value, kPossible> totals_;
+};
+
+/// The part that holds the imaginary sum, where one pass makes both parts of a complex product.
+inline constexpr int kImaginarySum = kMagnitudes;
+
+/// A thread's sum of products.
+template <bool kComplex>
+class ProductTotals {
+ public:
+  using Elements = Numbers<kComplex>;
+  static constexpr u32 kPossible = 1 << kCount | 1 << kSum | 1 << kImaginarySum;
+
+  OPP_DEVICE ProductTotals(const MeasureJob& /*job*/, const Pass& pass, int /*channel*/)
+      : is_long_(pass.a.type <= Type::s32 && pass.b.type <= Type::s32 && larger(pass.a.type, pass.b.type) > Type::s16) {
+  }
+
+  OPP_DEVICE void add(const Elements& a, const Elements& b, u32 selected, s64 /*place*/, int /*stride*/) {
+    const auto each = [&](const auto& add_product) {
+#pragma unroll
+      for (int i = 0; i < Elements::kCount; ++i) {
+        if (!is_selected(selected, i)) continue;
+        add_product(real_, a[i].re, b[i].re);
+        if (!kComplex) continue;
+        add_product(real_, -a[i].im, b[i].im);
+        add_product(imaginary_, a[i].re, b[i].im);
+        add_product(imaginary_, a[i].im, b[i].re);
+      }
+    };
+    is_long_ ? each([](Precise& sum, double p, double q) { sum = sum + Precise{p * q, std::fma(p, q, -(p * q))}; })
+             : each([](Precise& sum, double p, double q) { sum.high += p * q; });
+    count_ += __popc(selected);
+  }
+
+  OPP_DEVICE Total of_warp(int part, int channels) const {
+    const Precise own = part == kCount ? Precise::of(count_) : part == kSum ? real_ : imaginary_;
+    return merge_totals(part, {own}, channels, busy_lanes(channels));
+  }
+
+ private:
+  /// Whether these are products of integers that a double may not hold.
+  bool is_long_;
+  u32 count_ = 0;
+  Precise real_{};
+  Precise imaginary_{};
 };
 
 }  // namespace opp::cuda

@@ -21,9 +21,10 @@ OPP_DEVICE Total merge_totals(int part, const Total& total, int channels, int la
 }
 
 /// warp_total(part) gives the total of each channel in the warp's first lanes.
-template <u32 kPossible, int kWarps, class WarpTotal>
+template <u32 kPossible, int kMostWarps, class WarpTotal>
 OPP_DEVICE void leave_totals(const MeasureJob& job, const Pass& pass, Total* totals, const WarpTotal& warp_total) {
-  __shared__ Words<sizeof(Total)> of_warps[kParts][4][kWarps];
+  __shared__ Words<sizeof(Total)> of_warps[kParts][4][kMostWarps];
+  const int warps = static_cast<int>(blockDim.x / kWarp);
   const int warp = static_cast<int>(threadIdx.x / kWarp);
   const int lane = lane_in_warp();
 #pragma unroll
@@ -34,11 +35,11 @@ OPP_DEVICE void leave_totals(const MeasureJob& job, const Pass& pass, Total* tot
   }
   __syncthreads();
 #pragma unroll 1
-  for (int item = warp; item < job.lanes * kParts; item += kWarps) {
+  for (int item = warp; item < job.lanes * kParts; item += warps) {
     const int part = item % kParts;
     const int channel = item / kParts;
     if (!makes<kPossible>(pass, part)) continue;
-    const Total total = merge_totals(part, bits_as<Total>(of_warps[part][channel][lane % kWarps]), 1, kWarps);
+    const Total total = merge_totals(part, bits_as<Total>(of_warps[part][channel][smaller(lane, warps - 1)]), 1, warps);
     if (lane == 0)
       totals[((s64{blockIdx.y} * job.slots + pass.slots[part]) * job.lanes + channel) * gridDim.x + blockIdx.x] = total;
   }
@@ -69,7 +70,7 @@ class TypedTotals {
 
   template <int kImages, class Selected>
   OPP_DEVICE void add(const Array<Words<kChunkBytes>, kImages>& runs, Selected selected, s64 place, int stride) {
-    if constexpr (std::is_same_v<T, u8> && kPossible == kMoments) {
+    if constexpr (std::is_same_v<T, u8> && (kPossible == kMoments || kPossible == kSums)) {
       add_packed(runs[0], runs[kImages - 1], bits_of(selected));
     } else {
       add_each(runs[0], runs[kImages - 1], selected, place, stride);
@@ -116,6 +117,7 @@ class TypedTotals {
       squares = __dp4a(terms, terms, squares);
     }
     sum_ += sum;
+    magnitudes_ += sum;
     squares_ += squares;
   }
 
@@ -143,8 +145,8 @@ class TypedTotals {
       if (has(kMagnitudes)) magnitudes_ += sum_of([&](int i) { return std::abs(terms[i]); });
       if (has(kInside))
         inside_ += sum_of([&](int i) { return int{counts(i) && terms[i] >= least_ && terms[i] <= most_}; });
-      if (has(kLow)) follow(candidates, counts, place, stride, low_, [](Extreme a, Extreme b) { return a >= b; });
-      if (has(kHigh)) follow(candidates, counts, place, stride, high_, [](Extreme a, Extreme b) { return a <= b; });
+      if (has(kLow)) follow<false>(candidates, counts, place, stride, low_);
+      if (has(kHigh)) follow<true>(candidates, counts, place, stride, high_);
       if (has(kSquares)) {
         if constexpr (!kWhole) {
           if (count_ == 0) {
@@ -161,19 +163,32 @@ class TypedTotals {
     if (kPossible != kExtremes) sum_ += sum_of([&](int i) { return terms[i]; });
   }
 
-  static OPP_DEVICE bool is_nan(Extreme value) {
-    return !kWhole && std::isnan(static_cast<std::conditional_t<kWhole, float, Extreme>>(value));
-  }
-
-  template <class Counts, class Loses>
+  template <bool kHigher, class Counts>
   static OPP_DEVICE void follow(const Array<Extreme, kRun>& terms, const Counts& counts, s64 place, int stride,
-                                Found& best, const Loses& loses) {
+                                Found& best) {
+    const auto loses = [&](Extreme term) { return kHigher ? term <= best.value : term >= best.value; };
     int found = -1;
+    if constexpr (kWhole) {
+      // With its index in the low bits, no term waits for the choice among those before it.
+      constexpr s32 kNone = kHigher ? kLowest<s32> : kHighest<s32>;
+      constexpr s32 kOrder = kHigher ? 15 : 0;
+      s32 key = kNone;
 #pragma unroll
-    for (int i = 0; i < kRun; ++i) {
-      if (counts(i) && !loses(terms[i], best.value) && !is_nan(terms[i])) {
-        best.value = terms[i];
-        found = i;
+      for (int i = 0; i < kRun; ++i) {
+        const s32 next = counts(i) ? 16 * terms[i] + (i ^ kOrder) : kNone;
+        key = kHigher ? larger(key, next) : smaller(key, next);
+      }
+      if (key != kNone && !loses(key >> 4)) {
+        best.value = key >> 4;
+        found = (key & 15) ^ kOrder;
+      }
+    } else {
+#pragma unroll
+      for (int i = 0; i < kRun; ++i) {
+        if (counts(i) && !loses(terms[i]) && !std::isnan(terms[i])) {
+          best.value = terms[i];
+          found = i;
+        }
       }
     }
     if (found >= 0) best.place = place + found * stride;
