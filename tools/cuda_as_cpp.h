@@ -33,6 +33,7 @@ T __shfl_sync(unsigned lanes, T value, int lane);
 template <class T>
 T __shfl_xor_sync(unsigned lanes, T value, int mask);
 unsigned __isGlobal(const void* pointer);
+unsigned __isShared(const void* pointer);
 extern const dim3 blockDim;
 int __float_as_int(float value);
 int __float2int_rd(float value);

@@ -3,6 +3,7 @@
 // Wide loads and stores at any alignment. A load takes whole aligned words that each hold a wanted byte, so it touches
 // no page that the image does not, and it stops at the image's last byte. A store writes only the wanted bytes.
 
+#include "core/element.hpp"
 #include "core/rows.hpp"
 #include "cuda/launch.cuh"
 
@@ -42,6 +43,19 @@ OPP_DEVICE T element_of(const Array<u32, N>& words, int index) {
 #pragma unroll
     for (int i = 0; i < int{sizeof(T)} / 4; ++i) bits[i] = words[index * (sizeof(T) / 4) + i];
     return bits_as<T>(bits);
+  }
+}
+
+/// Adding this to a small number leaves its whole part in the low bits, quicker than a conversion does.
+inline constexpr float kWholeBits = 0x1.8p23F;
+
+/// For a type that fits a float.
+template <class T>
+OPP_DEVICE float as_float(T sample) {
+  if constexpr (std::is_integral_v<T>) {
+    return bits_as<float>(__float_as_int(kWholeBits) + sample) - kWholeBits;
+  } else {
+    return saturate<float>(sample);
   }
 }
 
@@ -95,6 +109,30 @@ OPP_DEVICE Words<kBytes> load_run(const u8* from, int wanted, const u8* end) {
 #pragma unroll
   for (int i = 0; i <= kChunks; ++i) set_chunk(words, i, i + int{past_end} <= last ? chunks[i] : tail);
   return skip_bytes(words, skip);
+}
+
+template <int kBytes>
+struct alignas(smaller(kBytes & -kBytes, kChunkBytes)) AlignedWords {
+  Words<kBytes> words;
+};
+
+/// nvcc splits a load of AlignedWords from shared memory into words, but not one of its own vector types.
+template <int kBytes>
+OPP_DEVICE Words<kBytes> load_aligned(const void* from) {
+  using Piece = std::conditional_t<kBytes % 16 == 0, uint4, std::conditional_t<kBytes % 8 == 0, uint2, u32>>;
+  constexpr int kWords = sizeof(Piece) / 4;
+  Words<kBytes> words;
+#pragma unroll
+  for (int i = 0; i < kBytes / 4; i += kWords) {
+    const Piece piece = static_cast<const Piece*>(from)[i / kWords];
+    if constexpr (kWords == 4) set_chunk(words, i / 4, piece);
+    if constexpr (kWords == 2) {
+      words[i] = piece.x;
+      words[i + 1] = piece.y;
+    }
+    if constexpr (kWords == 1) words[i] = piece;
+  }
+  return words;
 }
 
 /// Whether load_window() may load a window that ends at `window_end`.
@@ -189,8 +227,25 @@ OPP_DEVICE void keep_old_bytes(Array<u32, N>& words, const Array<u32, N>& old, c
   for (int i = 0; i < N; ++i) words[i] = (words[i] & ~mask[i]) | (old[i] & mask[i]);
 }
 
+/// flush_stage() for aligned pixels of four elements, all but the last of which it stores. Pair is two elements.
+template <class Element, class Pair>
+OPP_DEVICE void flush_colors(const uint4* stage, u8* to, int bytes) {
+  constexpr int kPixel = 4 * sizeof(Element);
+#pragma unroll 2
+  for (int byte = static_cast<int>(threadIdx.x % kWarp) * kPixel; byte < bytes; byte += kWarp * kPixel) {
+    const auto pixel = load_aligned<kPixel>(reinterpret_cast<const u8*>(stage) + byte);
+    *reinterpret_cast<Pair*>(to + byte) = element_of<Pair>(pixel, 0);
+    reinterpret_cast<Element*>(to + byte)[2] = element_of<Element>(pixel, 2);
+  }
+}
+
 /// A warp copies `bytes` from shared memory to `to`, which starts a pixel, in chunks aligned on the destination.
 inline __device__ __noinline__ void flush_stage(const uint4* stage, u8* to, int bytes, int alpha_bytes) {
+  __builtin_assume(__isShared(stage));
+  __builtin_assume(__isGlobal(to));
+  // Two stores are quicker than waiting for the old alpha, except with elements of 16 bits.
+  if (alpha_bytes == 1 && misalignment(to, 4) == 0) return flush_colors<u8, u16>(stage, to, bytes);
+  if (alpha_bytes == 4 && misalignment(to, 16) == 0) return flush_colors<u32, u64>(stage, to, bytes);
   SinkRows rows;
   rows.alpha_bytes = alpha_bytes;
   const int lane = static_cast<int>(threadIdx.x % kWarp);
@@ -240,30 +295,6 @@ OPP_DEVICE void store_runs(u8* to, int bytes, int alpha_bytes, const Words<kByte
     flush_stage(stage, to, bytes, alpha_bytes);
   }
   __syncwarp();
-}
-
-template <int kBytes>
-struct alignas(smaller(kBytes & -kBytes, kChunkBytes)) AlignedWords {
-  Words<kBytes> words;
-};
-
-/// nvcc splits a load of AlignedWords from shared memory into words, but not one of its own vector types.
-template <int kBytes>
-OPP_DEVICE Words<kBytes> load_aligned(const void* from) {
-  using Piece = std::conditional_t<kBytes % 16 == 0, uint4, std::conditional_t<kBytes % 8 == 0, uint2, u32>>;
-  constexpr int kWords = sizeof(Piece) / 4;
-  Words<kBytes> words;
-#pragma unroll
-  for (int i = 0; i < kBytes / 4; i += kWords) {
-    const Piece piece = static_cast<const Piece*>(from)[i / kWords];
-    if constexpr (kWords == 4) set_chunk(words, i / 4, piece);
-    if constexpr (kWords == 2) {
-      words[i] = piece.x;
-      words[i + 1] = piece.y;
-    }
-    if constexpr (kWords == 1) words[i] = piece;
-  }
-  return words;
 }
 
 /// The rare cases of store_words(), kept out of the loops that call it.

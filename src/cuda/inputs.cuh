@@ -56,6 +56,24 @@ OPP_DEVICE Words<kBytes> load_input(const Input& input, s64 byte, s64 y, int wan
   return words;
 }
 
+/// A functor's on_words(), as a functor.
+template <class Functor>
+struct ByWords {
+  static constexpr int kInputs = Functor::kInputs;
+
+  template <std::size_t... kIndex>
+  static OPP_HD constexpr bool exists(std::index_sequence<kIndex...> /*indices*/) {
+    return requires(Functor each) { on_words(each, u32{kIndex}...); };
+  }
+
+  template <class... Word>
+  OPP_DEVICE u32 operator()(Word... words) const {
+    return on_words(functor, words...);
+  }
+
+  const Functor& functor;
+};
+
 /// A source for map() that gives the results of family.visit()'s functor for M inputs of T, kBytes of each at once.
 template <class T, class Out, int M, class Family, int kBytes = kChunkBytes>
 struct ComputedSource {
@@ -69,9 +87,10 @@ struct ComputedSource {
     for (int k = 0; k < M; ++k) runs[k] = load_input<kBytes>(inputs[k], x * sizeof(T), y, count * sizeof(T));
     Results words{};
     family.visit([&]<class Functor>(const Functor& functor) {
-      if constexpr (requires { on_words(functor, runs[0][0], runs[0][0]); }) {
+      if constexpr (ByWords<Functor>::exists(std::make_index_sequence<Functor::kInputs>())) {
 #pragma unroll
-        for (int i = 0; i < kBytes / 4; ++i) words[i] = on_words(functor, runs[0][i], runs[1][i]);
+        for (int i = 0; i < kBytes / 4; ++i)
+          words[i] = call_with(ByWords<Functor>{functor}, [&](int k) { return runs[k][i]; });
       } else {
         Array<Out, sizeof(Results) / sizeof(Out)> results{};
 #pragma unroll

@@ -163,7 +163,7 @@ struct Identity {
   }
 };
 
-inline constexpr int kMapWarps = 4;
+inline constexpr int kMapWarps = 8;
 
 struct MapExtent {
   s64 width;

@@ -61,7 +61,8 @@ void premultiply_pixels(Call& call, const Pixels& src, const Pixels& dst, Extent
 void premultiply_by(Call& call, const Pixels& src, const Pixels& dst, double alpha, Extent roi) {
   const ImageView to = call.view(dst, roi);
   multiply_normalized(call.source(src, to), alpha, to, {}, call.stream());
-  if (dst.keeps_alpha()) shuffle_channels(to, to, {0, 1, 2, kFillChannel}, {.fill = alpha}, call.stream());
+  if (dst.keeps_alpha())
+    shuffle_channels(to, to, {kKeepChannel, kKeepChannel, kKeepChannel, kFillChannel}, {.fill = alpha}, call.stream());
 }
 
 }  // namespace opp::npp

@@ -64,7 +64,7 @@ OPP_DEVICE void load_samples(Type type, const u8* from, int stride, int c, Color
   visit_anywhere(FloatSizedTypes{}, type, [&]<class T>(T) {
 #pragma unroll
     for (int i = 0; i < kLanePixels; ++i) {
-      colors[i][c] = as_component(*reinterpret_cast<const T*>(from + i * stride));
+      colors[i][c] = as_float(*reinterpret_cast<const T*>(from + i * stride));
     }
   });
 }

@@ -2,23 +2,11 @@
 
 // From the samples of one pixel to its components, and back.
 
-#include "cuda/launch.cuh"
+#include "cuda/access.cuh"
 #include "ops/color/steps.hpp"
 #include "ops/exchange/picking.hpp"
 
 namespace opp::cuda {
-
-/// Adding this to a small number leaves its whole part in the low bits, quicker than a conversion does.
-inline constexpr float kWholeBits = 0x1.8p23F;
-
-template <class T>
-OPP_DEVICE float as_component(T sample) {
-  if constexpr (std::is_integral_v<T>) {
-    return bits_as<float>(__float_as_int(kWholeBits) + sample) - kWholeBits;
-  } else {
-    return saturate<float>(sample);
-  }
-}
 
 template <class T>
 OPP_DEVICE T as_sample(float component, const Quantizer& quantizer) {
@@ -49,7 +37,7 @@ struct ColorPixel {
     Color color{};
 #pragma unroll
     for (int c = 0; c < 4; ++c) {
-      if (c < From::kCount) color[c] = as_component(samples[From::of(c)]);
+      if (c < From::kCount) color[c] = as_float(samples[From::of(c)]);
       if (!kIsOneMixing) color[c] = program.in[c](color[c]);
     }
     [[maybe_unused]] int mixings = 0;

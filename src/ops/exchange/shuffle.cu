@@ -69,6 +69,48 @@ struct MovedElements {
   int reciprocal;
 };
 
+/// A lane has whole pixels, which suits one channel of several or a mask: it spends nothing on what is
+/// kept.
+template <class T>
+struct MovedPixels {
+  static constexpr int N = sizeof(T) == 8 ? 4 : 8;
+
+  OPP_DEVICE void operator()(const LanePart& lane) const {
+    const s64 first = lane.start + lane.lane;
+    const T* from = reinterpret_cast<const T*>(shuffle.src.row(lane.y)) + first * shuffle.src_channels;
+    T* to = reinterpret_cast<T*>(shuffle.dst.row(lane.y)) + first * shuffle.dst_channels;
+    u8 chosen[N];
+#pragma unroll
+    for (int i = 0; i < N; ++i)
+      chosen[i] =
+          lane.has(i) && shuffle.mask.first != nullptr ? shuffle.mask.row(lane.y)[first + i * kWarp] : lane.has(i);
+    // Each channel is from the same one or a constant, or is the only one, so none overwrites another's source.
+#pragma unroll 1
+    for (int c = 0; c < shuffle.dst_channels; ++c) {
+      const int source = shuffle.order[c];
+      if (source == kKeepChannel) continue;
+      T values[N];
+#pragma unroll
+      for (int i = 0; i < N; ++i) {
+        values[i] = reinterpret_cast<const T*>(shuffle.fill.values)[c];
+        if (source >= 0 && lane.has(i)) values[i] = from[i * kWarp * shuffle.src_channels + source];
+      }
+#pragma unroll
+      for (int i = 0; i < N; ++i) {
+        if (chosen[i] != 0) to[i * kWarp * shuffle.dst_channels + c] = values[i];
+      }
+    }
+  }
+
+  Shuffle shuffle;
+};
+
+bool suits_whole_pixels(const Shuffle& shuffle) {
+  const bool is_light = shuffle.element_bytes <= (shuffle.order[0] == kFillChannel ? 2 : 1);
+  return shuffle.dst_channels > 1 &&
+         (shuffle.kept_channels() == shuffle.dst_channels - 1 || (shuffle.mask.first != nullptr && is_light));
+}
+
 void permute_bytes(const Shuffle& shuffle, Stream stream) {
   u32 fill = 0;
   u32 selector = 0;
@@ -108,6 +150,8 @@ void shuffle(const Shuffle& given, Stream stream) {
   u64 order = 0;
   for (int c = 0; c < shuffle.dst_channels; ++c) order |= u64{static_cast<u8>(shuffle.order[c])} << (8 * c);
   visit_bits(shuffle.element_bytes, [&]<class T>(T) {
+    if (suits_whole_pixels(shuffle))
+      return map_strided<MovedPixels<T>::N>(shuffle.size, stream, MovedPixels<T>{shuffle});
     map_strided<MovedElements<T>::N>({shuffle.size.width * shuffle.dst_channels, shuffle.size.height}, stream,
                                      MovedElements<T>{shuffle, order, divide_up(1 << 16, shuffle.dst_channels)});
   });

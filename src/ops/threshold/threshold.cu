@@ -4,9 +4,6 @@
 namespace opp::cuda {
 namespace {
 
-/// A warp makes this many of dst's elements.
-constexpr int kCompared = kWarp * kChunkBytes;
-
 struct Joins {
   Joined<2> two;
   Joined<3> three;
@@ -30,14 +27,14 @@ OPP_DEVICE Words<kChunkBytes> join(const uint4* results, const Joined<C>& joined
 /// of the elements and the number of channels that are joined.
 template <class Source>
 __global__ void __launch_bounds__(kMapWarps* kWarp)
-    compare_kernel(const MapExtent extent, const __grid_constant__ Source source, const Joins joins,
-                   const SinkRows dst) {
+    compare_kernel(const MapExtent extent, const __grid_constant__ Source source, const Joins joins, const SinkRows dst,
+                   int stretch) {
   __shared__ uint4 all_results[kMapWarps][4 * kWarp + 1];
   uint4* results = all_results[threadIdx.x / kWarp];
   const u32 warp = blockIdx.x * kMapWarps + threadIdx.x / kWarp;
   const u32 y = warp / extent.warps_per_row;
-  const s64 x = s64{warp - y * extent.warps_per_row} * kCompared;
-  const auto count = static_cast<int>(smaller<s64>(extent.width - x, kCompared));
+  const s64 x = s64{warp - y * extent.warps_per_row} * stretch;
+  const auto count = static_cast<int>(smaller<s64>(extent.width - x, stretch));
   await_earlier_work();
   if (warp >= extent.warps) return;
 
@@ -77,13 +74,16 @@ void threshold(Type type, const ThresholdJob& job, Stream stream) {
 }
 
 void compare(Type type, const CompareJob& job, Stream stream) {
-  const s64 warps_per_row = divide_up(job.size.width, kCompared);
+  // A warp's loads wait for one another, so it makes fewer of dst's elements from wide pixels.
+  const int pixel_bytes = size_of(type) * job.joined;
+  const int stretch = kWarp * kChunkBytes / (pixel_bytes > 8 ? 4 : pixel_bytes > 4 ? 2 : 1);
+  const s64 warps_per_row = divide_up(job.size.width, stretch);
   const MapExtent extent{job.size.width, grid_size(warps_per_row), grid_size(warps_per_row * job.size.height)};
   const Joins joins{Joined<2>(job), Joined<3>(job), Joined<4>(job), job.joined};
   RealTypes::visit(type, [&]<class T>(T) {
     using Source = ComputedSource<T, u8, 3, CompareFamily<T>>;
     launch(compare_kernel<Source>, {divide_up(extent.warps, kMapWarps), kMapWarps * kWarp}, stream, extent,
-           Source{job.inputs, CompareFamily<T>(job)}, joins, job.dst);
+           Source{job.inputs, CompareFamily<T>(job)}, joins, job.dst, stretch);
   });
 }
 

@@ -24,6 +24,14 @@ OPP_DEVICE u32 on_words(const Limited<u8, kMaxInputs>& functor, u32 values, u32 
   return on_words(functor, __vabsdiffu4(values, other), low, below, high, above);
 }
 
+OPP_DEVICE u32 on_words(const Tested<u8, Test::less>& functor, u32 first, u32 second) {
+  return ~__vcmpltu4(first, second) ^ functor.if_true * 0x01010101U;
+}
+
+OPP_DEVICE u32 on_words(const Tested<u8, Test::less_equal>& functor, u32 first, u32 second) {
+  return __vcmpgtu4(first, second) ^ functor.if_true * 0x01010101U;
+}
+
 OPP_DEVICE u32 on_words(const Tested<u8, Test::within>& functor, u32 values, u32 low, u32 high) {
   return (__vcmpltu4(values, low) | __vcmpgtu4(values, high)) ^ functor.if_true * 0x01010101U;
 }
