@@ -67,6 +67,19 @@ TEST_P(DropInColor, ATwistBatchHasAMatrixForEachImage) {
   EXPECT_TRUE(matches(images[1].read(), row_of({3, 42, 50}, 3)));
 }
 
+TEST_P(DropInColor, ATwistBatchOfBytesKeepsToItsBounds) {
+  const Signal swap = listed<float>({0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 0}, device);
+  const TestImage src = noise({555, 3}, Type::u8, 3);
+  const TestImage dst = noise(src.size(), Type::u8, 3);
+  const NppiColorTwistBatchCXR entry{src.data(), step(src), dst.data(), step(dst), pointer<float>(swap)};
+  const Signal list = listed<NppiColorTwistBatchCXR>({{}, entry}, device);
+  ASSERT_EQ(nppiColorTwistBatch32f_8u_C3R(20, 200, size(src), pointer<NppiColorTwistBatchCXR>(list), 2), NPP_SUCCESS);
+  const Pixels from = src.read();
+  EXPECT_TRUE(matches(dst.read(), Pixels::from(src.size(), 3, [&](Index x, Index y, int c) {
+                        return std::clamp<Number>(from.at(x, y, 2 - c), 20, 200);
+                      })));
+}
+
 TEST_P(DropInColor, ALookUpLeavesWhatIsOutsideItsLevels) {
   const TestImage pixels = image(row_of({5, 10, 13, 20}), Type::u8);
   const Signal points = listed<int>({10, 20, 100, 95}, device);

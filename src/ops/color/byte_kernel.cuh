@@ -5,8 +5,7 @@
 
 #include "cuda/early.cuh"
 #include "cuda/interleave.cuh"
-#include "cuda/map.cuh"
-#include "ops/color/kernel.cuh"
+#include "ops/color/steps.cuh"
 
 namespace opp::cuda {
 
@@ -143,25 +142,30 @@ OPP_DEVICE u32 floored_bytes(const Value& value) {
 /// the first of each block may stand for all.
 enum class Chroma { whole, picked, halved, rounded_and_halved };
 
+/// A warp's part of a job.
+struct ByteStretch {
+  OPP_DEVICE ByteStretch(const ColorJob& job, u32 warps_per_band) {
+    const u32 warp = blockIdx.x * kColorWarps + threadIdx.x / kWarp;
+    const u32 band = warp / warps_per_band;
+    x = s64{warp - band * warps_per_band} * (kWarp * kBytePixels);
+    y = s64{band} << job.band_shift();
+    count = static_cast<int>(smaller<s64>(job.size.width - x, kWarp * kBytePixels));
+    rows = y + 1 < job.size.height ? 1 << job.band_shift() : int{y < job.size.height};
+  }
+
+  s64 x;
+  s64 y;
+  int count;
+  /// 0 past the last band.
+  int rows;
+};
+
 /// With kAlpha, a fourth component comes in or goes out.
 template <class Compute, Chroma kChroma, bool kAlpha>
-__global__ void __launch_bounds__(kColorWarps* kWarp, 6)
-    byte_color_kernel(const __grid_constant__ ColorJob job, const MapExtent extent) {
+OPP_DEVICE void map_stretch(const ColorJob& job, const Mixing& mixing, const ByteStretch& stretch) {
   __shared__ uint4 stages[kColorWarps][stage_chunks(4 * kBytePixels)];
-  const u32 warp = blockIdx.x * kColorWarps + threadIdx.x / kWarp;
-  const u32 band = warp / extent.warps_per_row;
-  const s64 x = s64{warp - band * extent.warps_per_row} * (kWarp * kBytePixels);
-  const s64 y = s64{band} << job.band_shift();
-  const auto count = static_cast<int>(smaller<s64>(extent.width - x, kWarp * kBytePixels));
+  const auto [x, y, count, rows] = stretch;
   const int offset = static_cast<int>(threadIdx.x % kWarp) * kBytePixels;
-  const int rows = y + 1 < job.size.height ? 1 << job.band_shift() : 1;
-  // The second row's loads would otherwise wait for the first row's stores.
-  const PlaneRows& first = job.src.planes[0];
-  for (int row = 0; row < rows && warp < extent.warps && (rows > 1 || is_in_first_wave(6)); ++row)
-    fetch_early(first.at(x, y + row), first.bytes_of(count));
-  await_earlier_work();
-  if (warp >= extent.warps) return;
-
   constexpr bool kAddsFloats = kChroma == Chroma::halved;
   Planes in{};
   // For each pair of pixels, the sums of U and V so far.
@@ -181,7 +185,7 @@ __global__ void __launch_bounds__(kColorWarps* kWarp, 6)
         colors[i][k / kLanePixels] =
             bits_as<float>(__byte_perm(in[k / kLanePixels][2 * half + i / 4], 0x4b400000, 0x7640 + i % 4)) - kWholeBits;
       }
-      Compute{}(job.program, job.program.mixings[0], colors);
+      Compute{}(job.program, mixing, colors);
 #pragma unroll
       for (int c = 0; c < (kAddsFloats ? 1 : kAlpha ? 4 : 3); ++c) {
         if (kChroma == Chroma::whole && c >= job.dst.component_count) break;
@@ -222,13 +226,64 @@ __global__ void __launch_bounds__(kColorWarps* kWarp, 6)
   }
 }
 
+/// On a multiprocessor. Steps that are chosen at run time need more registers.
+template <class Compute>
+inline constexpr int kByteBlocksAtOnce = std::is_same_v<Compute, AnySteps> ? 4 : 6;
+
+template <class Compute, Chroma kChroma, bool kAlpha>
+__global__ void __launch_bounds__(kColorWarps* kWarp, kByteBlocksAtOnce<Compute>)
+    byte_color_kernel(const __grid_constant__ ColorJob job, u32 warps_per_band) {
+  const ByteStretch stretch(job, warps_per_band);
+  // The second row's loads would otherwise wait for the first row's stores.
+  const PlaneRows& first = job.src.planes[0];
+  for (int row = 0; row < stretch.rows && (stretch.rows > 1 || is_in_first_wave(kByteBlocksAtOnce<Compute>)); ++row)
+    fetch_early(first.at(stretch.x, stretch.y + row), first.bytes_of(stretch.count));
+  await_earlier_work();
+  map_stretch<Compute, kChroma, kAlpha>(job, job.program.mixings[0], stretch);
+}
+
+/// A block first makes the job of its image, in shared memory.
+template <class Compute, bool kAlpha>
+__global__ void __launch_bounds__(kColorWarps* kWarp, 5)
+    listed_byte_color_kernel(const __grid_constant__ ColorJob common, const __grid_constant__ ColorList list,
+                             u32 warps_per_band) {
+  __shared__ Array<u64, sizeof(ColorJob) / sizeof(u64)> storage;
+  static_assert(sizeof(ColorJob) <= sizeof(u64) * kColorWarps * kWarp);
+  if (threadIdx.x < sizeof(ColorJob) / sizeof(u64))
+    storage.values[threadIdx.x] = reinterpret_cast<const u64*>(&common)[threadIdx.x];
+  __syncthreads();
+  await_earlier_work();
+  auto& job = *reinterpret_cast<ColorJob*>(storage.values);
+  const Size size = list.size_of(blockIdx.y, common);
+  if (size.height == 0) return;
+  const Mixing mixing = list.mixing_of(blockIdx.y, common.program);
+  const auto index = static_cast<int>(threadIdx.x);
+  if (index <= common.src.plane_count) {
+    const ListedImages& images = index == 0 ? list.dst : list.src[index - 1];
+    PlaneRows& plane = index == 0 ? job.dst.planes[0] : job.src.planes[index - 1];
+    plane.first = images.data[blockIdx.y];
+    plane.step = images.steps[blockIdx.y];
+    plane.end = plane.at(0, plane.step < 0 ? 0 : size.height - 1) + plane.bytes_of(size.width);
+  }
+  if (index == 0) job.size = size;
+  __syncthreads();
+  const ByteStretch stretch(job, warps_per_band);
+  if (stretch.count > 0) map_stretch<Compute, Chroma::whole, kAlpha>(job, mixing, stretch);
+}
+
+/// Calls start(blocks, warps_per_band).
+template <class Start>
+void cut_into_stretches(const ColorJob& job, const Start& start) {
+  const s64 across = divide_up(job.size.width, kWarp * kBytePixels);
+  start(divide_up(grid_size(across * divide_up(job.size.height, 1 << job.band_shift())), kColorWarps),
+        grid_size(across));
+}
+
 template <class Compute, Chroma kChroma, bool kAlpha>
 void launch_byte_colors(const ColorJob& job, Stream stream) {
-  const s64 across = divide_up(job.size.width, kWarp * kBytePixels);
-  const MapExtent extent{job.size.width, grid_size(across),
-                         grid_size(across * divide_up(job.size.height, 1 << job.band_shift()))};
-  launch(byte_color_kernel<Compute, kChroma, kAlpha>, {divide_up(extent.warps, kColorWarps), kColorWarps * kWarp},
-         stream, job, extent);
+  cut_into_stretches(job, [&](u32 blocks, u32 warps_per_band) {
+    launch(byte_color_kernel<Compute, kChroma, kAlpha>, {blocks, kColorWarps * kWarp}, stream, job, warps_per_band);
+  });
 }
 
 }  // namespace opp::cuda

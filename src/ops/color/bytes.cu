@@ -26,6 +26,18 @@ struct NoStep {
   }
 };
 
+/// A batch may have bounds of its own.
+struct BoundedMixing {
+  OPP_DEVICE void operator()(const ColorProgram& program, const Mixing& mixing, Colors& colors) const {
+    OneMixing{}(program, mixing, colors);
+    const Quantizer& quantizer = program.quantizer;
+    if (quantizer.low <= 0 && quantizer.high >= 255) return;
+    for (Color& color : colors.values) {
+      for (float& value : color.values) value = fminf(fmaxf(value, quantizer.low), quantizer.high);
+    }
+  }
+};
+
 template <class Compute>
 void launch_whole(const ColorJob& job, Stream stream) {
   larger(job.src.component_count, job.dst.component_count) == 4
@@ -60,6 +72,17 @@ bool map_byte_colors(const ColorJob& job, Stream stream) {
   } else {
     launch_byte_colors<AnySteps, Chroma::whole, true>(job, stream);
   }
+  return true;
+}
+
+bool map_listed_byte_colors(const ColorJob& job, const ColorList& list, Stream stream) {
+  if (!suits_byte_kernel(job) || job.dst.shift_x != 0 || list.count > kMostGridDepth) return false;
+  cut_into_stretches(job, [&](u32 blocks, u32 warps_per_band) {
+    launch(larger(job.src.component_count, job.dst.component_count) == 4
+               ? listed_byte_color_kernel<BoundedMixing, true>
+               : listed_byte_color_kernel<BoundedMixing, false>,
+           {{blocks, grid_size(list.count)}, kColorWarps * kWarp}, stream, job, list, warps_per_band);
+  });
   return true;
 }
 

@@ -44,7 +44,7 @@ struct Listed {
 }  // namespace
 
 void map_colors(const ColorJob& job, Stream stream) {
-  if (map_byte_colors(job, stream)) return;
+  if (mix_pixels(job, stream) || map_byte_colors(job, stream)) return;
   job.program.is_one_mixing() ? launch_colors(job, OneImage{}, OneMixing{}, stream)
                               : launch_colors(job, OneImage{}, AnySteps{}, stream);
 }
@@ -54,6 +54,7 @@ void map_colors(const ColorJob& job, const ColorCube& cube, Stream stream) {
 }
 
 void map_colors(const ColorJob& job, const ColorList& list, Stream stream) {
+  if (map_listed_byte_colors(job, list, stream)) return;
   launch_colors(job, Listed{list}, OneMixing{}, stream);
 }
 

@@ -125,10 +125,13 @@ void map_colors(const ColorJob& job, const ColorCube* cube);
 
 namespace cuda {
 void map_colors(const ColorJob& job, Stream stream);
-/// Does nothing, and returns false, if the job is not one for the kernels of bytes.
-bool map_byte_colors(const ColorJob& job, Stream stream);
 void map_colors(const ColorJob& job, const ColorCube& cube, Stream stream);
 void map_colors(const ColorJob& job, const ColorList& list, Stream stream);
+
+// These do nothing, and return false, if the job is not one for their kernels.
+bool mix_pixels(const ColorJob& job, Stream stream);
+bool map_byte_colors(const ColorJob& job, Stream stream);
+bool map_listed_byte_colors(const ColorJob& job, const ColorList& list, Stream stream);
 }  // namespace cuda
 
 }  // namespace opp
