@@ -41,6 +41,8 @@ struct WarpBatch {
   const WarpImage* images;
   ImageList list;
   s64 first;
+  /// The launch's jobs, if they have been made beforehand.
+  const WarpJob* jobs = nullptr;
 };
 
 inline __device__ __noinline__ void take_image(WarpJob& job, const WarpBatch& batch, s64 index) {
@@ -51,11 +53,19 @@ inline __device__ __noinline__ void take_image(WarpJob& job, const WarpBatch& ba
 OPP_DEVICE const WarpJob& share_job(const WarpJob& common, const WarpBatch& batch) {
   __shared__ Array<uint4, sizeof(WarpJob) / kChunkBytes> storage;
   static_assert(sizeof(WarpJob) <= kWarpThreads * sizeof(u64));
-  if (threadIdx.x < sizeof(WarpJob) / sizeof(u64))
-    reinterpret_cast<u64*>(storage.values)[threadIdx.x] = reinterpret_cast<const u64*>(&common)[threadIdx.x];
-  __syncthreads();
-  await_earlier_work();
   auto& job = *reinterpret_cast<WarpJob*>(storage.values);
+  const auto copy_from = [&](const WarpJob& from) {
+    if (threadIdx.x < sizeof(WarpJob) / sizeof(u64))
+      reinterpret_cast<u64*>(storage.values)[threadIdx.x] = reinterpret_cast<const u64*>(&from)[threadIdx.x];
+    __syncthreads();
+  };
+  if (batch.jobs != nullptr) {
+    await_earlier_work();
+    copy_from(batch.jobs[blockIdx.z]);
+    return job;
+  }
+  copy_from(common);
+  await_earlier_work();
   if (batch.images != nullptr || batch.list.count > 0) {
     if (threadIdx.x == 0) take_image(job, batch, batch.first + blockIdx.z);
     __syncthreads();

@@ -113,13 +113,15 @@ TEST_P(Warp, ABatchEqualsItsImages) {
     const ResizeOptions resizing{.filter = static_cast<Filter>(random.count(0, 6)), .keep_alpha = options.keep_alpha};
     const Index count = round < 4 ? 170 : random.between(1, 6);
     const Index most = count > 100 ? 12 : 150;
+    // With one large image, a GPU prepares all of them first.
+    const auto dst_size = [&](Index i) { return round < 2 && i == 1 ? Size{130, 100} : random.size(most, most); };
     std::vector<TestImage> images;
     images.reserve(3 * count);
     std::vector<WarpItem> items;
     std::vector<ImagePair> pairs;
     for (Index i = 0; i < count; ++i) {
       const TestImage& src = images.emplace_back(noise(random.size(most, most), type, channels));
-      const TestImage& dst = images.emplace_back(noise(random.size(most, most), type, channels));
+      const TestImage& dst = images.emplace_back(noise(dst_size(i), type, channels));
       images.push_back(image(dst.read(), type));
       items.push_back({src, dst, random_transform(random, src.size(), dst.size()).inverse()});
       pairs.push_back({src, dst});

@@ -1,7 +1,26 @@
+#include "cuda/for_each.cuh"
 #include "ops/geometry/warp.cuh"
 
 namespace opp::cuda {
 namespace {
+
+struct MakeJobs {
+  OPP_DEVICE void operator()(s64 i, s64 /*y*/) const {
+    WarpJob job = common;
+    take_image(job, batch, batch.first + i);
+    jobs[i] = job;
+  }
+
+  WarpJob common;
+  WarpBatch batch;
+  WarpJob* jobs;
+};
+
+/// Each block would otherwise wait while one thread makes its job, which outweighs another launch from here on.
+bool suits_making_jobs_first(const WarpJob& job, const WarpWork& work) {
+  const s64 pixels = work.most.width * work.most.height;
+  return work.images.size() != 1 && pixels >= 1 << 12 && pixels * job.pixel_bytes >= (s64{1} << 21) / work.count();
+}
 
 WarpLauncher launcher_for(const WarpJob& job, bool is_single) {
   using enum Type;
@@ -41,8 +60,16 @@ void warp(WarpJob job, const WarpWork& work, Stream stream) {
     batch.images = static_cast<const WarpImage*>(images.data());
   }
   const WarpLauncher launcher = launcher_for(job, work.images.size() == 1);
-  for (; batch.first < work.count(); batch.first += kMostGridDepth)
-    launcher(job, batch, work.most, grid_size(smaller(work.count() - batch.first, kMostGridDepth)), stream);
+  for (; batch.first < work.count(); batch.first += kMostGridDepth) {
+    const s64 count = smaller(work.count() - batch.first, kMostGridDepth);
+    Buffer jobs;
+    if (suits_making_jobs_first(job, work)) {
+      jobs = Buffer::temporary(count * sizeof(WarpJob), Device::best(), stream);
+      for_each({count, 1}, stream, MakeJobs{job, batch, static_cast<WarpJob*>(jobs.data())});
+    }
+    batch.jobs = static_cast<const WarpJob*>(jobs.data());
+    launcher(job, batch, work.most, grid_size(count), stream);
+  }
 }
 
 }  // namespace opp::cuda
