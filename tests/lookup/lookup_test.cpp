@@ -73,8 +73,8 @@ TEST_P(Lookup, CurvesPassThroughTheirPoints) {
   for (int round = 0; round < 72; ++round) {
     const Type type = std::array{Type::u8, Type::u16, Type::s16, Type::f32}[round % 4];
     // Large images of 16 bits go through a table.
-    const TestImage src =
-        round == 1 || round == 6 ? noise({700, 200}, type, 1) : noise(random.size(500, 3), type, random.count(1, 4));
+    const TestImage src = round == 1 || round == 6 ? noise({1000, 530}, type, round == 1 ? 1 : 2)
+                                                   : noise(random.size(500, 3), type, random.count(1, 4));
     const TestImage dst = noise(src.size(), type, src.channels());
     const CurveOptions options{static_cast<CurveShape>(std::max(round - 6, 0) % 3), random.chance(2)};
     const Type point_type = random.pick<Type>({Type::s32, Type::f32});

@@ -1,4 +1,5 @@
 #include "cuda/access.cuh"
+#include "cuda/for_each.cuh"
 #include "cuda/strided.cuh"
 #include "ops/lookup/job.hpp"
 
@@ -112,6 +113,32 @@ struct ThroughCurves {
   Curves curves;
 };
 
+constexpr int kShortLevels = 1 << 16;
+
+template <class T>
+struct Tabulate {
+  OPP_DEVICE void operator()(s64 bits, s64 channel) const {
+    tables[channel * kShortLevels + bits] = curves(static_cast<int>(channel), static_cast<T>(bits));
+  }
+
+  Curves curves;
+  T* tables;
+};
+
+/// A large image of 16 bits has each level several times, so its curves are first made tables.
+template <class T>
+void look_up_tabulated(LookupJob job, const Curves& curves, Stream stream) {
+  const int channels = job.dst.alpha_bytes != 0 ? smaller(job.channels, 3) : job.channels;
+  const Buffer entries = Buffer::temporary(sizeof(T) * kShortLevels * channels, Device::best(), stream);
+  T* first = static_cast<T*>(entries.data());
+  for_each({kShortLevels, channels}, stream, Tabulate<T>{curves, first});
+  Tables tables{};
+  for (int c = 0; c < channels; ++c)
+    tables.tables[c] = {reinterpret_cast<const u8*>(first + s64{c} * kShortLevels), sizeof(T), kShortLevels - 1};
+  job.src_type = Type::u16;
+  look_up(job, tables, stream);
+}
+
 }  // namespace
 
 void look_up(const LookupJob& job, const Tables& tables, Stream stream) {
@@ -126,6 +153,10 @@ void look_up(const LookupJob& job, const Tables& tables, Stream stream) {
 void look_up(const LookupJob& job, const Curves& curves, Stream stream) {
   if (job.is_of_bytes()) return look_up_bytes(job, curves, stream);
   TypeSet<u16, s16, float>::visit(job.src_type, [&]<class T>(T) {
+    if constexpr (sizeof(T) == 2) {
+      if (job.size.width * job.size.height > s64{8} * kShortLevels * job.channels)
+        return look_up_tabulated<T>(job, curves, stream);
+    }
     map_strided<kLaneElements>(job.size, stream, EachElement<T, T, ThroughCurves<T>>{job, {curves}});
   });
 }
