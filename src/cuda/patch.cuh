@@ -38,14 +38,14 @@ struct Patch {
   }
 
   template <class Result>
-  OPP_DEVICE void put(const WindowJob& job, Array<Result, kSlide> results, bool truncates) const {
+  OPP_DEVICE void put(const SinkRows& dst, Type type, Array<Result, kSlide> results, bool truncates) const {
     if (truncates) {
       for (Result& result : results.values) result = std::trunc(result);
     }
-    visit_anywhere(TypesThrough<Result>{}, job.dst_type, [&]<class T>(T) {
-      u8* to = job.dst.row(y) + x * sizeof(T);
+    visit_anywhere(TypesThrough<Result>{}, type, [&]<class T>(T) {
+      u8* to = dst.row(y) + x * sizeof(T);
 #pragma unroll
-      for (int i = 0; i < kSlide; ++i, to += job.dst.step) {
+      for (int i = 0; i < kSlide; ++i, to += dst.step) {
         if (i < rows) *reinterpret_cast<T*>(to) = saturate<T>(results[i]);
       }
     });

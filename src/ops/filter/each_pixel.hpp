@@ -42,6 +42,8 @@ struct Slope {
   float y;
 };
 
+OPP_HD Slope steeper(Slope first, Slope second) { return second.squared() > first.squared() ? second : first; }
+
 /// The first of the steepest of slope_of(channel).
 template <class SlopeOf>
 OPP_HD Slope steepest(int channels, const SlopeOf& slope_of) {
@@ -49,7 +51,7 @@ OPP_HD Slope steepest(int channels, const SlopeOf& slope_of) {
   OPP_UNROLL_BY(1)
   for (int c = 0; c < channels; ++c) {
     const Slope slope = slope_of(c);
-    if (c == 0 || slope.squared() > best.squared()) best = slope;
+    best = c == 0 ? slope : steeper(best, slope);
   }
   return best;
 }
@@ -61,15 +63,24 @@ struct GradientTaps {
 };
 
 struct GradientRows {
-  OPP_HD void put(s64 column, s64 row, Slope slope) const {
-    x.put(column, row, slope.x);
-    y.put(column, row, slope.y);
-    const float a = std::fabs(slope.x);
-    const float b = std::fabs(slope.y);
-    if (magnitude.first != nullptr)
-      magnitude.put(column, row, norm == Norm::l2 ? hypotenuse(a, b) : norm == Norm::l1 ? a + b : larger(a, b));
+  /// Calls work(rows, value_of) for each image that is wanted. value_of() takes a Slope.
+  template <class Work>
+  OPP_HD void for_each(const Work& work) const {
+    if (x.first != nullptr) work(x, [](Slope slope) { return slope.x; });
+    if (y.first != nullptr) work(y, [](Slope slope) { return slope.y; });
+    if (magnitude.first != nullptr) {
+      work(magnitude, [&](Slope slope) {
+        const float a = std::fabs(slope.x);
+        const float b = std::fabs(slope.y);
+        return norm == Norm::l2 ? hypotenuse(a, b) : norm == Norm::l1 ? a + b : larger(a, b);
+      });
+    }
     // Adding 0 takes the sign from a zero, which would turn the angle by half a turn.
-    if (angle.first != nullptr) angle.put(column, row, angle_of(slope.x + 0.0F, slope.y + 0.0F));
+    if (angle.first != nullptr) work(angle, [](Slope slope) { return angle_of(slope.x + 0.0F, slope.y + 0.0F); });
+  }
+
+  OPP_HD void put(s64 column, s64 row, Slope slope) const {
+    for_each([&](const ResultRows& rows, const auto& value_of) { rows.put(column, row, value_of(slope)); });
   }
 
   Norm norm;

@@ -166,6 +166,8 @@ void filter(const WindowJob& job, const BoxJob& box, Stream stream);
 void filter_in_bands(const WindowJob& job, const SeparableJob& separable, Stream stream);
 /// A sum of products over 3 x 3, in floats.
 void filter_in_bands(const WindowJob& job, const DenseJob& dense, Stream stream);
+/// A row or a column of `taps`. It does nothing, and returns false, unless bands are quicker than tiles for that.
+bool filter_line_in_bands(const WindowJob& job, const Taps& taps, const Finish& finish, Stream stream);
 /// The mean of 3 x 3 or 5 x 5, from u8 to u8.
 void average_in_bands(const WindowJob& job, bool truncates, Stream stream);
 // These compute in doubles. They do nothing, and return false, if the window is too large for a patch.

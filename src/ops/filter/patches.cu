@@ -42,7 +42,7 @@ struct DenseOnPatch {
       }
     });
     divide(sums, dense.finish);
-    patch.put(job, sums, dense.finish.truncates);
+    patch.put(job.dst, job.dst_type, sums, dense.finish.truncates);
   }
 
   DenseJob dense;
@@ -74,7 +74,7 @@ struct SeparableOnPatch {
       for (int y = 0; y < kSlide; ++y) sums[y] = std::fma(taps[i], columns[y], sums[y]);
     }
     divide(sums, finish);
-    patch.put(job, sums, finish.truncates);
+    patch.put(job.dst, job.dst_type, sums, finish.truncates);
   }
 
   SeparableJob separable;
@@ -90,33 +90,40 @@ struct WithoutTable {
 struct GradientOnPatch : WithoutTable {
   static constexpr bool kJoinsChannels = true;
 
-  template <int K>
-  OPP_DEVICE Slope slope_at(const WindowJob& job, const Patch<float>& patch, int channel, int y) const {
-    Slope slope{-0.0F, -0.0F};
+  OPP_DEVICE Array<Slope, kSlide> slopes_of(const WindowJob& job, const Patch<float>& patch, int channel) const {
+    auto slopes = filled_with(Slope{-0.0F, -0.0F});
+#pragma unroll 1
+    for (int i = 0; i < job.width; ++i) {
+      auto smoothed = filled_with(-0.0F);
+      auto derived = filled_with(-0.0F);
+      patch.slide_down(
+          job, i * job.channels + channel, [&](int k) { return Array<float, 2>{taps.smoothing[k], taps.down[k]}; },
+          [&](const Array<float, 2>& both, int y, float value) {
+            smoothed[y] = std::fma(both[0], value, smoothed[y]);
+            derived[y] = std::fma(both[1], value, derived[y]);
+          });
 #pragma unroll
-    for (int i = 0; i < K; ++i) {
-      float smoothed = -0.0F;
-      float derived = -0.0F;
-#pragma unroll
-      for (int j = 0; j < K; ++j) {
-        const float value = patch.at(i * job.channels + channel, y + j);
-        smoothed = std::fma(taps.smoothing[j], value, smoothed);
-        derived = std::fma(taps.down[j], value, derived);
-      }
-      slope = {std::fma(taps.across[i], smoothed, slope.x), std::fma(taps.smoothing[i], derived, slope.y)};
+      for (int y = 0; y < kSlide; ++y)
+        slopes[y] = {std::fma(taps.across[i], smoothed[y], slopes[y].x),
+                     std::fma(taps.smoothing[i], derived[y], slopes[y].y)};
     }
-    return slope;
+    return slopes;
   }
 
   OPP_DEVICE void compute(const WindowJob& job, const Patch<float>& patch, const float* /*table*/) const {
+    Array<Slope, kSlide> best;
 #pragma unroll 1
-    for (int y = 0; y < patch.rows; ++y) {
-      results.put(patch.x, patch.y + y, steepest(job.channels, [&](int c) {
-                    return job.width == 3   ? slope_at<3>(job, patch, c, y)
-                           : job.width == 5 ? slope_at<5>(job, patch, c, y)
-                                            : slope_at<7>(job, patch, c, y);
-                  }));
+    for (int c = 0; c < job.channels; ++c) {
+      const auto slopes = slopes_of(job, patch, c);
+#pragma unroll
+      for (int y = 0; y < kSlide; ++y) best[y] = c == 0 ? slopes[y] : steeper(best[y], slopes[y]);
     }
+    results.for_each([&](const ResultRows& rows, const auto& value_of) {
+      Array<float, kSlide> values;
+#pragma unroll
+      for (int y = 0; y < kSlide; ++y) values[y] = value_of(best[y]);
+      patch.put(rows, rows.type, values, rows.truncates);
+    });
   }
 
   GradientTaps taps;
@@ -151,7 +158,7 @@ struct WienerOnPatch : WithoutTable {
       sums[y] = wiener_estimate(patch.at(mean.anchor_x * job.channels, mean.anchor_y + y), mean.divided(sums[y]),
                                 mean.divided(squares[y]), own_noise);
     }
-    patch.put(job, sums, mean.truncates);
+    patch.put(job.dst, job.dst_type, sums, mean.truncates);
   }
 
   Finish mean;

@@ -58,6 +58,7 @@ void filter(const WindowJob& job, const BoxJob& box, Stream stream) {
   // Small windows are quicker as taps.
   if (!box_needs_doubles(job.src_type, job.area()) && has_small_window(job) && finish.kind == Finish::Kind::plain)
     return filter(job, SeparableJob{Taps::ones(), Taps::ones(), finish}, stream);
+  if (filter_line_in_bands(job, Taps::ones(), finish, stream)) return;
   const auto run = [&](const WindowJob& pass, const Finish& last, bool may_decline) {
     const auto as = [&]<class T>(T) {
       return run_tiles_unless_wasteful(pass, Box<T>(pass, job, last), may_decline, stream);
@@ -78,7 +79,7 @@ void filter(const WindowJob& job, const ExtremeJob& extreme, Stream stream) {
     return select_in_bands(job, extreme.keying, false, stream);
   const bool can_split = job.width > 1 && job.height > 1;
   if (pick_in_tiles(job, extreme, can_split && extreme.is_rectangle, stream)) return;
-  if (!can_split) return pick_each_least(job, extreme, nullptr, stream);
+  if (!can_split || has_small_window(job)) return pick_each_least(job, extreme, nullptr, stream);
 
   // A large mask is first taken for a rectangle. Its own pass then ends at once, unless it has holes.
   WindowJob down;

@@ -40,6 +40,9 @@ bool filter_at_once(WindowJob job, const SeparableJob& separable, bool whole, St
 void filter(const WindowJob& job, const SeparableJob& separable, Stream stream) {
   if (has_small_window(job) && computes_in_floats(job) && separable.finish.kind == Finish::Kind::plain)
     return filter_in_bands(job, separable, stream);
+  if (job.height == 1 && separable.down.is_ones() &&
+      filter_line_in_bands(job, separable.across, separable.finish, stream))
+    return;
   if (filter_at_once(job, separable, job.width > 1 && job.height > 1, stream)) return;
   WindowJob down;
   WindowJob across;

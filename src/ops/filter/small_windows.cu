@@ -288,6 +288,22 @@ void filter_in_bands(const WindowJob& job, const DenseJob& dense, Stream stream)
   });
 }
 
+bool filter_line_in_bands(const WindowJob& job, const Taps& taps, const Finish& finish, Stream stream) {
+  const int side = job.area();
+  // A tile splits the channels into planes. Taps of 0 make the line a square, and change no sum of integers.
+  if ((side != 3 && side != 5) || job.channels == 1 || !is_integer(job.src_type) || !computes_in_floats(job) ||
+      finish.kind != Finish::Kind::plain)
+    return false;
+  Taps middle{nullptr, 0, 0, 1, Type::u8, {}};
+  middle.carried[side / 2] = 1;
+  const bool is_row = job.height == 1;
+  WindowJob square = job;
+  square.width = square.height = side;
+  (is_row ? square.top : square.left) -= side / 2;
+  filter_in_bands(square, SeparableJob{is_row ? taps : middle, is_row ? middle : taps, finish}, stream);
+  return true;
+}
+
 void average_in_bands(const WindowJob& job, bool truncates, Stream stream) {
   visit_int<3, 5>(job.width, [&](auto side) { run_bands(job, SmallBox<side.value>{truncates}, stream); });
 }

@@ -28,6 +28,7 @@ struct Taps {
 
   /// A 1 everywhere.
   static Taps ones() { return {nullptr, 0, 0, 0, Type::u8, {1}}; }
+  bool is_ones() const { return first == nullptr && x_step == 0 && y_step == 0 && at<double>(0, 0) == 1; }
 
   const u8* first;
   s64 start;

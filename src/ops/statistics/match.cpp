@@ -57,10 +57,8 @@ s64 lead_of(s64 length, MatchExtent extent) {
 
 Array<double, 4> pivots_of(const ConstImageView& pattern) {
   Array<double, 4> pivots{};
-  for (s64 c = 0; c < pattern.channels(); ++c) {
-    const auto first = read_as<double>(pattern.row<u8>(0) + c * size_of(pattern.type()), pattern.type());
-    pivots[c] = std::isfinite(first) ? first : 0;
-  }
+  for (s64 c = 0; c < pattern.channels(); ++c)
+    pivots[c] = pivot_of(pattern.row<u8>(0) + c * size_of(pattern.type()), pattern.type());
   return pivots;
 }
 

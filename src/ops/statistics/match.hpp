@@ -14,6 +14,13 @@ namespace opp {
 /// The GPU's kernels make whole blocks of results, and may read this far past a plane's end.
 inline constexpr Size kMatchSlack{64 + 8, 8};
 
+/// What a channel loses, so that a large mean does not drown its variance: the pattern's first `element`, if it is
+/// finite.
+OPP_HD double pivot_of(const u8* element, Type type) {
+  const auto first = read_as<double>(element, type);
+  return std::isfinite(first) ? first : 0;
+}
+
 /// Makes the planes. y counts the rows of all.
 template <class Sample>
 struct MakePlanes {
@@ -26,8 +33,8 @@ struct MakePlanes {
     if constexpr (sizeof(Sample) == 1) {
       planes.row(y)[x] = is_inside ? *element : 0;
     } else {
-      const double pivot = pivots == nullptr ? 0 : read_as<double>(pivots + channel * element_bytes, type);
-      const double value = (is_inside ? read_as<double>(element, type) : 0) - (std::isfinite(pivot) ? pivot : 0);
+      const double pivot = pivots == nullptr ? 0 : pivot_of(pivots + channel * element_bytes, type);
+      const double value = (is_inside ? read_as<double>(element, type) : 0) - pivot;
       reinterpret_cast<double*>(planes.row(y))[x] = value;
       if (finite.first != nullptr) reinterpret_cast<double*>(finite.row(y))[x] = std::isfinite(value) ? value : 0;
     }
@@ -42,7 +49,7 @@ struct MakePlanes {
   s64 top;
   /// Of one plane.
   s64 rows;
-  /// A pixel to subtract, so that a large mean does not drown the variance; or null.
+  /// The pattern's first pixel, or null if there are no pivots.
   const u8* pivots;
   SinkRows planes;
   /// The same without what would spoil the rest of an integral image.
@@ -136,7 +143,7 @@ struct MatchJob : Scoring {
 struct DirectMatch {
   Scoring scoring;
   SourceRows pattern;
-  /// Whether the pattern's first pixel is subtracted, as in MakePlanes.
+  /// Whether each channel loses its pivot_of().
   bool has_pivot;
 };
 
@@ -145,7 +152,7 @@ struct MatchSources {
   ConstImageView src;
   /// How far before the source the first window starts.
   Offset lead;
-  /// What each channel loses, as in MakePlanes.
+  /// What each channel loses.
   Array<double, 4> pivots;
   ConstImageView pattern_planes;
 };

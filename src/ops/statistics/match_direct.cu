@@ -22,8 +22,9 @@ struct MatchOnPatch {
     const auto pattern_at = [&](int x, int y) {
       return read_as<Real>(match.pattern.row(y) + (x * job.channels + channel) * element_bytes, job.src_type);
     };
-    const Real first = sizeof(Real) == 8 && match.has_pivot ? pattern_at(0, 0) : 0;
-    const Real pivot = std::isfinite(first) ? first : 0;
+    const auto pivot = static_cast<Real>(sizeof(Real) == 8 && match.has_pivot
+                                             ? pivot_of(match.pattern.first + channel * element_bytes, job.src_type)
+                                             : 0);
     Real sum = 0;
     Real squares = 0;
     for (int i = static_cast<int>(threadIdx.x % kWarp); i < job.area(); i += kWarp) {
@@ -81,7 +82,7 @@ struct MatchOnPatch {
     Array<double, kSlide> scores;
 #pragma unroll
     for (int y = 0; y < kSlide; ++y) scores[y] = score(products[y], {sums[y], squares[y]}, {head[1], head[2]});
-    patch.put(job, scores, false);
+    patch.put(job.dst, job.dst_type, scores, false);
   }
 
   DirectMatch match;
