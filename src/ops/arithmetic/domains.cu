@@ -15,7 +15,10 @@ struct Element {
   int bytes = 1;
 };
 
-template <class Family>
+/// Operations of up to two inputs have a kernel of their own, which needs fewer registers.
+OPP_HD constexpr int operands_for(int inputs) { return inputs <= 2 ? 2 : kMaxOperands; }
+
+template <class Family, int kOperands>
 struct Widened {
   using Value = typename Family::Value;
   using Part = typename PartsOf<Value>::Part;
@@ -109,16 +112,18 @@ struct Widened {
   }
 
   OPP_DEVICE void operator()(const LanePart& lane) const {
-    Loaded loaded[kMaxOperands];
+    Loaded loaded[kOperands];
 #pragma unroll
-    for (int k = 0; k < kMaxOperands; ++k) loaded[k] = load(k, lane);
-    Array<Value, N> values[kMaxOperands];
+    for (int k = 0; k < kOperands; ++k) loaded[k] = load(k, lane);
+    Array<Value, N> values[kOperands];
 #pragma unroll
-    for (int k = 0; k < kMaxOperands; ++k) values[k] = widen(k, loaded[k]);
+    for (int k = 0; k < kOperands; ++k) values[k] = widen(k, loaded[k]);
     Array<Value, N> results{};
-    family.visit([&](const auto& functor) {
+    family.visit([&]<class Functor>(const Functor& functor) {
+      if constexpr (operands_for(Functor::kInputs) == kOperands) {
 #pragma unroll
-      for (int i = 0; i < N; ++i) results[i] = call_with(functor, [&](int k) { return values[k][i]; });
+        for (int i = 0; i < N; ++i) results[i] = call_with(functor, [&](int k) { return values[k][i]; });
+      }
     });
     auto parts = bits_as<Parts>(results);
     if constexpr (!std::is_same_v<Part, Wide>) finishing(parts);
@@ -126,9 +131,10 @@ struct Widened {
   }
 
   Widened(const Family& family, const ArithmeticJob& job)
-      : family(family), inputs(job.inputs), dst(job.dst), result(job.operation.result), finishing(job.operation) {
+      : family(family), dst(job.dst), result(job.operation.result), finishing(job.operation) {
     result.bytes *= job.operation.result_is_complex ? 2 : 1;
-    for (int k = 0; k < kMaxOperands; ++k) {
+    for (int k = 0; k < kOperands; ++k) {
+      inputs[k] = job.inputs[k];
       elements[k] = Element(inputs[k].type);
       periods[k] = inputs[k].period / elements[k].bytes;
       last_stored[k] =
@@ -137,21 +143,35 @@ struct Widened {
   }
 
   Family family;
-  Array<Input, kMaxOperands> inputs;
-  Array<Element, kMaxOperands> elements;
+  Array<Input, kOperands> inputs;
+  Array<Element, kOperands> elements;
   /// A constant's channels, and the last that can be read.
-  Array<int, kMaxOperands> periods;
-  Array<int, kMaxOperands> last_stored;
+  Array<int, kOperands> periods;
+  Array<int, kOperands> last_stored;
   SinkRows dst;
   Element result;
   Finishing<std::conditional_t<std::is_same_v<Part, Wide>, float, Part>> finishing;
+};
+
+struct CountInputs {
+  template <class Functor>
+  OPP_HD void operator()(const Functor& /*functor*/) const {
+    count = Functor::kInputs;
+  }
+
+  int& count;
 };
 
 }  // namespace
 
 void compute_in(Domain domain, const ArithmeticJob& job, Stream stream) {
   visit_domain(domain, job.operation, [&]<class Family>(const Family& family) {
-    map_strided<Widened<Family>::N>(job.size, stream, Widened<Family>(family, job));
+    int inputs = 0;
+    family.visit(CountInputs{inputs});
+    constexpr int kFewest = std::is_same_v<Family, WideFamily> ? WideFunctor::kInputs : 1;
+    const auto run = [&]<class Work>(const Work& work) { map_strided<Work::N>(job.size, stream, work); };
+    operands_for(inputs) == kMaxOperands ? run(Widened<Family, kMaxOperands>(family, job))
+                                         : run(Widened<Family, operands_for(kFewest)>(family, job));
   });
 }
 

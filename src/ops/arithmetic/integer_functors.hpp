@@ -92,8 +92,8 @@ struct ShortQuotient : Binary {
   OPP_HD T operator()(T a, T b) const { return static_cast<T>(of_widened(a, b)); }
 
   OPP_HD s32 of_widened(s32 a, s32 b) const {
-    // Dividing by 0 takes a GPU's slow path, and a number this small saturates all the same.
-    const float quotient = static_cast<float>(a) * scale / (b == 0 ? 0x1p-40F : static_cast<float>(b));
+    // A 0 on either side takes a GPU's slow path, and numbers this small give the same result.
+    const float quotient = (static_cast<float>(a) * scale + 0x1p-60F) / (b == 0 ? 0x1p-40F : static_cast<float>(b));
     // The sum has the rounded value in its low bits, and bits that keep their order beyond that range.
     constexpr s32 kZero = 0x4b400000;
     const s32 rounded =

@@ -52,7 +52,9 @@ struct RealFunctor {
   OPP_HD bool is_ordinary(Real a) const
     requires(kOperator == Operator::exp || kOperator == Operator::log)
   {
-    return kOperator == Operator::exp ? std::fabs(a) < 80 : (a >= kLeastNormal<Real>)&(a < kInfinite<Real>);
+    using Bits = std::make_unsigned_t<BitsOf<Real>>;
+    const auto past_least = [](Real value) { return bits_as<Bits>(value) - bits_as<Bits>(kLeastNormal<Real>); };
+    return kOperator == Operator::exp ? std::fabs(a) < 80 : past_least(a) < past_least(kInfinite<Real>);
   }
 
   OPP_HD Real of_ordinary(Real a) const {
