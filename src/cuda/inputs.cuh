@@ -56,6 +56,22 @@ OPP_DEVICE Words<kBytes> load_input(const Input& input, s64 byte, s64 y, int wan
   return words;
 }
 
+/// A source for map() of a constant whose period divides three chunks, so that all its runs are the same.
+template <class T>
+struct PixelsSource {
+  using Unit = T;
+  static constexpr int kRun = 3 * run_length(sizeof(T));
+
+  explicit PixelsSource(const Input& constant) { __builtin_memcpy(&run, &constant.pattern, sizeof(run)); }
+
+  template <int N>
+  OPP_DEVICE Array<T, N> load(s64 /*x*/, s64 /*y*/, int /*count*/) const {
+    return bits_as<Array<T, N>>(run);
+  }
+
+  Words<kRun * sizeof(T)> run;
+};
+
 /// A functor's on_words(), as a functor.
 template <class Functor>
 struct ByWords {

@@ -18,7 +18,7 @@ inline constexpr int kWarpThreads = 128;
 template <int kBytes>
 struct WarpTile {
   /// Whole words, and enough loads in flight.
-  static constexpr int kRun = kBytes <= 4 ? 4 : kBytes < 16 ? 2 : 1;
+  static constexpr int kRun = kBytes <= 4 ? 4 : kBytes < 12 ? 2 : 1;
   /// A warp's lanes lie 8 across and 4 down, which touches few lines at any angle.
   static constexpr int kLanesAcross = 8;
   static constexpr int kWidth = kRun == 4 ? 64 : 32;
@@ -274,7 +274,7 @@ OPP_DEVICE Words<N * C * sizeof(T)> sample_directly(const WarpJob& job, const Ar
 template <class T, int C, int K>
 inline constexpr int kWarpBlocksAtOnce = K > 4                 ? 4
                                          : K == 4              ? 6
-                                         : C * sizeof(T) == 16 ? 12
+                                         : C * sizeof(T) >= 12 ? 12
                                                                : 8;
 
 template <class T, int C, int K>

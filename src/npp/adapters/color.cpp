@@ -89,7 +89,7 @@ ColorTwist photo_ycc(bool forward) {
   return twist;
 }
 
-ColorProgram program_for(const ConversionName& name, bool has_alpha) {
+ColorProgram make_program(const ConversionName& name, bool has_alpha) {
   if (name.from.word == "YCC" || name.to.word == "YCC")
     return twist_program(photo_ycc(name.to.word == "YCC"), 3, Type::u8, true);
   if (name.from.word == "CMYKOrYCCK") {
@@ -107,6 +107,20 @@ ColorProgram program_for(const ConversionName& name, bool has_alpha) {
     number = (k % 5 == 4 ? 255.0F : 0.0F) - number;
   }
   return program;
+}
+
+/// Making a program takes half of a call's time before its launch, so a thread keeps its last few. Names are literals.
+const ColorProgram& program_for(const ConversionName& name, bool has_alpha) {
+  struct Known {
+    const char* name = nullptr;
+    bool has_alpha = false;
+    ColorProgram program;
+  };
+  thread_local Known recent[7];
+  Known& known = recent[reinterpret_cast<std::uintptr_t>(name.whole.data()) % std::size(recent)];
+  if (known.name != name.whole.data() || known.has_alpha != has_alpha)
+    known = {name.whole.data(), has_alpha, make_program(name, has_alpha)};
+  return known.program;
 }
 
 /// Callers size their chroma planes for NPP, which leaves out, with a warning, the blocks that it would write in part

@@ -48,7 +48,11 @@ void fill(const Operand& value, const ImageView& dst, const CopyOptions& options
   const Input constant = check_fill(Check("fill"), value, dst, options.keep_alpha).input(dst.type());
   if (dst.empty()) return;
   if (is_recorded(dst)) return record_fill(value, constant, dst, options);
-  run_typed(Type::u8, {Operator::bit_or}, constant, Constant().input(Type::u8, 1), dst, options.keep_alpha, stream);
+  bool is_done = false;
+  if (dst.device().is_cuda())
+    on_gpu(dst.device(), [&] { is_done = cuda::fill(constant, dst, options.keep_alpha, stream); });
+  if (!is_done)
+    run_typed(Type::u8, {Operator::bit_or}, constant, Constant().input(Type::u8, 1), dst, options.keep_alpha, stream);
 }
 
 void fill_where(const Operand& value, const ConstImageView& mask, const ImageView& dst, const CopyOptions& options,

@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "cuda/map.cuh"
+#include "cuda/inputs.cuh"
 #include "cuda/strided.cuh"
 #include "ops/exchange/shuffle.hpp"
 
@@ -155,6 +155,13 @@ void shuffle(const Shuffle& given, Stream stream) {
     map_strided<MovedElements<T>::N>({shuffle.size.width * shuffle.dst_channels, shuffle.size.height}, stream,
                                      MovedElements<T>{shuffle, order, divide_up(1 << 16, shuffle.dst_channels)});
   });
+}
+
+bool fill(const Input& constant, const ImageView& dst, bool keep_alpha, Stream stream) {
+  if (constant.kind != Input::Kind::constant || PixelsSource<u8>::kRun % constant.period != 0) return false;
+  map(walk_size(dst.pixel_bytes(), dst), stream, Identity{}, PackedSink<u8>{SinkRows(dst, keep_alpha)},
+      PixelsSource<u8>(constant));
+  return true;
 }
 
 }  // namespace opp::cuda

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/rows.hpp"
+#include "core/input.hpp"
 #include "opp/exchange.hpp"
 
 namespace opp {
@@ -48,6 +48,8 @@ void transpose(const ConstImageView& src, const ImageView& dst);
 
 namespace cuda {
 void shuffle(const Shuffle& given, Stream stream);
+/// Does nothing, and returns false, if the constant lies on the GPU or is a long pixel.
+bool fill(const Input& constant, const ImageView& dst, bool keep_alpha, Stream stream);
 void transpose(const ConstImageView& src, const ImageView& dst, Stream stream);
 }  // namespace cuda
 

@@ -11,7 +11,7 @@ struct LeastElement {
     Key least = kHighest<Key>;
     for (int j = 0; j < padded.job.height; ++j) {
       for (int i = 0; i < padded.job.width; ++i) {
-        if (extreme.mask.at<int>(i, j) != 0)
+        if (extreme.is_rectangle || extreme.mask.at<int>(i, j) != 0)
           least = smaller(least, extreme.keying.key<sizeof(Key)>(padded.bits<Key>(x, y, i, j)));
       }
     }

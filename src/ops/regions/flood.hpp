@@ -10,7 +10,10 @@ struct FloodRange {
   template <class T>
   struct Of {
     OPP_HD explicit Of(const FloodRange& range) : channels(range.channels) {
-      for (int c = 0; c < channels; ++c) {
+      // Unrolled, these loops leave the bounds in a GPU's registers.
+      OPP_UNROLL
+      for (int c = 0; c < 4; ++c) {
+        if (c >= channels) break;
         const double base = range.relative ? saturate<double>(range.pixel<T>(range.seed.x, range.seed.y)[c]) : 0;
         low[c] = std::isfinite(base) ? base + range.low[c] : base;
         high[c] = std::isfinite(base) ? base + range.high[c] : base;
@@ -18,7 +21,9 @@ struct FloodRange {
     }
 
     OPP_HD bool admits(const T* pixel) const {
-      for (int c = 0; c < channels; ++c) {
+      OPP_UNROLL
+      for (int c = 0; c < 4; ++c) {
+        if (c >= channels) break;
         const auto value = saturate<double>(pixel[c]);
         if (!(value >= low[c] && value <= high[c]) && !(std::isnan(value) && std::isnan(low[c]))) return false;
       }

@@ -68,6 +68,12 @@ void threshold(Type type, const ThresholdJob& job, Stream stream) {
     if (job.input_count == 1)
       return map(job.size, stream, Limited<T, 1>{family.same}, PackedSink<T>{job.dst},
                  PackedSource<T, kRuns>{job.inputs[0].rows});
+    if constexpr (sizeof(T) <= 4) {
+      const auto constant = [&](int i) { return PixelsSource<T>(job.inputs[i]); };
+      if (job.input_count == 5)
+        return map(job.size, stream, Limited<T, 5>{}, PackedSink<T>{job.dst}, PackedSource<T>{job.inputs[0].rows},
+                   constant(1), constant(2), constant(3), constant(4));
+    }
     map(job.size, stream, Identity{}, PackedSink<T>{job.dst},
         ComputedSource<T, T, kMaxInputs, ThresholdFamily<T>>{job.inputs, family});
   });
