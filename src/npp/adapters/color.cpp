@@ -117,9 +117,10 @@ const ColorProgram& program_for(const ConversionName& name, bool has_alpha) {
     ColorProgram program;
   };
   thread_local Known recent[7];
-  Known& known = recent[reinterpret_cast<std::uintptr_t>(name.whole.data()) % std::size(recent)];
-  if (known.name != name.whole.data() || known.has_alpha != has_alpha)
-    known = {name.whole.data(), has_alpha, make_program(name, has_alpha)};
+  const char* literal = &name.whole.front();
+  Known& known = recent[reinterpret_cast<std::uintptr_t>(literal) % std::size(recent)];
+  if (known.name != literal || known.has_alpha != has_alpha)
+    known = {literal, has_alpha, make_program(name, has_alpha)};
   return known.program;
 }
 

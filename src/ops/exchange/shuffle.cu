@@ -69,8 +69,7 @@ struct MovedElements {
   int reciprocal;
 };
 
-/// A lane has whole pixels, which suits one channel of several or a mask: it spends nothing on what is
-/// kept.
+/// A lane has whole pixels, which suits one channel of several, or a mask: it spends nothing on what is kept.
 template <class T>
 struct MovedPixels {
   static constexpr int N = sizeof(T) == 8 ? 4 : 8;
