@@ -226,17 +226,20 @@ OPP_DEVICE void map_stretch(const ColorJob& job, const Mixing& mixing, const Byt
   }
 }
 
-/// On a multiprocessor. Steps that are chosen at run time need more registers.
-template <class Compute>
-inline constexpr int kByteBlocksAtOnce = std::is_same_v<Compute, AnySteps> ? 4 : 6;
+/// On a multiprocessor. Steps that are chosen at run time, and sums of chroma, need more registers.
+template <class Compute, Chroma kChroma>
+inline constexpr int kByteBlocksAtOnce = std::is_same_v<Compute, AnySteps> ? 4
+                                         : kChroma >= Chroma::halved       ? 5
+                                                                           : 6;
 
 template <class Compute, Chroma kChroma, bool kAlpha>
-__global__ void __launch_bounds__(kColorWarps* kWarp, kByteBlocksAtOnce<Compute>)
+__global__ void __launch_bounds__(kColorWarps* kWarp, (kByteBlocksAtOnce<Compute, kChroma>))
     byte_color_kernel(const __grid_constant__ ColorJob job, u32 warps_per_band) {
   const ByteStretch stretch(job, warps_per_band);
   // The second row's loads would otherwise wait for the first row's stores.
   const PlaneRows& first = job.src.planes[0];
-  for (int row = 0; row < stretch.rows && (stretch.rows > 1 || is_in_first_wave(kByteBlocksAtOnce<Compute>)); ++row)
+  for (int row = 0; row < stretch.rows && (stretch.rows > 1 || is_in_first_wave(kByteBlocksAtOnce<Compute, kChroma>));
+       ++row)
     fetch_early(first.at(stretch.x, stretch.y + row), first.bytes_of(stretch.count));
   await_earlier_work();
   map_stretch<Compute, kChroma, kAlpha>(job, job.program.mixings[0], stretch);
