@@ -1,5 +1,7 @@
 // A mixing between pixels of one type, which is so little work that only the pointwise skeleton keeps up with memory.
 
+#include <utility>
+
 #include "cuda/map.cuh"
 #include "ops/color/job.hpp"
 #include "ops/color/pixel.cuh"
@@ -7,24 +9,11 @@
 namespace opp::cuda {
 namespace {
 
-template <class T, int kFrom, int kTo, ColorStep kStep>
-struct MixedPixel {
-  OPP_DEVICE Array<T, kTo> operator()(const Array<T, kFrom>& pixel) const {
-    Color color{};
-#pragma unroll
-    for (int c = 0; c < kFrom; ++c) color[c] = as_float(pixel[c]);
-    color = stepped<kStep>({}, mixing, color);
-    color[3] = alpha(color[3]);
-    Array<T, kTo> result;
-#pragma unroll
-    for (int c = 0; c < kTo; ++c) result[c] = as_sample<T>(color[c], quantizer);
-    return result;
-  }
+template <int... kPlaces>
+Places<kPlaces...> as_places(std::integer_sequence<int, kPlaces...> /*places*/);
 
-  Mixing mixing;
-  Scaling alpha;
-  Quantizer quantizer;
-};
+template <int kCount>
+using InOrder = decltype(as_places(std::make_integer_sequence<int, kCount>()));
 
 /// Whether the components are in their own order, in pixels that have nothing else or in planes of one size.
 bool is_in_order(const PictureRows& picture, Packing packing) {
@@ -59,7 +48,7 @@ bool mix_if_suited(const ColorJob& job, Stream stream) {
   if (job.src.component_count != kFrom || job.dst.component_count != kTo || program.steps[0] != kStep ||
       !is_in_order(job.src, kPacking) || !is_in_order(job.dst, kPacking))
     return false;
-  const MixedPixel<T, kFrom, kTo, kStep> mixed{program.mixings[0], program.out[3], program.quantizer};
+  const ColorPixel<T, InOrder<kFrom>, InOrder<kTo>, kStep> mixed{program};
   if constexpr (kPacking == Packing::planar) {
     PlanarSource<T, kFrom> source;
     PlanarSink<T, kTo> sink;

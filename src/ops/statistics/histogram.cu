@@ -109,11 +109,10 @@ void count_bins(const HistogramJob& job, Stream stream) {
     while (sizeof(Bits) > 1 && s64{copies} * job.total_bins() > kCounters) copies /= 2;
     const WalkExtent extent(job.size, job.lanes, walked_elements(sizeof(Bits)));
     const int blocks = extent.blocks(kBlocksAtOnce<Bits> * multiprocessors);
-    constexpr bool kIsShort = sizeof(Bits) == 1;
-    launch(job.channels == 1                         ? histogram_kernel < Bits,
-           kIsShort ? AtOnce::dense : AtOnce::none > : histogram_kernel < Bits,
-           kIsShort ? AtOnce::strided : AtOnce::none >, {grid_size(blocks), extent.threads(blocks, kMostThreads<Bits>)},
-           stream, job, copies);
+    constexpr AtOnce kDense = sizeof(Bits) == 1 ? AtOnce::dense : AtOnce::none;
+    constexpr AtOnce kStrided = sizeof(Bits) == 1 ? AtOnce::strided : AtOnce::none;
+    launch(job.channels == 1 ? histogram_kernel<Bits, kDense> : histogram_kernel<Bits, kStrided>,
+           {grid_size(blocks), extent.threads(blocks, kMostThreads<Bits>)}, stream, job, copies);
   });
 }
 

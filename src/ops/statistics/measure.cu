@@ -278,12 +278,12 @@ void measure(const MeasurePlan& plan, const SignalView& scratch, Stream stream) 
   const MeasureJob& job = plan.job;
   const auto images = static_cast<unsigned>(job.images.count);
   const std::vector<Pass> passes = with_products_joined(plan.passes);
-  const auto extent_of = [&](const Pass& pass) {
-    return WalkExtent(job.images.single.size, job.lanes, kernel_for(pass).elements);
+  const auto extent_of = [&](const Kernel& kernel) {
+    return WalkExtent(job.images.single.size, job.lanes, kernel.elements);
   };
   int blocks = 1;
   for (const Pass& pass : passes)
-    blocks = larger(blocks, extent_of(pass).blocks(larger(kMostBlocks / job.images.count, 4)));
+    blocks = larger(blocks, extent_of(kernel_for(pass)).blocks(larger(kMostBlocks / job.images.count, 4)));
   const std::size_t bytes = (sizeof(Total) * job.slots * job.lanes * blocks + sizeof(u64)) * images;
   void* memory = scratch.data();
   std::size_t room = scratch.row_bytes();
@@ -297,8 +297,8 @@ void measure(const MeasurePlan& plan, const SignalView& scratch, Stream stream) 
   for (const Pass& pass : passes) {
     const Kernel kernel = kernel_for(pass);
     launch(kernel.function,
-           {{static_cast<unsigned>(blocks), images}, extent_of(pass).threads(blocks, kernel.most_threads)}, stream, job,
-           pass, take(plan, waiting, kernel.can_finish && &pass == &passes.back() ? Requests::kMost : 0), totals);
+           {{static_cast<unsigned>(blocks), images}, extent_of(kernel).threads(blocks, kernel.most_threads)}, stream,
+           job, pass, take(plan, waiting, kernel.can_finish && &pass == &passes.back() ? Requests::kMost : 0), totals);
   }
   finish_requests(plan, waiting, totals, blocks, stream);
 }
