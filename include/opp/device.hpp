@@ -17,10 +17,12 @@ class OPP_API Device {
   static constexpr Device cpu() noexcept { return {}; }
   static constexpr Device cuda(int index = 0) noexcept { return Device(index); }
 
-  /// The calling thread's current GPU, or the CPU if there is none.
+  /// The calling thread's current GPU, or the CPU if there is none. Throws if CUDA failed to start on one that is
+  /// there.
   static Device best();
 
-  /// The GPU that owns `pointer`; the current GPU for pinned and managed memory; otherwise the CPU.
+  /// The GPU that owns `pointer`; the current GPU for pinned, registered and managed memory; otherwise the CPU.
+  /// Throws for GPU memory that this process cannot use, as in the child of a fork.
   static Device of(const void* pointer);
 
   constexpr bool is_cuda() const noexcept { return is_cuda_; }
@@ -40,7 +42,7 @@ class OPP_API Device {
   int index_ = 0;
 };
 
-/// The number of GPUs: 0 with no driver, and in a build without CUDA.
+/// The number of GPUs: 0 with no driver, where CUDA failed to start, and in a build without CUDA.
 OPP_API int cuda_device_count() noexcept;
 
 /// Whether what was given as the address of pixels is really a cudaArray_t of the current context.

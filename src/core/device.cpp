@@ -2,6 +2,7 @@
 
 #include "core/check.hpp"
 #include "core/gpu.hpp"
+#include "core/placement.hpp"
 #include "core/recorder.hpp"
 
 namespace opp {
@@ -17,6 +18,7 @@ void require_gpu(Device device) {
   if (device == kRecordingDevice) check.fail(ErrorCode::device, "this operation cannot be a stage of a pipeline");
   if (!kHasCuda) check.fail(ErrorCode::device, device, " was asked for, but OPP was built without CUDA");
   if (device.index() < 0 || device.index() >= cuda_device_count()) {
+    if constexpr (kHasCuda) gpu::require_no_start_failure();
     check.fail(ErrorCode::device, device, " was asked for, but CUDA finds ", cuda_device_count(), " GPUs");
   }
 }
@@ -24,14 +26,15 @@ void require_gpu(Device device) {
 Device Device::best() {
   if constexpr (kHasCuda) {
     if (cuda_device_count() > 0) return cuda(gpu::current_device());
+    gpu::require_no_start_failure();
   }
   return cpu();
 }
 
-Device Device::of([[maybe_unused]] const void* pointer) {
-  if constexpr (kHasCuda) {
-    if (cuda_device_count() > 0) return gpu::owner_of(pointer);
-  }
+Device Device::of(const void* pointer) {
+  if constexpr (kHasCuda) return gpu::owner_of(pointer);
+  if (pointer != nullptr && !is_readable_on_host(pointer))
+    Check("device").fail(ErrorCode::device, "a pointer is not to host memory, and OPP was built without CUDA");
   return cpu();
 }
 

@@ -1,6 +1,5 @@
 #include "core/gpu.hpp"
 
-#include <cstring>
 #include <mutex>
 #include <vector>
 
@@ -20,8 +19,6 @@ void set_context(CUcontext context) noexcept {
 struct DeviceState {
   std::once_flag described;
   GpuProperties properties;
-  std::once_flag pooled;
-  cudaMemPool_t pool = nullptr;
 };
 
 DeviceState& state_of(int device) {
@@ -34,19 +31,6 @@ int exchange_capture_mode(int mode) {
   auto exchanged = static_cast<cudaStreamCaptureMode>(mode);
   cudaThreadExchangeStreamCaptureMode(&exchanged);
   return exchanged;
-}
-
-/// The device's default pool gives its memory back at every synchronization, and its settings are the application's.
-cudaMemPool_t create_pool(int device) {
-  cudaMemPoolProps properties{};
-  properties.allocType = cudaMemAllocationTypePinned;
-  properties.location = {cudaMemLocationTypeDevice, device};
-  std::uint64_t bytes_to_keep = std::uint64_t{256} << 20;
-  cudaMemPool_t pool = nullptr;
-  const RelaxedCapture relaxed;
-  check(cudaMemPoolCreate(&pool, &properties), "creating a memory pool");
-  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &bytes_to_keep), "creating a memory pool");
-  return pool;
 }
 
 }  // namespace
@@ -83,41 +67,10 @@ CUcontext current_context() noexcept {
   return context;
 }
 
-int device_count() noexcept {
-  static const int count = [] {
-    int found = 0;
-    return cudaGetDeviceCount(&found) == cudaSuccess ? found : 0;
-  }();
-  return count;
-}
-
 int current_device() {
   int device = 0;
   check(cudaGetDevice(&device), "finding the current GPU");
   return device;
-}
-
-Device owner_of(const void* pointer) {
-  // Every call of the drop-in asks this of each image, and the runtime would fetch twice as many attributes.
-  static const auto get = driver_function<PFN_cuPointerGetAttributes_v7000>("cuPointerGetAttributes");
-  CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                                  CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-  unsigned type = 0;
-  unsigned is_managed = 0;
-  int device = 0;
-  void* answers[] = {&type, &is_managed, &device};
-  // This fails in the child of a fork, which has only host memory.
-  if (get(std::size(wanted), wanted, answers, reinterpret_cast<CUdeviceptr>(pointer)) != CUDA_SUCCESS || type == 0)
-    return Device::cpu();
-  return Device::cuda(type == CU_MEMORYTYPE_DEVICE && is_managed == 0 ? device : current_device());
-}
-
-bool is_array_handle(const void* host_pointer) {
-  // CUDA cannot be asked: cudaArrayGetInfo crashes on a pointer to pixels. But a handle points at the address of its
-  // context, and pixels do not. If a driver changes that, handles go unnoticed, and nothing else changes.
-  if (host_pointer == nullptr || reinterpret_cast<std::uintptr_t>(host_pointer) % alignof(CUcontext) != 0) return false;
-  CUcontext context = current_context();
-  return context != nullptr && std::memcmp(host_pointer, static_cast<const void*>(&context), sizeof(CUcontext)) == 0;
 }
 
 const GpuProperties& properties(int device) {
@@ -137,6 +90,7 @@ const GpuProperties& properties(int device) {
 }
 
 void* allocate(std::size_t bytes, Memory memory) {
+  const RelaxedCapture relaxed;
   void* data = nullptr;
   if (memory == Memory::pinned) {
     check(cudaHostAlloc(&data, bytes, cudaHostAllocPortable | cudaHostAllocMapped), "allocating pinned memory");
@@ -148,18 +102,10 @@ void* allocate(std::size_t bytes, Memory memory) {
   return data;
 }
 
-void deallocate(void* data, Memory memory) noexcept { memory == Memory::pinned ? cudaFreeHost(data) : cudaFree(data); }
-
-void* allocate_pooled(std::size_t bytes, Stream stream) {
-  const int device = current_device();
-  DeviceState& state = state_of(device);
-  std::call_once(state.pooled, [&] { state.pool = create_pool(device); });
-  void* data = nullptr;
-  check(cudaMallocFromPoolAsync(&data, bytes, state.pool, stream.handle()), "allocating a temporary");
-  return data;
+void deallocate(void* data, Memory memory) noexcept {
+  const RelaxedCapture relaxed;
+  memory == Memory::pinned ? cudaFreeHost(data) : cudaFree(data);
 }
-
-void deallocate_pooled(void* data, Stream stream) noexcept { cudaFreeAsync(data, stream.handle()); }
 
 Stream create_stream() {
   cudaStream_t stream = nullptr;
@@ -175,7 +121,10 @@ unsigned stream_flags(Stream stream) {
   return flags;
 }
 
-void synchronize(Stream stream) { check(cudaStreamSynchronize(stream.handle()), "synchronize"); }
+void synchronize(Stream stream) {
+  const RelaxedCapture relaxed;
+  check(cudaStreamSynchronize(stream.handle()), "synchronize");
+}
 
 const void* load_kernel(const void* binary, const char* name) {
   static const auto load = driver_function<PFN_cuLibraryLoadData_v12000>("cuLibraryLoadData");
@@ -194,6 +143,7 @@ const void* load_kernel(const void* binary, const char* name) {
 }
 
 void transfer(const ConstImageView& src, const ImageView& dst, Stream stream) {
+  const RelaxedCapture relaxed;
   if (src.is_opaque() || dst.is_opaque()) return transfer_texels(src, dst, stream);
   const auto copy_run = [&](std::int64_t y, std::int64_t bytes) {
     check(cudaMemcpyAsync(dst.row(y), src.row(y), bytes, cudaMemcpyDefault, stream.handle()), "copy");

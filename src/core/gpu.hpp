@@ -47,10 +47,17 @@ class RelaxedCapture {
 
 /// Null if there is none.
 CUctx_st* current_context() noexcept;
+/// 0 if CUDA failed to start.
 int device_count() noexcept;
+/// Throws, with the cause, if there is a GPU that this process cannot use. The program may then hold pointers to its
+/// memory, and expects more of them, unlike one on a machine without a GPU.
+void require_no_start_failure();
 int current_device();
 Device owner_of(const void* pointer);
 bool is_array_handle(const void* host_pointer);
+Device device_of_stream(Stream stream);
+bool stream_reaches(Stream stream, const void* pointer);
+bool reaches_host_memory(int device);
 const GpuProperties& properties(int device);
 
 // These act on the current device.
@@ -64,6 +71,7 @@ void deallocate_pooled(void* data, Stream stream) noexcept;
 Stream create_stream();
 void destroy_stream(Stream stream) noexcept;
 unsigned stream_flags(Stream stream);
+bool is_capturing(Stream stream);
 void synchronize(Stream stream);
 
 /// A kernel of a cubin, for any device that it suits.

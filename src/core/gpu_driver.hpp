@@ -13,4 +13,7 @@ Function driver_function(const char* name) noexcept {
   return reinterpret_cast<Function>(function);
 }
 
+/// The same where the runtime need not have started, as beside a driver that is too old for it. Null with no GPU.
+void* raw_driver_function(const char* name) noexcept;
+
 }  // namespace opp::gpu

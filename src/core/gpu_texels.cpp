@@ -114,13 +114,17 @@ cudaArray* allocate_array(const ArrayShape& shape, Type type, int channels) {
   const cudaChannelFormatDesc format = format_of(type, channels);
   const cudaExtent extent{static_cast<std::size_t>(shape.width), static_cast<std::size_t>(shape.height),
                           static_cast<std::size_t>(shape.depth)};
+  const RelaxedCapture relaxed;
   cudaArray* array = nullptr;
   check(cudaMalloc3DArray(&array, &format, extent, cudaArraySurfaceLoadStore | (shape.layered ? cudaArrayLayered : 0)),
         "allocating an array");
   return array;
 }
 
-void free_array(cudaArray* array) noexcept { cudaFreeArray(array); }
+void free_array(cudaArray* array) noexcept {
+  const RelaxedCapture relaxed;
+  cudaFreeArray(array);
+}
 
 TexelMemory describe_array(cudaArray* array) {
   cudaChannelFormatDesc format{};

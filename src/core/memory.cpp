@@ -6,6 +6,7 @@
 #include "core/gpu.hpp"
 #include "core/portable.hpp"
 #include "core/recorder.hpp"
+#include "core/scratch.hpp"
 
 namespace opp {
 namespace {
@@ -58,8 +59,10 @@ Buffer::Buffer(std::size_t bytes, Device device, std::optional<Memory> memory) {
 Buffer Buffer::temporary(std::size_t bytes, Device device, Stream stream) {
   if (!device.is_cuda() || bytes == 0 || device == kRecordingDevice) return {bytes, device};
   check_bytes(bytes);
+  void* data = detail::ScratchScope::take(bytes, device, stream);
+  if (data == nullptr) on_gpu(device, [&] { data = gpu::allocate_pooled(bytes, stream); });
   Buffer buffer;
-  on_gpu(device, [&] { buffer.data_ = {gpu::allocate_pooled(bytes, stream), Free{device, Memory::device, stream}}; });
+  buffer.data_ = {data, Free{device, Memory::device, stream}};
   return buffer;
 }
 
@@ -70,7 +73,7 @@ Buffer Buffer::adopt(void* data, Device device, Memory memory) noexcept {
 }
 
 void Buffer::Free::operator()(void* data) const noexcept {
-  if (device == kRecordingDevice) return;
+  if (device == kRecordingDevice || (pooled_on && detail::ScratchScope::give_back(data))) return;
   if (memory == Memory::host) {
     std::free(data);
     return;

@@ -19,7 +19,7 @@ NppStatus from_array(const char* function, cudaArray* handle, void* pixels, int 
     call.locate(src);
     call.locate(dst);
     adapter(call, src, dst, NppiSize{static_cast<int>(array.width()), static_cast<int>(array.height())});
-    return call.status();
+    return call.finish();
   } catch (...) {
     return report_exception(function);
   }

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/dispatch.hpp"
+#include "core/placement.hpp"
 
 namespace opp::npp {
 namespace {
@@ -113,13 +114,53 @@ void Call::locate(const Pixels& pixels) {
     device_ = pixels.array_->device();
     on_gpu_ = pixels.name_;
   }
-  for (int i = 0; i < pixels.planes(); ++i) {
-    if (pixels.plane(i) == nullptr) continue;
-    const Device owner = Device::of(pixels.plane(i));
-    // Memory of several GPUs can only be meant for the current one, through peer access.
-    if (owner.is_cuda()) device_ = on_gpu_ == nullptr || owner == device_ ? owner : Device::best();
-    (owner.is_cuda() ? on_gpu_ : on_host_) = pixels.name_;
+  for (int i = 0; i < pixels.planes(); ++i) locate(pixels.name_, pixels.plane(i));
+}
+
+Device Call::locate(const char* name, const void* pointer) {
+  if (pointer == nullptr) return device_;
+  if (const Device owner = Device::of(pointer); owner.is_cuda()) {
+    choose_gpu(name, pointer, owner);
+    on_gpu_ = name;
+    return device_;
   }
+  // Where a GPU reaches plain host memory, the program's own kernels may still be writing it.
+  if (!device_.is_cuda() && on_host_ == nullptr && detail::thread_uses_cuda() &&
+      detail::reaches_host_memory(Device::best()))
+    device_ = detail::device_of_stream(stream_);
+  on_host_ = name;
+  return device_;
+}
+
+void Call::choose_gpu(const char* name, const void* pointer, Device owner) {
+  if (!device_.is_cuda()) device_ = detail::device_of_stream(stream_);
+  if (owner == device_ || detail::stream_reaches(stream_, pointer)) return;
+  // Every GPU has a default stream.
+  if (stream_.handle() == nullptr && on_gpu_ == nullptr) {
+    device_ = owner;
+    return;
+  }
+  throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR, std::string(name) + " is memory of " + owner.name() +
+                                                      ", but the call runs on " + device_.name() +
+                                                      ", which has no peer access to it");
+}
+
+void Call::require_reachable(const char* name, const void* pointer) const {
+  require_pointer(pointer, name);
+  const bool is_cuda_memory = Device::of(pointer).is_cuda();
+  if (device_.is_cuda() ? !is_cuda_memory && !detail::reaches_host_memory(device_) : is_cuda_memory)
+    throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR, std::string(name) + " is not in the memory that the images are in");
+}
+
+void Call::use_scratch(const char* name, void* scratch, std::size_t bytes) {
+  require_pointer(scratch, name);
+  if (device_.is_cuda() && Device::of(scratch) == device_) scratch_.emplace(scratch, bytes, device_, stream_);
+}
+
+NppStatus Call::finish() const {
+  // A call on host memory alone is finished on return, whichever processor did it.
+  if (device_.is_cuda() && on_gpu_ == nullptr) detail::finish_unless_captured(device_, stream_);
+  return status_;
 }
 
 ImageView Call::view(const Pixels& pixels, Size size, int plane, int channels) const {
@@ -142,11 +183,11 @@ ImageView Call::view(const Pixels& pixels, Size size, int plane, int channels) c
     refuse(NPP_NOT_EVEN_STEP_ERROR,
            " has a step of " + std::to_string(view.step()) + " bytes, which is not a whole number of elements");
   }
-  if (on_host_ != nullptr && on_gpu_ != nullptr) {
+  if (on_host_ != nullptr && on_gpu_ != nullptr && !detail::reaches_host_memory(device_)) {
     throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR, std::string(on_gpu_) + " is GPU memory, but " + on_host_ +
                                                         " is plain host memory or a handle such as a cudaArray_t");
   }
-  if (on_gpu_ == nullptr && view.row_bytes() >= 8 && is_cuda_array(view.data())) {
+  if (on_host_ != nullptr && view.row_bytes() >= 8 && is_cuda_array(view.data())) {
     refuse(NPP_INVALID_DEVICE_POINTER_ERROR,
            " is a cudaArray_t; copy it to linear memory first, or see opp_npp_arrays.h");
   }
@@ -154,9 +195,7 @@ ImageView Call::view(const Pixels& pixels, Size size, int plane, int channels) c
 }
 
 ConstSignalView Call::table(const char* name, const void* numbers, std::int64_t count, Type type) const {
-  require_pointer(numbers, name);
-  if (Device::of(numbers).is_cuda() != device_.is_cuda())
-    throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR, std::string(name) + " is not in the memory that the images are in");
+  require_reachable(name, numbers);
   return {numbers, count, type, device_};
 }
 

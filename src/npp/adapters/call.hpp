@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/scratch.hpp"
 #include "opp/opp.hpp"
 
 namespace opp::npp {
@@ -125,7 +126,8 @@ class Constants {
   bool may_be_on_gpu_ = false;
 };
 
-/// One call of a function that has a stream. Its pointers decide where it runs.
+/// One call of a function that has a stream. Its pointers decide between the CPU and a GPU, and the stream names the
+/// GPU.
 class Call {
  public:
   explicit Call(Stream stream) : stream_(stream) {}
@@ -133,6 +135,14 @@ class Call {
   void locate(const Pixels& pixels);
   template <class Other>
   void locate(const Other& /*not_an_image*/) {}
+  /// For an argument that stands for the images, such as the list of a batch. Returns the device so far.
+  Device locate(const char* name, const void* pointer);
+
+  /// Throws unless the pointer is to memory that the call's work can use.
+  void require_reachable(const char* name, const void* pointer) const;
+
+  /// Has the call's temporaries use a scratch buffer, which has at least the bytes that its size query gives.
+  void use_scratch(const char* name, void* scratch, std::size_t bytes);
 
   Stream stream() const { return stream_; }
 
@@ -171,13 +181,18 @@ class Call {
 
   /// Makes the call return a warning instead of success.
   void warn(NppStatus warning) { status_ = warning; }
-  NppStatus status() const { return status_; }
+  /// Returns the status, once work on plain host memory is done.
+  NppStatus finish() const;
 
  private:
+  void choose_gpu(const char* name, const void* pointer, Device owner);
+
   Stream stream_;
   Device device_;
+  /// The names of an argument in plain host memory, and of one in CUDA's.
   const char* on_host_ = nullptr;
   const char* on_gpu_ = nullptr;
+  std::optional<detail::ScratchScope> scratch_;
   std::vector<Image> copies_;
   NppStatus status_ = NPP_SUCCESS;
 };
@@ -193,7 +208,7 @@ template <class... Parameters>
     Call call(stream);
     (call.locate(arguments), ...);
     adapter(call, arguments...);
-    return call.status();
+    return call.finish();
   } catch (...) {
     return report_exception(function);
   }

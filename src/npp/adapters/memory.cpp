@@ -38,7 +38,7 @@ void deallocate(void* data) {
   if (data == nullptr) return;
   // With a GPU the allocators give only its memory, so any other pointer must not reach free().
   const Device device = Device::of(data);
-  if (!device.is_cuda() && cuda_device_count() > 0) throw Refusal(NPP_MEMFREE_ERROR, "the pointer is not GPU memory");
+  if (!device.is_cuda() && Device::best().is_cuda()) throw Refusal(NPP_MEMFREE_ERROR, "the pointer is not GPU memory");
   Buffer::adopt(data, device, device.is_cuda() ? Memory::device : Memory::host);
 }
 
