@@ -22,8 +22,8 @@ struct Distances {
 
 struct DistanceOptions {
   /// The sites are the pixels from `low` to `high`, both included.
-  double low = 0;
-  double high = 0;
+  long double low = 0;
+  long double high = 0;
   /// Measures from each site to the nearest pixel that is none, and makes that negative.
   bool is_signed = false;
   /// Rounds an integer distance toward 0, and not to the nearest.

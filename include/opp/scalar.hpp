@@ -10,25 +10,31 @@
 namespace opp {
 
 /// A constant: one number for all channels, as in `114`, or one for each of up to four, as in `{124, 116, 104}`.
+/// It keeps every bit of a 64-bit integer.
 class OPP_API Scalar {
  public:
   static constexpr int kMaxValues = 4;
 
   Scalar() = default;
-  Scalar(double value) : values_{value} {}
+  Scalar(long double value) : values_{value} {}
   Scalar(std::complex<double> value) : values_{value} {}
-  Scalar(std::initializer_list<double> values) : Scalar(std::span<const double>(values.begin(), values.size())) {}
+  Scalar(std::initializer_list<long double> values)
+      : Scalar(std::span<const long double>(values.begin(), values.size())) {}
   explicit Scalar(std::span<const double> values);
+  explicit Scalar(std::span<const long double> values);
   explicit Scalar(std::span<const std::complex<double>> values);
+  explicit Scalar(std::span<const std::complex<long double>> values);
 
   /// How many numbers were given.
   int count() const noexcept { return count_; }
 
   /// The value for a channel.
-  std::complex<double> operator[](int channel) const { return values_.at(count_ == 1 ? 0 : channel); }
+  std::complex<long double> exact(int channel) const { return values_.at(count_ == 1 ? 0 : channel); }
+  /// The same, rounded to doubles.
+  std::complex<double> operator[](int channel) const { return std::complex<double>(exact(channel)); }
 
  private:
-  std::array<std::complex<double>, kMaxValues> values_{};
+  std::array<std::complex<long double>, kMaxValues> values_{};
   int count_ = 1;
 };
 

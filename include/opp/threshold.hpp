@@ -9,10 +9,11 @@
 
 namespace opp {
 
+/// Both are constants, which for a real image may lie in GPU memory.
 struct Limit {
-  Scalar level;
+  Operand level = 0;
   /// What replaces a value beyond the level. By default it is the level itself.
-  std::optional<Scalar> value = {};
+  std::optional<Operand> value = {};
 };
 
 struct ThresholdOptions {
@@ -48,8 +49,8 @@ struct CompareOptions {
 OPP_API void compare(const ConstImageView& src, Comparison comparison, const Operand& value, const ImageView& dst,
                      const CompareOptions& options = {}, Stream stream = {});
 
-/// low <= src <= high
-OPP_API void in_range(const ConstImageView& src, const Scalar& low, const Scalar& high, const ImageView& dst,
+/// low <= src <= high, for two constants.
+OPP_API void in_range(const ConstImageView& src, const Operand& low, const Operand& high, const ImageView& dst,
                       const CompareOptions& options = {}, Stream stream = {});
 
 }  // namespace opp

@@ -12,16 +12,6 @@ int dimensions_of(nb::handle value) {
   return dimensions.is_none() ? 0 : nb::cast<int>(dimensions);
 }
 
-std::optional<Operand> whole_number(nb::handle value) {
-  std::int64_t with_sign = 0;
-  std::uint64_t without_sign = 0;
-  if (PyIndex_Check(value.ptr()) == 0 || dimensions_of(value) > 0) return std::nullopt;
-  const nb::object number = plain(value);
-  if (!PyLong_Check(number.ptr())) return std::nullopt;
-  if (nb::try_cast(number, with_sign)) return Operand(with_sign);
-  return nb::try_cast(number, without_sign) ? std::optional(Operand(without_sign)) : std::nullopt;
-}
-
 Layout without_channels(const Layout& layout) {
   return Layout(layout.has(kImages) ? "NHW" : layout.has(kRows) ? "HW" : "W");
 }
@@ -44,7 +34,6 @@ Elementwise::Elementwise(std::initializer_list<NamedArgument> arguments, nb::han
     has_channels |= is_mask;
     if (&term == &terms_[leader_] || is_mask || dimensions > 1 || (dimensions == 1 && most_dimensions == 1)) continue;
     has_channels |= !term.numbers.emplace(value, name).is_single();
-    term.whole = whole_number(value);
   }
   Term& first = terms_[leader_];
   const Images& images = first.images.emplace(
@@ -81,7 +70,7 @@ ImageView Elementwise::Slice::view(int index) const {
 
 Operand Elementwise::Slice::operand(int index) const {
   const Term& term = owner_->terms_[index];
-  return term.whole ? *term.whole : term.numbers ? Operand(term.numbers->scalar(channel)) : Operand(view(index));
+  return term.numbers ? Operand(term.numbers->scalar(channel)) : Operand(view(index));
 }
 
 nb::object Elementwise::run(nb::handle out, Type type, const Work& work, bool keeps_old_values) {

@@ -55,8 +55,6 @@ class Elementwise {
     NamedArgument argument;
     std::optional<Images> images = {};
     std::optional<Numbers> numbers = {};
-    /// A Python integer, of which every bit counts.
-    std::optional<Operand> whole = {};
   };
 
   void read_companion(Term& term);

@@ -7,6 +7,21 @@
 #include <algorithm>
 
 namespace opp::python {
+namespace {
+
+/// Nothing unless it is an integer, of Python's or of NumPy's, that 64 bits hold.
+std::optional<long double> as_whole_number(nb::handle value) {
+  std::int64_t with_sign = 0;
+  std::uint64_t without_sign = 0;
+  if (PyIndex_Check(value.ptr()) == 0) return std::nullopt;
+  const nb::object number = PyLong_Check(value.ptr()) ? nb::borrow(value) : plain(value);
+  if (!PyLong_Check(number.ptr())) return std::nullopt;
+  if (nb::try_cast(number, with_sign)) return with_sign;
+  if (nb::try_cast(number, without_sign)) return without_sign;
+  return std::nullopt;
+}
+
+}  // namespace
 
 nb::object plain(nb::handle value) { return nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value); }
 
@@ -40,17 +55,27 @@ std::optional<std::string_view> get_layout(nb::handle value) {
   return get<std::string_view>(value, "layout", "a string such as 'HWC'");
 }
 
+long double get_exact_number(nb::handle value, const char* name) {
+  return as_whole_number(value).value_or(get_number(value, name));
+}
+
 Numbers::Numbers(nb::handle value, const char* name) : name_(name) {
   if (PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr())) {
-    values_.emplace_back(get_number(value, name));
+    values_.emplace_back(get_exact_number(value, name));
     return;
   }
+  const auto add = [&](nb::handle number) {
+    constexpr const char* kExpected = "a number, or a sequence with one for each channel";
+    const std::optional<long double> whole = as_whole_number(number);
+    std::complex<double> other;
+    if (!whole && !nb::try_cast(number, other)) other = get<std::complex<double>>(value, name, kExpected);
+    values_.push_back(whole ? std::complex<long double>(*whole) : other);
+  };
   const nb::object given = plain(value);
-  constexpr const char* kExpected = "a number, or a sequence with one for each channel";
-  if (PySequence_Check(given.ptr()) != 0) {
-    values_ = get<std::vector<std::complex<double>>>(given, name, kExpected);
+  if (PySequence_Check(given.ptr()) == 0 || nb::isinstance<nb::str>(given)) {
+    add(given);
   } else {
-    values_.push_back(get<std::complex<double>>(given, name, kExpected));
+    for (const nb::handle number : given) add(number);
   }
 }
 
@@ -62,7 +87,7 @@ void Numbers::check_count(int channels) const {
 }
 
 Scalar Numbers::scalar(int channel) const {
-  return channel < 0 || is_single() ? Scalar(values_) : Scalar(values_[channel]);
+  return channel < 0 || is_single() ? Scalar(values_) : Scalar(std::span(values_).subspan(channel, 1));
 }
 
 Size get_window(nb::handle value, const char* name) {

@@ -45,6 +45,9 @@ Index get_length(nb::handle value, const char* name);
 void check_resize_limit(Size size);
 std::optional<std::string_view> get_layout(nb::handle value);
 
+/// Keeps every bit of a 64-bit integer.
+long double get_exact_number(nb::handle value, const char* name);
+
 /// One number, or a sequence of them. Unlike a Scalar it may be longer than 4, for planar images.
 class Numbers {
  public:
@@ -59,7 +62,7 @@ class Numbers {
 
  private:
   const char* name_;
-  std::vector<std::complex<double>> values_;
+  std::vector<std::complex<long double>> values_;
 };
 
 int position_among(nb::handle value, const char* name, std::span<const std::string_view> choices);

@@ -149,7 +149,7 @@ nb::object flood_array(H src, H seed, H value, H low, H high, H relative, H conn
 }
 
 DistanceOptions get_sites(H low, H high, H is_signed) {
-  return {get_number(low, "low"), get_number(high, "high"), get_flag(is_signed, "signed")};
+  return {get_exact_number(low, "low"), get_exact_number(high, "high"), get_flag(is_signed, "signed")};
 }
 
 nb::object distance_array(H src, H low, H high, H is_signed, H dtype, H layout, H out) {

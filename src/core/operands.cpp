@@ -34,7 +34,7 @@ T element_from(Exact value) {
 }  // namespace
 
 Constant::Constant(const Scalar& scalar) : count(scalar.count()) {
-  for (int c = 0; c < count; ++c) values[c] = scalar[c];
+  for (int c = 0; c < count; ++c) values[c] = scalar.exact(c);
 }
 
 bool Constant::is_complex() const {
@@ -75,6 +75,14 @@ Input image_input(const ConstImageView& image) {
   return {Input::Kind::image, image.type(), SourceRows(image), 0, 0, {}};
 }
 
+Input stored_input(const ConstImageView& pixel, int channels) {
+  Input input = image_input(pixel);
+  input.kind = Input::Kind::stored_constant;
+  input.stored_bytes = static_cast<int>(pixel.pixel_bytes());
+  input.period = (pixel.channels() == 1 ? 1 : channels) * size_of(pixel.type());
+  return input;
+}
+
 CheckedOperand::CheckedOperand(const Check& check, const char* name, const Operand& operand, const Argument& shape,
                                const Argument& dst, bool keep_alpha)
     : name(name),
@@ -90,8 +98,6 @@ CheckedOperand::CheckedOperand(const Check& check, const char* name, const Opera
     check.disjoint_or_in_place(argument(), dst);
     return;
   }
-  if (const auto bits = operand.whole())
-    constant.values[0] = operand.scalar()[0].real() < 0 ? Exact(static_cast<s64>(*bits)) : Exact(*bits);
   if (view) {
     if (view->size() != Size{1, 1})
       check.fail(ErrorCode::size, name, " is ", view->size(), ", but a constant is one pixel");
@@ -110,24 +116,23 @@ CheckedOperand::CheckedOperand(const Check& check, const char* name, const Opera
 
 Input CheckedOperand::input(Type type) const {
   if (is_known()) return constant.input(type, channels_);
-  Input input = image_input(*view);
-  if (is_image) return input;
-  input.kind = Input::Kind::stored_constant;
-  input.stored_bytes = static_cast<int>(view->pixel_bytes());
-  input.period = (constant.count == 1 ? 1 : channels_) * size_of(view->type());
-  return input;
+  return is_image ? image_input(*view) : stored_input(*view, channels_);
+}
+
+CheckedOperand checked_constant(const Check& check, const char* name, const Operand& operand, const Argument& shape,
+                                const Argument& dst, bool keep_alpha) {
+  if (operand.is_image()) check.fail(ErrorCode::option, name, " is an image, but must be a constant");
+  CheckedOperand constant(check, name, operand, shape, dst, keep_alpha);
+  if (constant.is_complex() && !is_complex(shape.view.type()))
+    check.fail(ErrorCode::type, name, " is complex, but ", shape.name, " is ", shape.view.type());
+  return constant;
 }
 
 Operand record_operand(const Operand& operand, Stage& stage) {
   const std::optional<ConstImageView>& view = operand.view();
   if (view && !view->device().is_cuda()) {
-    const Constant constant = read_constant(*view);
     stage.reads.emplace_back(ConstImageView());
-    const Exact first = constant[0].real();
-    if (constant.count == 1 && constant.is_exactly(Type::s64)) return static_cast<s64>(first);
-    if (constant.count == 1 && constant.is_exactly(Type::u64)) return static_cast<u64>(first);
-    const std::vector<std::complex<double>> values(constant.values, constant.values + constant.count);
-    return Scalar(std::span(values));
+    return read_constant(*view).scalar();
   }
   stage.reads.emplace_back(view).reach = operand.is_image() ? Reach() : Reach::everything();
   return operand;

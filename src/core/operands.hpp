@@ -3,6 +3,7 @@
 // From the operands that a caller gives to the inputs of a kernel.
 
 #include "core/check.hpp"
+#include "core/precise.hpp"
 #include "core/recorder.hpp"
 #include "opp/operand.hpp"
 
@@ -12,12 +13,19 @@ namespace opp {
 using Exact = long double;
 static_assert(std::numeric_limits<Exact>::digits >= 64);
 
+/// The same number in a form that a GPU can compute with.
+inline Precise to_precise(Exact value) {
+  const auto nearest = static_cast<double>(value);
+  return {nearest, std::isfinite(nearest) ? static_cast<double>(value - nearest) : 0};
+}
+
 /// A constant that the host knows, for 1 to 4 channels.
 struct Constant {
   Constant() = default;
   explicit Constant(const Scalar& scalar);
 
   std::complex<Exact> operator[](int channel) const { return values[smaller(channel, count - 1)]; }
+  Scalar scalar() const { return Scalar(std::span<const std::complex<Exact>>(values, count)); }
   bool is_complex() const;
   /// Whether the integer `type` holds each value.
   bool is_exactly(Type type) const;
@@ -30,6 +38,9 @@ struct Constant {
 };
 
 Input image_input(const ConstImageView& image);
+
+/// A constant in GPU memory, for an image of `channels`.
+Input stored_input(const ConstImageView& pixel, int channels);
 
 /// An operand that has been checked against a destination.
 class CheckedOperand {
@@ -58,6 +69,10 @@ class CheckedOperand {
  private:
   int channels_;
 };
+
+/// An operand that must be a constant, and real unless `shape` is complex.
+CheckedOperand checked_constant(const Check& check, const char* name, const Operand& operand, const Argument& shape,
+                                const Argument& dst, bool keep_alpha);
 
 /// Adds a read to a stage, which is absent if the host knows the operand. The result outlasts the caller's memory.
 Operand record_operand(const Operand& operand, Stage& stage);

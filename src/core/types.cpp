@@ -18,20 +18,23 @@ const char* name_of(Type type) noexcept {
 
 namespace {
 
-int checked_count(std::size_t count) {
-  if (count < 1 || count > Scalar::kMaxValues)
-    Check("Scalar").fail(ErrorCode::channels, count, " values were given, but it takes 1 to 4");
-  return static_cast<int>(count);
+/// Returns how many there are.
+template <class T>
+int store(std::span<const T> values, std::span<std::complex<long double>> to) {
+  if (values.empty() || values.size() > to.size())
+    Check("Scalar").fail(ErrorCode::channels, values.size(), " values were given, but it takes 1 to 4");
+  std::ranges::copy(values, to.begin());
+  return static_cast<int>(values.size());
 }
 
 }  // namespace
 
-Scalar::Scalar(std::span<const double> values) : count_(checked_count(values.size())) {
-  std::ranges::copy(values, values_.begin());
-}
+Scalar::Scalar(std::span<const double> values) : count_(store(values, values_)) {}
 
-Scalar::Scalar(std::span<const std::complex<double>> values) : count_(checked_count(values.size())) {
-  std::ranges::copy(values, values_.begin());
-}
+Scalar::Scalar(std::span<const long double> values) : count_(store(values, values_)) {}
+
+Scalar::Scalar(std::span<const std::complex<double>> values) : count_(store(values, values_)) {}
+
+Scalar::Scalar(std::span<const std::complex<long double>> values) : count_(store(values, values_)) {}
 
 }  // namespace opp

@@ -93,13 +93,13 @@ int Pixels::step(int index) const {
 Scalar Constants::scalar() const {
   if (!is_given()) return {};
   require_pointer(values_, name_);
-  std::array<std::complex<double>, Scalar::kMaxValues> values;
+  std::array<std::complex<long double>, Scalar::kMaxValues> values;
   TypeSet<u8, s8, u16, s16, u32, s32, u64, s64, float, double>::visit(part_type(type_), [&]<class T>(T) {
-    const auto part = [&](int index) { return static_cast<double>(static_cast<const T*>(values_)[index]); };
+    const auto part = [&](int index) { return static_cast<long double>(static_cast<const T*>(values_)[index]); };
     for (int i = 0; i < count_; ++i)
       values[i] = is_complex(type_) ? std::complex(part(2 * i), part(2 * i + 1)) : part(i);
   });
-  return Scalar(std::span<const std::complex<double>>(values.data(), count_));
+  return Scalar(std::span<const std::complex<long double>>(values.data(), count_));
 }
 
 Operand Constants::operand() const {

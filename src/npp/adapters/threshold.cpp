@@ -4,7 +4,7 @@ namespace opp::npp {
 namespace {
 
 Limit limit_of(const Constants& level, const Constants& value) {
-  return {level.scalar(), value.is_given() ? std::optional(value.scalar()) : std::nullopt};
+  return {level.scalar(), value.is_given() ? std::optional<Operand>(value.scalar()) : std::nullopt};
 }
 
 Refusal bad_comparison(int comparison) {

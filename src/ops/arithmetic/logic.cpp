@@ -1,29 +1,45 @@
 #include "opp/logic.hpp"
 
 #include "ops/arithmetic/compute.hpp"
+#include "ops/constants/rules.hpp"
 
 namespace opp {
 namespace {
 
-/// Brings a constant into the range of `type`: a count by limiting it, and bits by reading them with the other sign.
-void fit_constant(const Check& check, CheckedOperand& operand, Type type, bool is_count) {
-  const int bits = 8 * size_of(type);
+/// A constant in GPU memory cannot be refused, and is brought into range.
+void check_bits(const Check& check, const CheckedOperand& operand, const Argument& dst, bool is_count) {
+  const int bits = 8 * size_of(dst.view.type());
   const Exact range = std::ldexp(Exact{1}, bits);
-  const bool is_signed = type == Type::s8 || type == Type::s16 || type == Type::s32 || type == Type::s64;
+  if (operand.is_image) return check.same_type(operand.argument(), dst);
+  if (!operand.is_known()) return check.type_among(operand.argument(), RealTypes::kTypes);
   for (int c = 0; c < operand.constant.count; ++c) {
-    std::complex<Exact>& value = operand.constant.values[c];
-    const Exact given = value.real();
-    if (value.imag() != 0 || given != std::floor(given) ||
+    const Exact given = operand.constant[c].real();
+    if (operand.constant[c].imag() != 0 || given != std::floor(given) ||
         (is_count ? given < 0 : given < -range / 2 || given >= range)) {
       check.fail(ErrorCode::option, operand.name, " has ", given, ", but must be a whole number",
                  is_count ? " that is not negative" : " of up to " + std::to_string(bits) + " bits");
     }
-    value = is_count                          ? smaller<Exact>(given, bits)
-            : is_signed && given >= range / 2 ? given - range
-            : !is_signed && given < 0         ? given + range
-                                              : given;
   }
 }
+
+/// An operand with the type of dst.
+class Bits {
+ public:
+  Bits(const CheckedOperand& operand, bool is_count, const ImageView& dst, Stream stream) {
+    if (!operand.is_known() && operand.suits(dst.type())) {
+      input_ = operand.input(dst.type());
+      return;
+    }
+    const BitOperand rule{ValueRange(dst.type()), 8 * size_of(dst.type()), is_count, {GivenConstant(operand)}};
+    input_ = derived_.emplace(rule, dst, stream)[0];
+  }
+
+  const Input& input() const { return input_; }
+
+ private:
+  std::optional<DerivedConstants<BitOperand>> derived_;
+  Input input_;
+};
 
 void run(const Check& check, Operator op, const Operand& src, const Operand& value, const ImageView& dst,
          const LogicOptions& options, Stream stream) {
@@ -34,8 +50,7 @@ void run(const Check& check, Operator op, const Operand& src, const Operand& val
   check.alpha(destination, options.keep_alpha);
   const auto checked = [&](const char* name, const Operand& given, bool is_count) {
     CheckedOperand operand(check, name, given, destination, options.keep_alpha);
-    operand.is_known() ? fit_constant(check, operand, dst.type(), is_count)
-                       : check.same_type(operand.argument(), destination);
+    check_bits(check, operand, destination, is_count);
     return operand;
   };
   const CheckedOperand first = checked("src", src, false);
@@ -48,12 +63,19 @@ void run(const Check& check, Operator op, const Operand& src, const Operand& val
       run(check, op, operand_at(kept[0], call.src[0]), operand_at(kept[1], call.src[1]), call.dst[0], options,
           call.stream);
     };
-    const ArithmeticJob job{{op}, {first.input(dst.type()), second.input(dst.type())}, {}, {}};
-    if (auto formula = formula_of({job, Arithmetic::Kernel::typed}, dst.type())) stage.formulas = {*formula};
+    const auto is_fusable = [&](const CheckedOperand& operand) {
+      return operand.is_known() || operand.suits(dst.type());
+    };
+    if (is_fusable(first) && is_fusable(second)) {
+      const ArithmeticJob job{
+          {op}, {Bits(first, false, dst, {}).input(), Bits(second, shifts, dst, {}).input()}, {}, {}};
+      if (auto formula = formula_of({job, Arithmetic::Kernel::typed}, dst.type())) stage.formulas = {*formula};
+    }
     return record(std::move(stage));
   }
-  run_typed(shifts ? dst.type() : Type::u8, {op}, first.input(dst.type()), second.input(dst.type()), dst,
-            options.keep_alpha, stream);
+  const Bits left(first, false, dst, stream);
+  const Bits right(second, shifts, dst, stream);
+  run_typed(shifts ? dst.type() : Type::u8, {op}, left.input(), right.input(), dst, options.keep_alpha, stream);
 }
 
 }  // namespace

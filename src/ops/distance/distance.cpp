@@ -55,8 +55,8 @@ void distance_transform(const ConstImageView& src, const Distances& dst, const D
   const ImageView distance = dst.distance.value_or(ImageView());
   DistanceJob job{
       .src = SourceRows(needs_mask ? mask : src),
-      .low = saturate<u8>(needs_mask ? 255 : std::ceil(options.low)),
-      .high = saturate<u8>(needs_mask ? 255 : std::floor(options.high)),
+      .low = saturate<u8>(needs_mask ? 255 : static_cast<double>(std::ceil(options.low))),
+      .high = saturate<u8>(needs_mask ? 255 : static_cast<double>(std::floor(options.high))),
       .inverted = false,
       .skips_sites = options.is_signed,
       .truncates = options.truncate && is_integer(distance.type()),

@@ -1,6 +1,7 @@
 #include "ops/exchange/shuffle.hpp"
 
 #include "core/gpu.hpp"
+#include "opp/arithmetic.hpp"
 #include "ops/arithmetic/compute.hpp"
 #include "ops/exchange/stages.hpp"
 
@@ -35,18 +36,18 @@ CheckedOperand check_fill(const Check& check, const Operand& value, const ImageV
   check.view(destination);
   check.alpha(destination, keep_alpha);
   if (value.is_image()) check.fail(ErrorCode::option, "value is an image, but must be a constant; use copy");
-  const CheckedOperand constant(check, "value", value, destination, keep_alpha);
-  if (!constant.is_known()) check.same_type(constant.argument(), destination);
-  if (constant.is_complex() && !is_complex(dst.type()))
-    check.fail(ErrorCode::type, "value is complex, but dst is ", dst.type());
-  return constant;
+  return checked_constant(check, "value", value, destination, destination, keep_alpha);
 }
 
 }  // namespace
 
 void fill(const Operand& value, const ImageView& dst, const CopyOptions& options, Stream stream) {
-  const Input constant = check_fill(Check("fill"), value, dst, options.keep_alpha).input(dst.type());
+  const CheckedOperand checked = check_fill(Check("fill"), value, dst, options.keep_alpha);
   if (dst.empty()) return;
+  // Arithmetic takes operands of any type, and rounds and saturates as a fill does.
+  if (!checked.is_known() && !checked.suits(dst.type()))
+    return multiply(value, 1, dst, {.keep_alpha = options.keep_alpha}, stream);
+  const Input constant = checked.input(dst.type());
   if (is_recorded(dst)) return record_fill(value, constant, dst, options);
   bool is_done = false;
   if (dst.device().is_cuda())
@@ -59,10 +60,15 @@ void fill_where(const Operand& value, const ConstImageView& mask, const ImageVie
                 Stream stream) {
   constexpr Check check("fill_where");
   const CheckedOperand constant = check_fill(check, value, dst, options.keep_alpha);
-  if (!constant.is_known())
-    check.fail(ErrorCode::device, "value is on ", constant.view->device(), ", but must be on the CPU");
   check.channels_within({"dst", dst}, 1, 4);
   check_mask(check, {"mask", mask}, {"dst", dst});
+  if (!constant.is_known() && !dst.empty()) {
+    // The masked kernel has its constant among its parameters.
+    const Image filled = Image::temporary(dst.size(), dst.type(), dst.channels(), dst.device(), stream);
+    if (options.keep_alpha) fill(0, filled, {}, stream);
+    fill(value, filled, options, stream);
+    return copy_where(filled, mask, dst, options, stream);
+  }
   const int order[] = {kFillChannel, kFillChannel, kFillChannel, options.keep_alpha ? kKeepChannel : kFillChannel};
   if (is_recorded(dst)) {
     Stage stage{check.operation(), {mask}, {dst}, {}, true};

@@ -3,6 +3,7 @@
 
 #include "ops/regions/flood.hpp"
 
+#include "core/operands.hpp"
 #include "opp/exchange.hpp"
 #include "ops/each_place.hpp"
 
@@ -51,11 +52,12 @@ FloodRange checked_range(const Check& check, const Argument& src, Offset seed, c
   check.scalar("options.high", options.high, src);
   FloodRange range{SourceRows(src.view), src.view.type(), src.view.channels(), seed, options.relative, {}, {}};
   for (int c = 0; c < range.channels; ++c) {
-    range.low[c] = options.low[c].real();
-    range.high[c] = options.high[c].real();
-    if (!(range.low[c] <= range.high[c]))
-      check.fail(ErrorCode::option, "options.low has ", range.low[c], ", which is not at most options.high's ",
-                 range.high[c]);
+    const Exact low = options.low.exact(c).real();
+    const Exact high = options.high.exact(c).real();
+    if (!(low <= high))
+      check.fail(ErrorCode::option, "options.low has ", low, ", which is not at most options.high's ", high);
+    range.low[c] = to_precise(low);
+    range.high[c] = to_precise(high);
   }
   return range;
 }

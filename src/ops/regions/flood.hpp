@@ -1,22 +1,36 @@
 #pragma once
 
+#include "core/precise.hpp"
 #include "ops/regions/labels.hpp"
 
 namespace opp {
 
-/// The values that may join the seed's region. 64-bit integers are compared as doubles.
+/// The values that may join the seed's region.
 struct FloodRange {
   /// A range of a seed that is NaN or infinite has that value.
   template <class T>
   struct Of {
+    /// A double does not hold every 64-bit integer.
+    static constexpr bool kIsWide = std::is_integral_v<T> && sizeof(T) == 8;
+    using Bound = std::conditional_t<kIsWide, Precise, double>;
+
     OPP_HD explicit Of(const FloodRange& range) : channels(range.channels) {
       // Unrolled, these loops leave the bounds in a GPU's registers.
       OPP_UNROLL
       for (int c = 0; c < 4; ++c) {
         if (c >= channels) break;
-        const double base = range.relative ? saturate<double>(range.pixel<T>(range.seed.x, range.seed.y)[c]) : 0;
-        low[c] = std::isfinite(base) ? base + range.low[c] : base;
-        high[c] = std::isfinite(base) ? base + range.high[c] : base;
+        const T base = range.relative ? range.pixel<T>(range.seed.x, range.seed.y)[c] : T{};
+        low[c] = bound(base, range.low[c]);
+        high[c] = bound(base, range.high[c]);
+      }
+    }
+
+    static OPP_HD Bound bound(T base, Precise offset) {
+      if constexpr (kIsWide) {
+        return (Precise::of(base) + offset).normalized();
+      } else {
+        const auto value = saturate<double>(base);
+        return std::isfinite(value) ? value + offset.high : value;
       }
     }
 
@@ -24,15 +38,20 @@ struct FloodRange {
       OPP_UNROLL
       for (int c = 0; c < 4; ++c) {
         if (c >= channels) break;
-        const auto value = saturate<double>(pixel[c]);
-        if (!(value >= low[c] && value <= high[c]) && !(std::isnan(value) && std::isnan(low[c]))) return false;
+        if constexpr (kIsWide) {
+          const Precise value = Precise::of(pixel[c]).normalized();
+          if (value < low[c] || high[c] < value) return false;
+        } else {
+          const auto value = saturate<double>(pixel[c]);
+          if (!(value >= low[c] && value <= high[c]) && !(std::isnan(value) && std::isnan(low[c]))) return false;
+        }
       }
       return true;
     }
 
     int channels;
-    Array<double, 4> low = {};
-    Array<double, 4> high = {};
+    Array<Bound, 4> low = {};
+    Array<Bound, 4> high = {};
   };
 
   template <class T>
@@ -47,8 +66,8 @@ struct FloodRange {
   int channels;
   Offset seed;
   bool relative;
-  Array<double, 4> low;
-  Array<double, 4> high;
+  Array<Precise, 4> low;
+  Array<Precise, 4> high;
 };
 
 struct MarkInRange {

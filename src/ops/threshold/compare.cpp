@@ -1,7 +1,7 @@
 #include "core/gpu.hpp"
 #include "opp/threshold.hpp"
+#include "ops/constants/rules.hpp"
 #include "ops/threshold/functors.hpp"
-#include "ops/threshold/range.hpp"
 
 namespace opp {
 namespace {
@@ -24,44 +24,6 @@ CompareJob job_for(const Check& check, const ConstImageView& src, const ImageVie
     check.fail(ErrorCode::channels, "options.ignore_alpha needs 4 channels in src, and 1 in dst");
   const int joined = src.channels() / dst.channels();
   return {{}, Test::near, options.tolerance, false, joined, options.ignore_alpha ? 3 : joined, SinkRows(dst), {}};
-}
-
-/// Makes the job test that a value is from `low` to `high`, which an integer type need not hold.
-void test_within(CompareJob& job, Constant low, Constant high, const ConstImageView& src) {
-  const Constant given[] = {low, high};
-  const auto [lowest, highest] = range_of(src.type());
-  low.count = high.count = larger(low.count, high.count);
-  for (int c = 0; c < low.count; ++c) {
-    const Exact from = is_integer(src.type()) ? std::ceil(given[0][c].real()) : given[0][c].real();
-    const Exact to = is_integer(src.type()) ? std::floor(given[1][c].real()) : given[1][c].real();
-    const bool is_empty = is_integer(src.type()) && !(from <= to && from <= highest && to >= lowest);
-    low.values[c] = is_empty ? 1 : from;
-    high.values[c] = is_empty ? 0 : to;
-  }
-  job.test = Test::within;
-  job.inputs[1] = low.input(src.type(), src.channels());
-  job.inputs[2] = high.input(src.type(), src.channels());
-}
-
-/// A comparison of integers with a constant, as a range.
-void test_constant(CompareJob& job, Comparison comparison, const Constant& constant, const ConstImageView& src) {
-  constexpr Exact kEndless = std::numeric_limits<Exact>::infinity();
-  const bool is_less = comparison == Comparison::less || comparison == Comparison::less_equal;
-  const bool is_greater = comparison == Comparison::greater || comparison == Comparison::greater_equal;
-  Constant low = constant;
-  Constant high = constant;
-  for (int c = 0; c < constant.count; ++c) {
-    const Exact value = constant[c].real();
-    low.values[c] = is_less                             ? -kEndless
-                    : comparison == Comparison::greater ? std::floor(value) + 1
-                    : is_greater                        ? value
-                                                        : value - job.tolerance;
-    high.values[c] = is_greater                       ? kEndless
-                     : comparison == Comparison::less ? std::ceil(value) - 1
-                     : is_less                        ? value
-                                                      : value + job.tolerance;
-  }
-  test_within(job, low, high, src);
 }
 
 void record_test(Stage stage, const CompareJob& job, Type type) {
@@ -88,6 +50,16 @@ void run(CompareJob& job, const ConstImageView& src, const ImageView& dst, Strea
   run_on(dst.device(), [&] { cpu::compare(src.type(), job); }, [&] { cuda::compare(src.type(), job, stream); });
 }
 
+/// Runs or records a test whose constants, which become the job's inputs from `first` on, follow from `rule`.
+template <class Rule, class MakeStage>
+void test_derived(CompareJob& job, const Rule& rule, int first, const ConstImageView& src, const ImageView& dst,
+                  Stream stream, const MakeStage& make_stage) {
+  if (is_recorded(dst) && reads_gpu_memory(rule)) return record(make_stage());
+  const DerivedConstants constants(rule, src, stream);
+  for (int i = 0; i < Rule::kResults; ++i) job.inputs[first + i] = constants[i];
+  is_recorded(dst) ? record_test(make_stage(), job, src.type()) : run(job, src, dst, stream);
+}
+
 }  // namespace
 
 void compare(const ConstImageView& src, Comparison comparison, const Operand& value, const ImageView& dst,
@@ -96,49 +68,61 @@ void compare(const ConstImageView& src, Comparison comparison, const Operand& va
   CompareJob job = job_for(check, src, dst, options);
   check.enumerator("comparison", comparison, Comparison::greater);
   const CheckedOperand other(check, "value", value, {"src", src}, {"dst", dst}, options.ignore_alpha);
-  if (!other.is_known()) check.same_type({"src", src}, other.argument());
+  if (other.is_image) check.same_type({"src", src}, other.argument());
   if (other.is_complex()) check.fail(ErrorCode::type, "value is complex, but src is ", src.type());
   const bool tests_equality = comparison == Comparison::equal || comparison == Comparison::not_equal;
   if (options.tolerance != 0 && !tests_equality)
     check.fail(ErrorCode::option, "options.tolerance goes only with equal and not_equal");
   if (dst.empty()) return;
 
-  job.inputs[0] = image_input(src);
+  const auto make_stage = [&] {
+    Stage stage{check.operation(), {src}, {dst}, {}};
+    stage.run = [=, kept = record_operand(value, stage)](const StageCall& call) {
+      compare(call.src[0], comparison, operand_at(kept, call.src[1]), call.dst[0], options, call.stream);
+    };
+    return stage;
+  };
   job.inverts = comparison == Comparison::not_equal;
   // A range suits any constant, and so any that a pipeline is later given.
-  if (other.is_known() && is_integer(src.type()) && (!other.suits(src.type()) || is_recorded(dst))) {
-    test_constant(job, comparison, other.constant, src);
-  } else {
-    job.inputs[1] = other.input(src.type());
-    job.test = tests_equality                                                        ? Test::near
-               : comparison == Comparison::less || comparison == Comparison::greater ? Test::less
-                                                                                     : Test::less_equal;
-    if (comparison >= Comparison::greater_equal) std::swap(job.inputs[0], job.inputs[1]);
+  if (is_integer(src.type()) && (!other.suits(src.type()) || (other.is_known() && is_recorded(dst)))) {
+    job.inputs[0] = image_input(src);
+    job.test = Test::within;
+    const ComparisonBounds rule{ValueRange(src.type()), comparison, options.tolerance, {GivenConstant(other)}};
+    return test_derived(job, rule, 1, src, dst, stream, make_stage);
   }
-  if (!is_recorded(dst)) return run(job, src, dst, stream);
-  Stage stage{check.operation(), {src}, {dst}, {}};
-  stage.run = [=, kept = record_operand(value, stage)](const StageCall& call) {
-    compare(call.src[0], comparison, operand_at(kept, call.src[1]), call.dst[0], options, call.stream);
-  };
-  record_test(std::move(stage), job, src.type());
+  job.test = tests_equality                                                        ? Test::near
+             : comparison == Comparison::less || comparison == Comparison::greater ? Test::less
+                                                                                   : Test::less_equal;
+  const int value_input = comparison == Comparison::greater_equal || comparison == Comparison::greater ? 0 : 1;
+  job.inputs[1 - value_input] = image_input(src);
+  if (!other.is_known() && !other.suits(src.type()))
+    return test_derived(job, Saturated{{GivenConstant(other)}}, value_input, src, dst, stream, make_stage);
+  job.inputs[value_input] = other.input(src.type());
+  is_recorded(dst) ? record_test(make_stage(), job, src.type()) : run(job, src, dst, stream);
 }
 
-void in_range(const ConstImageView& src, const Scalar& low, const Scalar& high, const ImageView& dst,
+void in_range(const ConstImageView& src, const Operand& low, const Operand& high, const ImageView& dst,
               const CompareOptions& options, Stream stream) {
   constexpr Check check("in_range");
   CompareJob job = job_for(check, src, dst, options);
-  check.scalar("low", low, {"src", src}, options.ignore_alpha);
-  check.scalar("high", high, {"src", src}, options.ignore_alpha);
+  const auto bound = [&](const char* name, const Operand& operand) {
+    return GivenConstant(checked_constant(check, name, operand, {"src", src}, {"dst", dst}, options.ignore_alpha));
+  };
+  const RangeBounds rule{ValueRange(src.type()), {bound("low", low), bound("high", high)}};
   if (options.tolerance != 0)
     check.fail(ErrorCode::option, "options.tolerance goes only with compare; widen the range");
   if (dst.empty()) return;
   job.inputs[0] = image_input(src);
-  test_within(job, Constant(low), Constant(high), src);
-  if (!is_recorded(dst)) return run(job, src, dst, stream);
-  const auto again = [=](const StageCall& call) {
-    in_range(call.src[0], low, high, call.dst[0], options, call.stream);
-  };
-  record_test({check.operation(), {src}, {dst}, again}, job, src.type());
+  job.test = Test::within;
+  test_derived(job, rule, 1, src, dst, stream, [&] {
+    Stage stage{check.operation(), {src}, {dst}, {}};
+    const Operand kept[] = {record_operand(low, stage), record_operand(high, stage)};
+    stage.run = [=](const StageCall& call) {
+      in_range(call.src[0], operand_at(kept[0], call.src[1]), operand_at(kept[1], call.src[2]), call.dst[0], options,
+               call.stream);
+    };
+    return stage;
+  });
 }
 
 }  // namespace opp

@@ -4,86 +4,82 @@
 
 #include "core/gpu.hpp"
 #include "ops/arithmetic/compute.hpp"
+#include "ops/constants/rules.hpp"
 #include "ops/threshold/functors.hpp"
-#include "ops/threshold/range.hpp"
 
 namespace opp {
 namespace {
 
-void check_limit(const Check& check, const char* level, const char* value, const std::optional<Limit>& limit,
-                 const Argument& dst, bool keep_alpha) {
-  if (!limit) return;
-  check.value_count(level, limit->level.count(), dst, keep_alpha);
-  if (Constant(limit->level).is_complex()) check.fail(ErrorCode::type, level, " is complex, but must be real");
-  if (limit->value) check.scalar(value, *limit->value, dst, keep_alpha);
-}
+/// The lower level and its value, and the upper level and its value.
+using Limits = std::array<std::optional<CheckedOperand>, 4>;
 
-/// The lower level and its value, and the upper level and its value, each of which `type` holds.
-std::array<Constant, 4> constants_for(const ThresholdOptions& options, Type type) {
-  const auto [lowest, highest] = range_of(type);
-  const auto of = [](const Scalar& scalar, int c) { return scalar[smaller(c, scalar.count() - 1)].real(); };
-  std::array<Constant, 4> constants;
-  const auto count_of = [](const std::optional<Limit>& limit) {
-    return limit ? larger(limit->level.count(), limit->value ? limit->value->count() : 1) : 1;
-  };
-  const int count = larger(count_of(options.below), count_of(options.above));
-  for (int c = 0; c < count; ++c) {
-    // Doubles round in one instruction, and long doubles in dozens.
-    const auto level_of = [&](const std::optional<Limit>& limit, Exact otherwise, bool rounds_up) -> Exact {
-      if (!limit) return otherwise;
-      const double level = of(limit->level, c);
-      if (!is_integer(type)) return level;
-      return std::isnan(level) ? otherwise : rounds_up ? std::ceil(level) : std::floor(level);
-    };
-    Exact low = level_of(options.below, lowest, true);
-    Exact high = level_of(options.above, highest, false);
-    Exact below = options.below && options.below->value ? of(*options.below->value, c) : low;
-    Exact above = options.above && options.above->value ? of(*options.above->value, c) : high;
-    // A level beyond the type's range takes in the last value too, which the other level then has to catch.
-    if (low > highest) {
-      high = highest - 1;
-      above = below;
-    } else if (high < lowest && low <= lowest) {
-      low = lowest + 1;
-      below = above;
-    }
-    for (int i = 0; const Exact value : {low, below, high, above}) {
-      constants[i].count = count;
-      constants[i++].values[c] = value;
-    }
+/// Calls visit(i, operand) for each of those four that is given.
+template <class Options, class Visit>
+void for_each_constant(Options& options, const Visit& visit) {
+  for (int i = 0; auto* limit : {&options.below, &options.above}) {
+    if (*limit) visit(i, (*limit)->level);
+    if (*limit && (*limit)->value) visit(i + 1, *(*limit)->value);
+    i += 2;
   }
-  return constants;
 }
 
-void limit_magnitudes(const Check& check, const ConstImageView& src, const ImageView& dst,
-                      const ThresholdOptions& options, Stream stream) {
-  const Limit below = options.below.value_or(Limit{0});
-  const Limit above = options.above.value_or(Limit{std::numeric_limits<double>::infinity()});
-  std::complex<double> levels[Scalar::kMaxValues];
-  const int count = larger(below.level.count(), above.level.count());
-  for (int c = 0; c < count; ++c) levels[c] = {below.level[c].real(), above.level[c].real()};
+Limits checked_limits(const Check& check, const ThresholdOptions& options, const Argument& dst) {
+  constexpr const char* kNames[] = {"options.below.level", "options.below.value", "options.above.level",
+                                    "options.above.value"};
+  if (!options.below && !options.above)
+    check.fail(ErrorCode::option, "there is no level; give options.below, options.above or both");
+  Limits limits;
+  for_each_constant(options, [&](int i, const Operand& operand) {
+    const CheckedOperand& constant =
+        limits[i].emplace(checked_constant(check, kNames[i], operand, dst, dst, options.keep_alpha));
+    if (i % 2 == 0 && constant.is_complex()) check.fail(ErrorCode::type, kNames[i], " is complex, but must be real");
+    if (is_complex(dst.view.type()) && !constant.is_known())
+      check.fail(ErrorCode::device, kNames[i], " is on a GPU, but for a complex image it must be on the CPU");
+  });
+  return limits;
+}
+
+ThresholdLevels rule_for(const Limits& limits, Type type) {
+  ThresholdLevels rule{ValueRange(type)};
+  for (int i = 0; i < 4; ++i) {
+    rule.is_given[i] = limits[i].has_value();
+    if (limits[i]) rule.given[i] = GivenConstant(*limits[i]);
+  }
+  return rule;
+}
+
+void limit_magnitudes(const Check& check, const ConstImageView& src, const ImageView& dst, const Limits& limits,
+                      bool keep_alpha, Stream stream) {
+  const auto given = [&](int i, double otherwise) { return limits[i] ? limits[i]->constant : Constant(otherwise); };
+  const Constant low = given(0, 0);
+  const Constant high = given(2, std::numeric_limits<double>::infinity());
+  Constant levels;
+  levels.count = larger(low.count, high.count);
+  for (int c = 0; c < levels.count; ++c) levels.values[c] = {low[c].real(), high[c].real()};
   compute(check, Operator::limit_magnitude,
-          {{"src", src},
-           {"level", Scalar(std::span<const std::complex<double>>(levels, count))},
-           {"value", below.value.value_or(0)},
-           {"value", above.value.value_or(0)}},
-          dst, {.keep_alpha = options.keep_alpha}, stream, {below.value ? 1.0 : 0.0, above.value ? 1.0 : 0.0});
+          {{"src", src}, {"level", levels.scalar()}, {"value", given(1, 0).scalar()}, {"value", given(3, 0).scalar()}},
+          dst, {.keep_alpha = keep_alpha}, stream, {limits[1] ? 1.0 : 0.0, limits[3] ? 1.0 : 0.0});
 }
 
 void record_threshold(const Check& check, const ConstImageView& src, const ConstImageView* other, const ImageView& dst,
-                      const ThresholdOptions& options, const std::array<Constant, 4>& constants) {
+                      ThresholdOptions options, const ThresholdLevels& rule) {
+  const bool has_other = other != nullptr;
   Stage stage{check.operation(), {src}, {dst}, {}, options.keep_alpha};
+  if (has_other) stage.reads.emplace_back(*other);
+  for_each_constant(options, [&](int /*i*/, Operand& operand) { operand = record_operand(operand, stage); });
   stage.run = [=](const StageCall& call) {
-    call.src.size() == 1 ? threshold(call.src[0], call.dst[0], options, call.stream)
-                         : threshold_difference(call.src[0], call.src[1], call.dst[0], options, call.stream);
+    ThresholdOptions moved = options;
+    std::size_t read = has_other ? 2 : 1;
+    for_each_constant(moved, [&](int /*i*/, Operand& operand) { operand = operand_at(operand, call.src[read++]); });
+    has_other ? threshold_difference(call.src[0], call.src[1], call.dst[0], moved, call.stream)
+              : threshold(call.src[0], call.dst[0], moved, call.stream);
   };
-  Formula& formula = stage.formulas.emplace_back();
-  RealTypes::visit(dst.type(), [&]<class T>(T) { formula.functor = Code(Limited<T, kMaxInputs>{}); });
-  formula.inputs = {image_input(src)};
-  for (const Constant& constant : constants) formula.inputs.push_back(constant.input(dst.type(), dst.channels()));
-  if (other != nullptr) {
-    stage.reads.emplace_back(*other);
-    formula.inputs.push_back(image_input(*other));
+  if (!reads_gpu_memory(rule)) {
+    const DerivedConstants constants(rule, dst, {});
+    Formula& formula = stage.formulas.emplace_back();
+    RealTypes::visit(dst.type(), [&]<class T>(T) { formula.functor = Code(Limited<T, kMaxInputs>{}); });
+    formula.inputs = {image_input(src), constants[0], constants[1], constants[2], constants[3]};
+    if (has_other) formula.inputs.push_back(image_input(*other));
   }
   record(std::move(stage));
 }
@@ -98,27 +94,25 @@ void run(const Check& check, const ConstImageView& src, const ConstImageView* ot
     check.same_type({"other", *other}, destination);
     check.type_among(destination, RealTypes::kTypes);
   }
-  if (!options.below && !options.above)
-    check.fail(ErrorCode::option, "there is no level; give options.below, options.above or both");
-  check_limit(check, "options.below.level", "options.below.value", options.below, destination, options.keep_alpha);
-  check_limit(check, "options.above.level", "options.above.value", options.above, destination, options.keep_alpha);
+  const Limits limits = checked_limits(check, options, destination);
   if (dst.empty()) return;
   const Type type = dst.type();
-  if (is_complex(type)) return limit_magnitudes(check, src, dst, options, stream);
+  if (is_complex(type)) return limit_magnitudes(check, src, dst, limits, options.keep_alpha, stream);
 
-  const std::array<Constant, 4> constants = constants_for(options, type);
-  if (is_recorded(dst)) return record_threshold(check, src, other, dst, options, constants);
+  const ThresholdLevels rule = rule_for(limits, type);
+  if (is_recorded(dst)) return record_threshold(check, src, other, dst, options, rule);
+  const DerivedConstants constants(rule, dst, stream);
+  const bool is_uniform = !reads_gpu_memory(rule) && constants[0].period == size_of(type);
   ThresholdJob job{{image_input(src)},
-                   other != nullptr         ? 6
-                   : constants[0].count > 1 ? 5
-                                            : 1,
+                   other != nullptr ? 6
+                   : is_uniform     ? 1
+                                    : 5,
                    {},
                    SinkRows(dst, options.keep_alpha),
                    {}};
   for (int i = 0; i < 4; ++i) {
-    const Input constant = constants[i].input(type, dst.channels());
-    std::memcpy(&job.same[i * size_of(type)], &constant.pattern, size_of(type));
-    if (job.input_count > 1) job.inputs[1 + i] = constant;
+    std::memcpy(&job.same[i * size_of(type)], &constants[i].pattern, size_of(type));
+    if (job.input_count > 1) job.inputs[1 + i] = constants[i];
   }
   if (other != nullptr) job.inputs[5] = image_input(*other);
   job.size = walk_size_of_inputs(dst.channels(), dst, job.inputs.values, dst.channels());

@@ -70,7 +70,7 @@ void threshold(Type type, const ThresholdJob& job, Stream stream) {
                  PackedSource<T, kRuns>{job.inputs[0].rows});
     if constexpr (sizeof(T) <= 4) {
       const auto constant = [&](int i) { return PixelsSource<T>(job.inputs[i]); };
-      if (job.input_count == 5)
+      if (job.input_count == 5 && job.inputs[1].kind == Input::Kind::constant)
         return map(job.size, stream, Limited<T, 5>{}, PackedSink<T>{job.dst}, PackedSource<T>{job.inputs[0].rows},
                    constant(1), constant(2), constant(3), constant(4));
     }
