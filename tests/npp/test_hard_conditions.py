@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from every_function import FUNCTIONS, LIBRARIES
 from every_function.c_types import Context
-from every_function.calls import Call, is_allocator, query_for
-from every_function.memory import ALIGNMENT, Arena, WideArena
+from every_function.calls import Call, is_allocator, is_scratch_query, query_for
+from every_function.memory import Arena, WideArena
 
 SIZE = 200, 184
 #: These give a result to the host, or read one from the device to plan their work.
@@ -49,10 +49,8 @@ def test_a_graph_replays_what_a_call_does_within_its_scratch(cupy, libraries, li
             before = arena.saved()
             assert call(libraries, context) >= 0, function.name
             expected = arena.results()
-            for region in arena.regions:
-                end = region.offset + region.count * region.dtype.itemsize
-                if region.is_private and not (expected[end : end + ALIGNMENT] == 0xA5).all():
-                    faults.append(f"{function.name} writes past {region.name}")
+            overrun = arena.overrun_regions(arena.saved_on_host())
+            faults += (f"{function.name} writes past {region.name}" for region in overrun)
             if re.search(WAITS, function.name):
                 continue
             arena.restore(before)
@@ -68,6 +66,23 @@ def test_a_graph_replays_what_a_call_does_within_its_scratch(cupy, libraries, li
             if status < 0 or not (arena.results() == expected).all():
                 faults.append(f"{function.name} {'cannot be captured' if status < 0 else 'replays otherwise'}")
     assert not faults, "\n".join(faults)
+
+
+def test_a_query_asks_for_some_scratch(libraries):
+    """For no bytes, an allocator may return null, which the function would refuse."""
+    arena = Arena(np, 1 << 20)
+    for query in filter(is_scratch_query, FUNCTIONS):
+        call = Call(query, arena, SIZE, 16)
+        assert call(libraries) == 0, query.name
+        assert [*call.on_host.values()][-1][0] > 0, query.name
+
+
+@pytest.mark.parametrize("library", [name for name in LIBRARIES if any(map(query_for, functions_of(name)))])
+def test_a_call_on_the_cpu_keeps_within_its_scratch(libraries, library):
+    arena = Arena(np, 64 << 20)
+    for function in filter(query_for, functions_of(library)):
+        assert exact_call(function, arena, libraries, (72, 64))(libraries) >= 0, function.name
+        assert not arena.overrun_regions(arena.bytes), function.name
 
 
 def digest(call, libraries, context=None):

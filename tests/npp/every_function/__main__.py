@@ -5,10 +5,9 @@ From tests/npp, with CuPy: python -m every_function BUILD/lib/opp/npp --size 192
 
 import argparse
 import json
+import multiprocessing
 import re
 import statistics
-import subprocess
-import sys
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -16,8 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from . import FUNCTIONS
-from .c_types import POINTER, Context
+from .c_types import POINTER, context_of_gpu
 from .calls import Call, is_allocator, load
+from .isolation import map_isolated
 from .memory import Arena
 
 
@@ -30,17 +30,16 @@ def agreement(xp, ours, theirs):
 
 
 class Comparer:
-    def __init__(self, options):
+    def __init__(self, options, running):
+        """`running` gets the name of the library that is being called."""
         import cupy
 
-        self.cupy, self.options = cupy, options
+        self.cupy, self.options, self.running = cupy, options, running
         self.libraries = {"npp": load(options.npp), "opp": load(options.opp)}
         area = (options.size[0] + 40) * (options.size[1] + 40)
         self.arena = Arena(cupy, 300 * area + (8 << 20))
         self.scratch = cupy.zeros(200 * area + (64 << 20), np.uint8)
-        gpu = cupy.cuda.runtime.getDeviceProperties(0)
-        limits = (gpu[key] for key in ("multiProcessorCount", "maxThreadsPerMultiProcessor", "maxThreadsPerBlock"))
-        self.context = Context(None, 0, *limits, gpu["sharedMemPerBlock"], gpu["major"], gpu["minor"])
+        self.context = context_of_gpu(cupy)
 
     def microseconds(self, call, libraries, count):
         """The cost of the call counts, as it does in a loop of them."""
@@ -57,7 +56,7 @@ class Comparer:
         before, written, row = arena.saved(), {}, {}
         for name, libraries in self.libraries.items():
             arena.restore(before)
-            print("running", name, flush=True)
+            self.running.value = name.encode()
             row[f"{name}_status"] = call(libraries, self.context)
             written[name] = arena.saved(), {key: values.copy() for key, values in call.on_host.items()}
             if row[f"{name}_status"] >= 0 and not function.returns:
@@ -77,23 +76,14 @@ class Comparer:
         return row | {"agreement": min(shares)}
 
 
-def work(options, functions):
-    comparer = Comparer(options)
-    for function in functions:
-        print(json.dumps({"name": function.name} | comparer.compare(function)), flush=True)
-
-
-def gather(functions):
-    """A fault on the GPU ends its process, so the work goes on in another."""
+def gather(options, functions):
+    running = multiprocessing.RawArray("c", 8)
     rows = []
-    while len(rows) < len(functions):
-        command = [sys.executable, "-m", __package__, *sys.argv[1:], "--first", str(len(rows))]
-        output = subprocess.run(command, capture_output=True, text=True)
-        rows += [json.loads(line) for line in output.stdout.splitlines() if line.startswith("{")]
-        if len(rows) < len(functions):
-            culprit = re.findall("running (.*)", output.stdout)[-1:]
-            assert culprit, output.stderr
-            rows.append({"name": functions[len(rows)].name, "fault": culprit[0]})
+    # The process that is comparing runs ahead of this loop, but one that has crashed has left its culprit's name.
+    for function, row in zip(
+        functions, map_isolated(lambda: Comparer(options, running).compare, functions), strict=True
+    ):
+        rows.append({"name": function.name} | (row or {"fault": running.value.decode()}))
     return rows
 
 
@@ -121,12 +111,9 @@ def main():
     parser.add_argument("--unaligned", action="store_true", help="start one pixel into rows of odd length")
     parser.add_argument("--only", type=re.compile, default="", help="only functions whose name matches")
     parser.add_argument("--rows", type=Path, help="a file for the result of each function")
-    parser.add_argument("--first", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
     functions = [one for one in FUNCTIONS if options.only.search(one.name) and not is_allocator(one)]
-    if options.first is not None:
-        return work(options, functions[options.first :])
-    rows = gather(functions)
+    rows = gather(options, functions)
     if options.rows:
         options.rows.write_text(json.dumps(rows))
     report(rows)

@@ -31,6 +31,13 @@ _NAMED = {
 }
 
 
+def context_of_gpu(cupy):
+    """With the default stream, and the properties of the first GPU, which NVIDIA's functions rely on."""
+    gpu = cupy.cuda.runtime.getDeviceProperties(0)
+    limits = (gpu[key] for key in ("multiProcessorCount", "maxThreadsPerMultiProcessor", "maxThreadsPerBlock"))
+    return Context(None, 0, *limits, gpu["sharedMemPerBlock"], gpu["major"], gpu["minor"])
+
+
 def element(c_type):
     """The NumPy type of an NPP number or of its parts, and how many parts it has. A struct counts as ints."""
     if match := re.fullmatch(r"Npp(\d+)([usf])(c?)", c_type):

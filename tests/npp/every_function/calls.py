@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from . import FUNCTIONS
+from . import FUNCTIONS, LIBRARIES
 from .c_types import INT, POINTER, Context, Descriptor, Size, by_value, element, struct
 
 #: The pixels around each image, which windows read and which some results grow into.
@@ -277,11 +277,14 @@ class Call:
         return "other", by_value(c_type, structs.get(c_type) or number_for(name))
 
 
-def load(folder):
+def load(folder, names=LIBRARIES):
     """The libraries of a folder, by name. NVIDIA's must be loaded before OPP's, whose libnppc they would take."""
-    names = sorted({"nppc"} | {function.library for function in FUNCTIONS})
-    return {name: ctypes.CDLL(f"{folder}/lib{name}.so.13") for name in names}
+    return {name: ctypes.CDLL(f"{folder}/lib{name}.so.13") for name in sorted({"nppc", *names})}
 
 
 def is_allocator(function):
     return re.fullmatch("npp[is](Malloc.*|Free)", function.name) is not None
+
+
+def is_scratch_query(function):
+    return re.search(r"Buffer(Host)?Size|BlockSegmentListSize", function.name) is not None

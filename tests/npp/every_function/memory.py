@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 ALIGNMENT = 512
+#: The byte between regions.
+GAP = 0xA5
 
 
 @dataclass
@@ -16,6 +18,10 @@ class Region:
     count: int
     #: Whether it is scratch, or a list of addresses, and so may differ between libraries.
     is_private: bool = False
+
+    @property
+    def end(self):
+        return self.offset + self.count * self.dtype.itemsize
 
 
 def address_of(array):
@@ -38,16 +44,14 @@ class Arena:
         self.used, self.regions = 0, []
 
     def view(self, region, block=None):
-        end = region.offset + region.count * region.dtype.itemsize
-        return (self.bytes if block is None else block)[region.offset : end].view(region.dtype)
+        return (self.bytes if block is None else block)[region.offset : region.end].view(region.dtype)
 
     def add(self, name, dtype, count, values=None, is_private=False):
         """Returns the address of `values`, or of noise from 1 to 100, which seldom overflows or divides by 0."""
         region = Region(name, self.used, np.dtype(dtype), count, is_private)
-        end = self.used + count * region.dtype.itemsize
-        self.used = (end // ALIGNMENT + 2) * ALIGNMENT
+        self.used = (region.end // ALIGNMENT + 2) * ALIGNMENT
         assert self.used <= len(self.bytes), name
-        self.bytes[end : self.used] = 0xA5
+        self.bytes[region.end : self.used] = GAP
         if values is None:
             # Each region starts elsewhere in the noise.
             skip = len(self.regions) * 1237
@@ -70,6 +74,14 @@ class Arena:
 
     def saved(self):
         return self.bytes[: self.used].copy()
+
+    def saved_on_host(self):
+        return self.saved() if self.xp is np else self.bytes[: self.used].get()
+
+    def overrun_regions(self, saved):
+        """Those after which the gap has been written."""
+        starts = [*(region.offset for region in self.regions), self.used][1:]
+        return [one for one, start in zip(self.regions, starts, strict=True) if (saved[one.end : start] != GAP).any()]
 
     def restore(self, saved):
         self.bytes[: self.used] = saved
