@@ -58,10 +58,10 @@ TEST_P(DropInColor, ATwistBatchHasAMatrixForEachImage) {
   const Signal matrices =
       listed<float>({0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 0, 2, 0, 0, 1, 0, 2, 0, 2, 0, 0, 2, 3}, device);
   const TestImage images[] = {image(row_of({1, 20, 30}, 3), Type::f32), image(row_of({1, 20, 30}, 3), Type::f32)};
-  const Signal list =
-      listed<NppiColorTwistBatchCXR>({{images[0].data(), step(images[0]), nullptr, 0, pointer<float>(matrices)},
-                                      {images[1].data(), step(images[1]), nullptr, 0, pointer<float>(matrices) + 12}},
-                                     device);
+  const Signal list = listed<NppiColorTwistBatchCXR>(
+      {{images[0].data(), step(images[0]), images[0].data(), step(images[0]), pointer<float>(matrices)},
+       {images[1].data(), step(images[1]), images[1].data(), step(images[1]), pointer<float>(matrices) + 12}},
+      device);
   ASSERT_EQ(nppiColorTwistBatch_32f_C3IR(2, 50, {1, 1}, pointer<NppiColorTwistBatchCXR>(list), 2), NPP_SUCCESS);
   EXPECT_TRUE(matches(images[0].read(), row_of({30, 20, 2}, 3)));
   EXPECT_TRUE(matches(images[1].read(), row_of({3, 42, 50}, 3)));

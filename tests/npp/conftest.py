@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import pytest
+from by_hand import Api
 from every_function.calls import load
 
 
@@ -25,3 +26,15 @@ def cupy():
 @pytest.fixture(params=["cpu", "cuda"])
 def xp(request):
     return np if request.param == "cpu" else request.getfixturevalue("cupy")
+
+
+@pytest.fixture
+def api(libraries, xp):
+    return Api(libraries, xp)
+
+
+@pytest.fixture
+def noise():
+    """Makes whole numbers under `top`, of any type."""
+    random = np.random.default_rng(7)
+    return lambda shape, dtype=np.uint8, top=256: random.integers(0, top, shape).astype(dtype)

@@ -170,7 +170,7 @@ TEST_P(DropInGeometry, AResizeBatchTakesImagesOfAnySize) {
 TEST_P(DropInGeometry, MirrorsABatchOfOddSizeInPlace) {
   const TestImage images[] = {image(row_of({1, 2, 3}), Type::f32), image(row_of({4, 5, 6}), Type::f32)};
   auto* list = list_of<NppiMirrorBatchCXR>(
-      {{images[0].data(), step(images[0]), nullptr, 0}, {images[1].data(), step(images[1]), nullptr, 0}});
+      {{nullptr, 0, images[0].data(), step(images[0])}, {nullptr, 0, images[1].data(), step(images[1])}});
   EXPECT_EQ(nppiMirrorBatch_32f_C1IR({3, 1}, NPP_BOTH_AXIS, list, 2), NPP_SUCCESS);
   EXPECT_TRUE(matches(images[0].read(), row_of({3, 2, 1})));
   EXPECT_TRUE(matches(images[1].read(), row_of({6, 5, 4})));

@@ -73,8 +73,8 @@ TEST_P(DropInSegmentation, ABatchHasItsOwnSizesAndCounts) {
             NPP_SUCCESS);
   for (int kind = 0; kind < kShapes; ++kind) {
     Pixels expected = reference_labels(masks[kind], Connectivity::eight, {});
-    EXPECT_EQ(counts.read()[kind], std::ranges::max(expected.values));
     for (Number& value : expected.values) --value;
+    EXPECT_EQ(counts.read()[kind], std::ranges::max(expected.values));
     EXPECT_TRUE(matches(images[2 * kind + 1].read(), expected));
   }
 }

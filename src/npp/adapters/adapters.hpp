@@ -115,7 +115,7 @@ void demosaic_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize 
 void twist_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float (*twist)[4]);
 void twist_four(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float (*rows)[4],
                 const float* offsets);
-void twist_listed(Call& call, Format format, bool mixes_four, bool in_place, float low, float high, NppiSize roi,
+void twist_listed(Call& call, Format format, bool mixes_four, float low, float high, NppiSize roi,
                   NppiColorTwistBatchCXR* entries, int count);
 void weigh_channels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float* weights);
 void weigh_as_luma(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi);

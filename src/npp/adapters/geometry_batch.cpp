@@ -76,7 +76,8 @@ void mirror_listed(Call& call, Format format, bool in_place, NppiSize roi, int a
   const Flip flip = flip_of(axis);
   if (roi.width == 0 || roi.height == 0) return;
   ImageList images = images_of(list, count);
-  if (in_place) images.dst = images.src;
+  // In place, NPP mirrors the image at pDst, and never looks at pSrc.
+  if (in_place) images.src = images.dst;
   detail::mirror_list(images, list_format(format, {roi.width, roi.height}, device), flip, {format.keeps_alpha()},
                       call.stream());
 }

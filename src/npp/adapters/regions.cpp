@@ -100,7 +100,7 @@ void label_listed_markers(Call& call, Type type, bool own_sizes, const NppiImage
 
 void compression_scratch_size(int limit, int* bytes) { size_of_unused_scratch_as_int(NppiSize{limit, 1}, bytes); }
 
-// Label 0 stays, and counts whether or not it is in use.
+// Label 0 stays. For one image, NPP returns one more than the highest label, and for a batch the highest itself.
 
 void compress_markers(Call& call, const Pixels& labels, const Pixels& /*same*/, NppiSize roi, int limit, int* count,
                       Npp8u* scratch) {
@@ -116,7 +116,7 @@ void compress_listed_markers(Call& call, bool own_sizes, NppiImageDescriptor* li
   require_pointer(scratch, "pBufferList");
   require_beside(counts, "pNewMaxLabelIDList", device);
   const Planes planes = listed_planes(list, own_sizes ? list : nullptr, count, roi, Type::u32);
-  renumber(planes, 1, planes.single.width * planes.single.height, Counts({counts, count, Type::u32, device}), 1, device,
+  renumber(planes, 1, planes.single.width * planes.single.height, Counts({counts, count, Type::u32, device}), 0, device,
            call.stream());
 }
 

@@ -9,6 +9,15 @@ void run_on_channels(Call& call, const Pixels& src, const Pixels& dst, Extent ro
   run_program(call, source, picture_of(call, dst, plain_arrangement(dst), roi), program, true, dst.keeps_alpha());
 }
 
+/// Copies each source of a list to its destination. Rows count as one channel, so that no value mixes with another.
+void copy_listed(Call& call, ColorList list, const Format& format, Device device) {
+  list.twists = {};
+  list.dst.size.width = saturate<int>(s64{list.dst.size.width} * format.channels_per_plane());
+  const Picture rows = listed_picture(plain_arrangement(Format(format.type(), Layout::C1)),
+                                      {list.dst.size.width, list.dst.size.height}, format.type(), device);
+  detail::map_listed_colors(list, rows, rows, twist_program({}, 1, format.type(), true), false, call.stream());
+}
+
 }  // namespace
 
 ColorTwist twist_of(const float (*rows)[4]) {
@@ -36,20 +45,18 @@ void twist_four(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, 
   run_on_channels(call, src, dst, roi, twist_program(twist, 4, dst.type(), true));
 }
 
-void twist_listed(Call& call, Format format, bool mixes_four, bool in_place, float low, float high, NppiSize roi,
+void twist_listed(Call& call, Format format, bool mixes_four, float low, float high, NppiSize roi,
                   NppiColorTwistBatchCXR* entries, int count) {
   using Entry = NppiColorTwistBatchCXR;
   const Device device = locate_list(entries, "pBatchList", count);
   check_listed_size(roi);
+  // The forms that NPP calls in place also read pSrc and write pDst.
   const ListedImages sources{column_of<u8* const>(entries, &Entry::pSrc),
                              column_of<const int>(entries, &Entry::nSrcStep)};
   const ListedImages results{column_of<u8* const>(entries, &Entry::pDst),
                              column_of<const int>(entries, &Entry::nDstStep)};
-  ColorList list{{sources},
-                 in_place ? sources : results,
-                 column_of<const float* const>(entries, &Entry::pTwist),
-                 count,
-                 size_of(format.type())};
+  ColorList list{
+      {sources}, results, column_of<const float* const>(entries, &Entry::pTwist), count, size_of(format.type())};
   list.dst.size = {roi.width, roi.height};
   ColorProgram program = twist_program({}, format.channels_per_plane(), format.type(), true);
   if (mixes_four) program.steps[0] = ColorStep::mix_four;
@@ -58,8 +65,9 @@ void twist_listed(Call& call, Format format, bool mixes_four, bool in_place, flo
       quantizer.bounds ? Quantizer{quantizer.bounded(low), quantizer.bounded(high), true} : Quantizer{low, high, true};
   if (!(quantizer.low <= quantizer.high)) throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nMin is not at most nMax");
   const Picture shared = listed_picture(plain_arrangement(format), roi, format.type(), device);
-  // Of the forms that twist three channels of four, only that of halves copies the fourth.
-  const bool keeps_alpha = format.channels_per_plane() == 4 && !mixes_four && (in_place || format.type() != Type::f16);
+  const bool keeps_alpha = format.channels_per_plane() == 4 && !mixes_four;
+  // Of the forms that twist three channels of four, that of halves copies the fourth, and does not clamp it.
+  if (keeps_alpha && format.type() == Type::f16) copy_listed(call, list, format, device);
   detail::map_listed_colors(list, shared, shared, program, keeps_alpha, call.stream());
 }
 

@@ -219,9 +219,11 @@ void rotate_about_origin(Call& call, const Pixels& src, const Pixels& dst, NppiS
 void remap_pixels(Call& call, const Pixels& src, const Pixels& x_map, const Pixels& y_map, const Pixels& dst,
                   NppiSize src_size, NppiRect src_roi, NppiSize dst_size, int interpolation) {
   const Map map{call.view(x_map, dst_size), call.view(y_map, dst_size)};
+  // NPP checks the mode even where there is nothing to do.
+  warp_options_for(interpolation, dst);
   if (call.view(src, src_size).empty()) return;
   Warp warp(call, src, dst, src_size, src_roi, {0, 0, dst_size.width, dst_size.height}, interpolation);
-  if (warp.reads_nothing()) return call.warn(NPP_WRONG_INTERSECTION_ROI_WARNING);
+  if (warp.reads_nothing()) throw Refusal(NPP_WRONG_INTERSECTION_ROI_ERROR, "oSrcROI lies outside the image");
   warp.reach_before();
   warp.reach_past();
   if (!map.first.empty()) warp.run_mapped(map);
