@@ -1,0 +1,3 @@
+from .case import Case, Maker, row
+
+__all__ = ["Case", "Maker", "row"]
