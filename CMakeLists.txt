@@ -8,7 +8,7 @@ project(
 option(OPP_CUDA "Build the CUDA back end if nvcc is found" ON)
 option(OPP_TESTS "Build the tests (needs GoogleTest)" OFF)
 option(OPP_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
-option(OPP_EXAMPLES "Build the demo and the examples (needs gdk-pixbuf and CLI11)" OFF)
+option(OPP_EXAMPLES "Build the demo and the examples (needs CLI11, libjpeg, libspng and libexif)" OFF)
 option(OPP_PYTHON "Build the Python module (needs nanobind)" OFF)
 option(OPP_WERROR "Treat warnings as errors" OFF)
 set(OPP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

@@ -9,6 +9,7 @@
 #include <functional>
 #include <opp/opp.hpp>
 
+#include "files.hpp"
 #include "pictures.hpp"
 
 namespace {

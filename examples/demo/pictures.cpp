@@ -1,56 +1,14 @@
 #include "pictures.hpp"
 
-#include <gdk-pixbuf/gdk-pixbuf.h>
-
+#include <array>
 #include <cmath>
-#include <memory>
-#include <stdexcept>
 
 namespace demo {
 namespace {
 
-using Pixbuf = std::unique_ptr<GdkPixbuf, decltype(&g_object_unref)>;
-
-[[noreturn]] void fail(const char* action, const std::filesystem::path& path, GError* error) {
-  const std::string message = std::string("cannot ") + action + " " + path.string() + ": " + error->message;
-  g_error_free(error);
-  throw std::runtime_error(message);
-}
-
-opp::ImageView view_of(const Pixbuf& pixbuf) {
-  GdkPixbuf* picture = pixbuf.get();
-  return {gdk_pixbuf_get_pixels(picture),
-          {gdk_pixbuf_get_width(picture), gdk_pixbuf_get_height(picture)},
-          gdk_pixbuf_get_rowstride(picture),
-          opp::Type::u8,
-          gdk_pixbuf_get_n_channels(picture)};
-}
-
-/// Copies the first three channels, or grey three times. Transparent pixels show the white behind them.
-void copy_as_rgb(const opp::ConstImageView& from, const opp::ImageView& to) {
-  for (std::int64_t y = 0; y < to.height(); ++y) {
-    for (std::int64_t x = 0; x < to.width(); ++x) {
-      const std::uint8_t* pixel = from.row<std::uint8_t>(y) + x * from.channels();
-      const int alpha = from.channels() == 4 ? pixel[3] : 255;
-      for (int c = 0; c < 3; ++c)
-        to.row<std::uint8_t>(y)[3 * x + c] = 255 - (255 - pixel[c % from.channels()]) * alpha / 255;
-    }
-  }
-}
-
 std::uint8_t level(double value) { return static_cast<std::uint8_t>(std::lround(value)); }
 
 }  // namespace
-
-opp::Image read_photo(const std::filesystem::path& path) {
-  GError* error = nullptr;
-  const Pixbuf stored(gdk_pixbuf_new_from_file(path.c_str(), &error), g_object_unref);
-  if (!stored) fail("read", path, error);
-  const Pixbuf upright(gdk_pixbuf_apply_embedded_orientation(stored.get()), g_object_unref);
-  opp::Image photo(view_of(upright).size(), opp::Type::u8, 3);
-  copy_as_rgb(view_of(upright), photo);
-  return photo;
-}
 
 opp::Image draw_scene(opp::Size size) {
   opp::Image scene(size, opp::Type::u8, 3);
@@ -70,17 +28,6 @@ opp::Image draw_scene(opp::Size size) {
     }
   }
   return scene;
-}
-
-void write_png(const std::filesystem::path& path, const opp::ConstImageView& picture) {
-  const Pixbuf pixbuf(gdk_pixbuf_new(GDK_COLORSPACE_RGB, FALSE, 8, static_cast<int>(picture.width()),
-                                     static_cast<int>(picture.height())),
-                      g_object_unref);
-  if (!pixbuf) throw std::bad_alloc();
-  copy_as_rgb(picture, view_of(pixbuf));
-  GError* error = nullptr;
-  if (gdk_pixbuf_save(pixbuf.get(), path.c_str(), "png", &error, "compression", "1", nullptr) == FALSE)
-    fail("write", path, error);
 }
 
 Nv12 encode_nv12(const opp::ConstImageView& rgb) {
