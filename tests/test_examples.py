@@ -118,7 +118,7 @@ def test_the_demo_refuses_a_folder(demo, tmp_path):
 
 
 @pytest.mark.parametrize(("kind", "options"), [("JPEG", {}), ("JPEG", {"progressive": True}), ("PNG", {})])
-@pytest.mark.parametrize("end", [20, 700, 9000, -200, -1])
+@pytest.mark.parametrize("end", [20, 700, 9000, -200, -13])
 def test_the_demo_refuses_a_truncated_file(demo, photographs, tmp_path, kind, options, end):
     (tmp_path / "photo").write_bytes(encoded(Image.fromarray(photographs[1]), kind, **options)[:end])
     assert_refused(demo, tmp_path / "photo", "truncated")

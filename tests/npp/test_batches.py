@@ -119,8 +119,9 @@ def first_pixels(image):
     result = np.zeros(image.shape, np.uint32)
     for value in np.unique(image):
         regions, _ = ndimage.label(image == value)
-        _, firsts = np.unique(regions, return_index=True)
-        result[regions > 0] = firsts[regions[regions > 0]]
+        places = np.flatnonzero(regions)
+        _, firsts, members = np.unique(regions.flat[places], return_index=True, return_inverse=True)
+        result.flat[places] = places[firsts][members]
     return result
 
 

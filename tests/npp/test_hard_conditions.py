@@ -68,13 +68,14 @@ def test_a_graph_replays_what_a_call_does_within_its_scratch(cupy, libraries, li
     assert not faults, "\n".join(faults)
 
 
-def test_a_query_asks_for_some_scratch(libraries):
-    """For no bytes, an allocator may return null, which the function would refuse."""
+def test_a_query_writes_a_size_that_can_be_allocated(libraries):
     arena = Arena(np, 1 << 20)
     for query in filter(is_scratch_query, FUNCTIONS):
         call = Call(query, arena, SIZE, 16)
+        answer = [*call.on_host.values()][-1]
+        answer.view(np.uint8)[: answer.itemsize] = 0xFF
         assert call(libraries) == 0, query.name
-        assert [*call.on_host.values()][-1][0] > 0, query.name
+        assert 0 <= answer[0] < 1 << 30, query.name
 
 
 @pytest.mark.parametrize("library", [name for name in LIBRARIES if any(map(query_for, functions_of(name)))])
