@@ -38,7 +38,10 @@ def info() -> Info:
 
 
 def set_cpu_threads(count: int) -> None:
-    """Sets the most threads that one call uses, for the whole process. 0 restores the default, one a processor.
+    """Sets the most threads that one call uses, for the whole process. 0 restores the default.
+
+    That is the variable OPP_NUM_THREADS, or else one for each processor that the process may use, within a container's
+    CPU quota.
 
     >>> opp.set_cpu_threads(1)
     >>> opp.info()["threads"]

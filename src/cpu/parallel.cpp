@@ -3,12 +3,19 @@
 #include <hwy/cache_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
 #include <pthread.h>
 
 #include <atomic>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <deque>
+#include <string_view>
 #include <utility>
 
 #include "core/check.hpp"
+#include "cpu/cgroup.hpp"
 #include "opp/runtime.hpp"
 
 namespace opp {
@@ -21,13 +28,46 @@ thread_local bool is_alone = false;
 std::atomic<bool> forked{false};
 [[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
 
+/// Those in the process's affinity mask.
+int processors() {
+  static const int count = tbb::info::default_concurrency();
+  return count;
+}
+
+/// A bad value is reported and passed over, because the drop-in's callers could not be told what a status meant.
+int default_threads() {
+  const char* variable = std::getenv("OPP_NUM_THREADS");
+  const std::string_view text = variable != nullptr ? variable : "";
+  int count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (!text.empty() && (error != std::errc() || end != text.end() || count < 0)) {
+    std::fprintf(stderr, "OPP: OPP_NUM_THREADS is '%s', but must be a whole number of threads; it is ignored\n",
+                 variable);
+    count = 0;
+  }
+  return count > 0 ? count : cpu::cgroup_processors().value_or(processors());
+}
+
+/// oneTBB wakes all workers of an arena for any job, and those that get no work spin, which would use up a container's
+/// quota. So a limit has an arena with fewer workers, and with places for callers besides.
+tbb::task_arena& arena_for(int threads) {
+  // Never destroyed, because other static objects may still work while the process ends. An arena that is never
+  // entered takes no resources.
+  static auto* const arenas = [] {
+    auto* all = new std::deque<tbb::task_arena>;
+    for (int workers = 0; workers < processors(); ++workers) all->emplace_back(workers + processors(), processors());
+    return all;
+  }();
+  return (*arenas)[threads - 1];
+}
+
 }  // namespace
 
 int cpu_threads() noexcept {
   if (forked || is_alone) return 1;
-  static const int processors = tbb::info::default_concurrency();
+  static const int usual = default_threads();
   const int chosen = chosen_threads;
-  return chosen == 0 ? processors : smaller(chosen, processors);
+  return smaller(chosen == 0 ? usual : chosen, processors());
 }
 
 void set_cpu_threads(int count) {
@@ -47,7 +87,8 @@ void parallel_for(s64 count, s64 cost, const std::function<void(s64, s64)>& work
   // More ranges than threads let fast cores take work from slow ones.
   constexpr s64 kRangesPerThread = 4;
   const s64 worthwhile = smaller(count, cost / kCostPerThread);
-  const s64 threads = worthwhile < 4 ? 1 : smaller<s64>(worthwhile, cpu_threads());
+  const int limit = worthwhile < 4 ? 1 : cpu_threads();
+  const s64 threads = clamped<s64>(worthwhile, 1, limit);
   if (threads == 1) {
     work(0, count);
     // Stores past the caches keep no order with later ones unless they are flushed.
@@ -57,10 +98,14 @@ void parallel_for(s64 count, s64 cost, const std::function<void(s64, s64)>& work
       clamped<s64>(worthwhile / (8 * threads), 1, kRangesPerThread) * (load == Load::uneven ? 8 : 1);
   const s64 ranges = smaller(count, threads * ranges_each);
   std::atomic<s64> next{0};
-  tbb::parallel_for(s64{0}, threads, [&](s64 /*thread*/) {
-    for (s64 range = next++; range < ranges; range = next++) work(count * range / ranges, count * (range + 1) / ranges);
-    hwy::FlushStream();
-  });
+  const auto share = [&] {
+    tbb::parallel_for(s64{0}, threads, [&](s64 /*thread*/) {
+      for (s64 range = next++; range < ranges; range = next++)
+        work(count * range / ranges, count * (range + 1) / ranges);
+      hwy::FlushStream();
+    });
+  };
+  limit < processors() ? arena_for(limit).execute(share) : share();
 }
 
 void for_each_stretch(Size size, s64 cost_per_unit, const std::function<void(s64, s64, s64)>& work) {
