@@ -57,6 +57,12 @@ int compile_passes(const Plan& plan, const Device* device) {
       plan.passes, [&](const pipeline::Pass& pass) { return pass.joint && pass.joint->compile(device); }));
 }
 
+/// A run falls back to single steps, but who compiles ahead of time counts on the kernels.
+int compile_ahead(const Plan& plan, const Device* device) {
+  if (!plan.obstacle.empty()) kCheck.fail(ErrorCode::cuda, "it cannot be compiled, because ", plan.obstacle);
+  return compile_passes(plan, device);
+}
+
 }  // namespace
 
 /// A definition with one set of constants.
@@ -172,13 +178,13 @@ void Pipeline::run_batch(std::span<const PipelineImages> items, Stream stream) c
 
 int Pipeline::compile(PipelineTarget target) const {
   const Device device = target.device();
-  return compile_passes(state_->first->plan(architecture_of(target)), target.architecture() ? nullptr : &device);
+  return compile_ahead(state_->first->plan(architecture_of(target)), target.architecture() ? nullptr : &device);
 }
 
 int Pipeline::compile(const PipelineImages& images) const {
   const std::shared_ptr<Recorded> recorded = state_->recorded_for(images, -1, images);
   const Device device = images.outputs[0].device();
-  return compile_passes(recorded->plan(architecture_of(device), arrays_among(recorded->graph, images)), &device);
+  return compile_ahead(recorded->plan(architecture_of(device), arrays_among(recorded->graph, images)), &device);
 }
 
 std::string Pipeline::explain(PipelineTarget target) const {

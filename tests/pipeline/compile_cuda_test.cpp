@@ -20,5 +20,15 @@ TEST(PipelineKernels, RandomChainsCompile) {
   EXPECT_GE(fused, 12);
 }
 
+TEST(PipelineKernels, CompileThrowsIfItCannot) {
+  const Pipeline pipeline({{{8, 8}, Type::f32}}, [](Stages& stages) {
+    const ImageView dst = stages.image_like(stages.input());
+    square(stages.input(), dst);
+    add(dst, 1, dst);
+    stages.output(dst);
+  });
+  EXPECT_TRUE(refuses(ErrorCode::cuda, "NVRTC", [&] { pipeline.compile(PipelineTarget::gpu_architecture(999)); }));
+}
+
 }  // namespace
 }  // namespace opp::test

@@ -1,26 +1,38 @@
 """Compiling for a GPU needs NVRTC and no GPU. Each process here starts with an empty cache in memory."""
 
 import os
+import re
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import opp
 import pytest
 
 SCRIPT = """
-import sys, opp
+import os, sys, opp
 pipeline = opp.Pipeline()
 pipeline.stage(opp.add, pipeline.stage(opp.square, pipeline.input((8, 8), sys.argv[1])), 1)
-print(pipeline.compile("sm_90"), pipeline.explain("sm_90"))
+if "USER_ID" in os.environ:
+    import opp._messages
+    os.setuid(int(os.environ["USER_ID"]))
+try:
+    print(pipeline.compile("sm_90"))
+except RuntimeError as error:
+    print(error)
+print(pipeline.explain("sm_90"), open("/proc/self/maps").read())
 """
+NOBODY = 65534
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 
 
 @pytest.fixture
 def start(tmp_path):
-    def run(dtype="uint8", **variables):
+    def run(dtype="uint8", loader=(), **variables):
         environment = os.environ | {"OPP_CACHE_DIR": str(tmp_path / "my caché; $x")} | variables
         return subprocess.Popen(
-            [sys.executable, "-c", SCRIPT, dtype], env=environment, stdout=subprocess.PIPE, text=True
+            [*loader, sys.executable, "-c", SCRIPT, dtype], env=environment, stdout=subprocess.PIPE, text=True
         )
 
     pipeline = opp.Pipeline()
@@ -44,10 +56,50 @@ def folder(tmp_path):
     return tmp_path / "my caché; $x/kernels"
 
 
-def test_a_kernel_is_compiled_once_and_kept_privately(compiled, folder):
-    assert [compiled(), compiled()] == [1, 0]
-    (entry,) = folder.iterdir()
-    assert (folder.stat().st_mode & 0o777, entry.stat().st_mode & 0o777) == (0o700, 0o600)
+@pytest.fixture
+def open_folder():
+    """Unlike pytest's folders, it can be reached by any user."""
+    with tempfile.TemporaryDirectory() as name:
+        os.chmod(name, 0o755)
+        yield Path(name)
+
+
+def modes_in(folder):
+    return [path.stat().st_mode & 0o777 for path in (folder, *folder.iterdir())]
+
+
+def test_a_kernel_is_compiled_once_and_kept_privately(compiled, open_folder):
+    user = {"OPP_CACHE_DIR": str(open_folder)}
+    if os.geteuid() == 0:
+        os.chown(open_folder, NOBODY, -1)
+        user["USER_ID"] = str(NOBODY)
+    assert [compiled(**user), compiled(**user)] == [1, 0]
+    assert modes_in(open_folder / "kernels") == [0o700, 0o600]
+
+
+@as_root
+def test_any_user_reads_what_root_has_compiled_and_keeps_new_kernels_at_home(compiled, open_folder):
+    image, home = open_folder / "image", open_folder / "home"
+    assert compiled(OPP_CACHE_DIR=str(image)) == 1
+    assert modes_in(image / "kernels") == [0o755, 0o644]
+    user = {"OPP_CACHE_DIR": str(image), "USER_ID": str(NOBODY), "XDG_CACHE_HOME": str(home)}
+    assert compiled(**user, OPP_NVRTC="absent.so") == 0
+    home.mkdir()
+    os.chown(home, NOBODY, -1)
+    assert [compiled("int16", **user), compiled("int16", **user), compiled(**user)] == [1, 0, 0]
+    assert modes_in(home / "opp/kernels") == [0o700, 0o600]
+
+
+@as_root
+@pytest.mark.parametrize("part", ["kernels", "kernels/*"])
+@pytest.mark.parametrize(
+    "change", [lambda path: os.chown(path, NOBODY - 1, -1), lambda path: path.chmod(0o775)], ids=["owner", "mode"]
+)
+def test_what_a_third_user_could_have_changed_is_not_used(start, compiled, open_folder, part, change):
+    compiled(OPP_CACHE_DIR=str(open_folder))
+    change(next(open_folder.glob(part)))
+    user = {"USER_ID": str(NOBODY), "XDG_CACHE_HOME": str(open_folder / "home"), "OPP_NVRTC": "absent.so"}
+    assert "cannot be compiled" in start(OPP_CACHE_DIR=str(open_folder), **user).communicate()[0]
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: data[:-9] + b"different"])
@@ -81,10 +133,30 @@ def test_it_keeps_to_its_size_and_leaves_other_files(compiled, folder):
     assert compiled(OPP_CACHE_MB="0") == 1
 
 
-def test_without_nvrtc_it_runs_step_by_step_unless_the_kernel_is_cached(start, compiled, tmp_path):
+def test_without_nvrtc_compile_raises_and_a_run_goes_step_by_step_unless_the_kernel_is_cached(
+    start, compiled, tmp_path
+):
     missing = {"OPP_NVRTC": str(tmp_path / "no-nvrtc.so")}
     text = start(**missing).communicate()[0]
-    assert text.startswith("0 2 passes")
+    assert re.match("Pipeline: it cannot be compiled, because NVRTC was not found .*no-nvrtc.so.*\n2 passes", text)
     assert "It runs step by step, because NVRTC was not found" in text
     compiled()
-    assert start(**missing).communicate()[0].startswith("0 1 pass ")
+    assert start(**missing).communicate()[0].startswith("0\n1 pass ")
+
+
+@pytest.mark.parametrize("package", ["cu{major}", "cuda_nvrtc"])
+def test_nvrtc_and_its_builtins_are_found_in_pips_package(start, tmp_path, package):
+    maps = start(OPP_CACHE_MB="0").communicate()[0]
+    nvrtc = Path(re.search(r"/\S*/libnvrtc\.so\S*", maps)[0])
+    major = nvrtc.name.split(".")[2]
+    installed = tmp_path / "site/nvidia" / package.format(major=major) / "lib"
+    installed.mkdir(parents=True)
+    for library in nvrtc.parent.glob("libnvrtc*"):
+        (installed / library.name).symlink_to(library)
+    # Without its cache and its variable, the loader knows nothing of a toolkit.
+    loader = re.search(r"/\S*/ld-linux\S*", maps)[0], "--inhibit-cache"
+    hidden = {"loader": loader, "LD_LIBRARY_PATH": "", "OPP_NVRTC": "", "OPP_CACHE_MB": "0"}
+    if "cannot be compiled" not in start(**hidden).communicate()[0]:
+        pytest.skip("this machine's NVRTC cannot be hidden")
+    path = os.pathsep.join([*sys.path, str(tmp_path / "site")])
+    assert start(**hidden, PYTHONPATH=path).communicate()[0].startswith("1\n1 pass ")

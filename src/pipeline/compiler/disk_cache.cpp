@@ -1,5 +1,6 @@
 #include "pipeline/compiler/disk_cache.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -7,8 +8,8 @@
 #include <charconv>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "core/check.hpp"
@@ -36,21 +37,43 @@ std::uintmax_t most_bytes() {
   return std::uintmax_t{megabytes} << 20;
 }
 
-/// An entry is code that will run, so a folder in which anybody else can write is not used.
-std::optional<fs::path> private_folder() {
-  const std::string chosen = variable("OPP_CACHE_DIR");
-  const fs::path caches = variable("XDG_CACHE_HOME");
-  const fs::path home = variable("HOME");
-  if (most_bytes() == 0 || (chosen.empty() && !caches.is_absolute() && !home.is_absolute())) return std::nullopt;
-  const fs::path folder =
-      (!chosen.empty() ? fs::path(chosen) : (caches.is_absolute() ? caches : home / ".cache") / "opp") / "kernels";
+/// An entry is code that will run, so nobody but the user and root may be able to change it or its folder.
+bool is_trusted(const struct stat& status) {
+  return (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+/// The owner of a folder that can be trusted. It is made if it is missing.
+std::optional<uid_t> open_folder(const fs::path& folder) {
+  if (folder.empty()) return std::nullopt;
   std::error_code ignored;
   fs::create_directories(folder.parent_path(), ignored);
-  mkdir(folder.c_str(), S_IRWXU);
+  // Only root's kernels are of use to others.
+  mkdir(folder.c_str(), geteuid() == 0 ? 0755 : 0700);
   struct stat status{};
-  const bool is_private = lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-                          status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
-  return is_private ? std::optional(folder) : std::nullopt;
+  const bool is_sound = lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && is_trusted(status);
+  return is_sound ? std::optional(status.st_uid) : std::nullopt;
+}
+
+struct Folders {
+  /// The user's, which is read and written.
+  std::optional<fs::path> own = {};
+  /// Root's, which is only read.
+  std::optional<fs::path> shared = {};
+};
+
+Folders find_folders() {
+  if (most_bytes() == 0) return {};
+  const fs::path chosen = variable("OPP_CACHE_DIR");
+  const fs::path caches = variable("XDG_CACHE_HOME");
+  const fs::path home = variable("HOME");
+  const fs::path usual = caches.is_absolute() ? caches / "opp/kernels"
+                         : home.is_absolute() ? home / ".cache/opp/kernels"
+                                              : fs::path();
+  const fs::path folder = chosen.empty() ? usual : chosen / "kernels";
+  const std::optional<uid_t> owner = open_folder(folder);
+  if (!owner) return {};
+  if (owner == geteuid()) return {.own = folder};
+  return {open_folder(usual) == geteuid() ? std::optional(usual) : std::nullopt, folder};
 }
 
 std::string hash_of(std::string_view text) {
@@ -85,30 +108,46 @@ void trim(const fs::path& folder) {
   }
 }
 
-}  // namespace
+/// It is the open file that is judged, so that nobody can put another in its place meanwhile.
+std::string read_trusted(const fs::path& path) {
+  const int file = open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  if (file < 0) return {};
+  struct stat status{};
+  const bool is_sound = fstat(file, &status) == 0 && S_ISREG(status.st_mode) && is_trusted(status) &&
+                        std::cmp_less_equal(status.st_size, kMostEntryBytes);
+  std::string bytes(is_sound ? status.st_size : 0, 0);
+  if (read(file, bytes.data(), bytes.size()) != std::ssize(bytes)) bytes.clear();
+  close(file);
+  return bytes;
+}
 
-std::string read_cached(const std::string& key) {
-  const std::optional<fs::path> folder = private_folder();
-  if (!folder) return {};
-  const fs::path path = entry_path(*folder, key);
-  std::error_code error;
-  const std::uintmax_t bytes = fs::file_size(path, error);
-  if (error || bytes > kMostEntryBytes || bytes <= kHashDigits + key.size() + 1) return {};
-  std::string entry(bytes, 0);
-  std::ifstream(path, std::ios::binary).read(entry.data(), static_cast<std::streamsize>(bytes));
+std::string read_entry(const fs::path& folder, const std::string& key) {
+  const fs::path path = entry_path(folder, key);
+  const std::string entry = read_trusted(path);
+  if (entry.size() <= kHashDigits + key.size() + 1) return {};
   const std::string_view content = std::string_view(entry).substr(kHashDigits);
   if (!entry.starts_with(hash_of(content)) || !content.starts_with(key) || content[key.size()] != 0) return {};
-  fs::last_write_time(path, fs::file_time_type::clock::now(), error);
+  std::error_code read_only;
+  fs::last_write_time(path, fs::file_time_type::clock::now(), read_only);
   return std::string(content.substr(key.size() + 1));
 }
 
+}  // namespace
+
+std::string read_cached(const std::string& key) {
+  const auto [own, shared] = find_folders();
+  const std::string value = own ? read_entry(*own, key) : "";
+  return value.empty() && shared ? read_entry(*shared, key) : value;
+}
+
 void write_cached(const std::string& key, const std::string& value) {
-  const std::optional<fs::path> folder = private_folder();
+  const std::optional<fs::path> folder = find_folders().own;
   if (!folder) return;
   const fs::path path = entry_path(*folder, key);
   std::string draft = path.string() + ".XXXXXX";
   const int file = mkstemp(draft.data());
   if (file < 0) return;
+  if (geteuid() == 0) fchmod(file, 0644);
   const std::string content = key + '\0' + value;
   const std::string entry = hash_of(content) + content;
   const bool is_whole = write(file, entry.data(), entry.size()) == std::ssize(entry);

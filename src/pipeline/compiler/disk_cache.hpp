@@ -1,6 +1,7 @@
 #pragma once
 
-// Compiled kernels in a folder of the user's own. The cache only saves time, so any trouble with it counts as a miss.
+// Compiled kernels in a folder of the user's own, or in one that root has filled, as in the image of a container. The
+// cache only saves time, so any trouble with it counts as a miss.
 //
 // An entry is written under another name and then renamed, so a process that is killed leaves no half of one, and
 // several need no lock. It holds a checksum, its key and its value.

@@ -5,14 +5,45 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <memory>
 #include <vector>
 
 #include "core/check.hpp"
 #include "pipeline/compiler/headers.hpp"
+#include "pipeline/nvidia_packages.hpp"
 
 namespace opp::pipeline {
 namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kOpenMode = RTLD_LAZY | RTLD_LOCAL;
+
+fs::path folder_of(const void* address) {
+  Dl_info library{};
+  return dladdr(address, &library) != 0 ? fs::path(library.dli_fname).parent_path() : fs::path();
+}
+
+/// Returns null, and leaves the cause to dlerror(), if there is none.
+void* open_nvrtc() {
+  if (const char* chosen = std::getenv("OPP_NVRTC"); chosen != nullptr && *chosen != 0)
+    return dlopen(chosen, kOpenMode);
+  const std::string major = std::to_string(CUDART_VERSION / 1000);
+  const std::string name = "libnvrtc.so." + major;
+  if (void* library = dlopen(name.c_str(), kOpenMode)) return library;
+  // pip's packages are not on the loader's path. OPP's own is site-packages/opp, with this library in its lib.
+  std::vector<std::string> folders = nvidia_package_folders();
+  const fs::path own = folder_of(reinterpret_cast<const void*>(&open_nvrtc));
+  if (std::error_code ignored; fs::exists(own / "../__init__.py", ignored)) folders.push_back(own / "../../nvidia");
+  for (const fs::path folder : folders) {
+    // CUDA 13's packages share a folder, and those of CUDA 12 each have their own.
+    for (const std::string& package : {"cu" + major, std::string("cuda_nvrtc")}) {
+      if (void* library = dlopen((folder / package / "lib" / name).c_str(), kOpenMode)) return library;
+    }
+  }
+  return dlopen(name.c_str(), kOpenMode);
+}
 
 /// The functions of nvrtc.h that are used. They are declared here so that OPP builds with a toolkit that lacks it.
 class Nvrtc {
@@ -38,10 +69,7 @@ class Nvrtc {
 
  private:
   Nvrtc() {
-    const char* chosen = std::getenv("OPP_NVRTC");
-    const std::string name =
-        chosen != nullptr && *chosen != 0 ? chosen : "libnvrtc.so." + std::to_string(CUDART_VERSION / 1000);
-    void* library = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    void* library = open_nvrtc();
     const auto find = [&]<class Function>(Function*& function, const char* symbol) {
       function = library != nullptr ? reinterpret_cast<Function*>(dlsym(library, symbol)) : nullptr;
       if (function == nullptr && failure.empty()) failure = dlerror();
@@ -55,7 +83,20 @@ class Nvrtc {
     find(get_log, "nvrtcGetProgramLog");
     find(get_binary_size, "nvrtcGetCUBINSize");
     find(get_binary, "nvrtcGetCUBIN");
+    find(get_version_, "nvrtcVersion");
+    if (failure.empty()) load_builtins();
   }
+
+  /// NVRTC asks the loader for this library by its bare name, which finds the one beside it only if that is loaded.
+  void load_builtins() const {
+    int major = 0;
+    int minor = 0;
+    get_version_(&major, &minor);
+    const std::string name = "libnvrtc-builtins.so." + std::to_string(major) + "." + std::to_string(minor);
+    dlopen((folder_of(reinterpret_cast<const void*>(get_version_)) / name).c_str(), kOpenMode);
+  }
+
+  int (*get_version_)(int*, int*) = nullptr;
 };
 
 }  // namespace
@@ -63,7 +104,8 @@ class Nvrtc {
 std::string obstacle_to_compiling(int architecture) {
   const Nvrtc& nvrtc = Nvrtc::loaded();
   if (!nvrtc.failure.empty())
-    return "NVRTC was not found (" + nvrtc.failure + "); install it, or name its file in OPP_NVRTC";
+    return "NVRTC was not found (" + nvrtc.failure +
+           "); install it, as with pip's nvidia-cuda-nvrtc, or name its file in OPP_NVRTC";
   int count = 0;
   nvrtc.count_architectures(&count);
   std::vector<int> supported(count);
