@@ -47,9 +47,18 @@ nb::object multiply_add_arrays(H src, H factor, H addend, H keywords) {
   });
 }
 
+bool is_integer(Type type) { return type <= Type::s64; }
+
 nb::object normalize_array(H src, H offset, H divisor, H keywords) {
   const Keywords given(keywords);
-  return given.run({{"src", src}, {"offset", offset}, {"divisor", divisor}}, [&](const Slice& at) {
+  Elementwise each({{"src", src}, {"offset", offset}, {"divisor", divisor}}, given.layout);
+  Type usual = each.leader().array->type;
+  if (is_integer(usual)) {
+    // A float holds every integer of 16 bits. An `out` of integers is refused, unless `dtype` asks for the rounding.
+    usual = size_of(usual) <= 2 ? Type::f32 : Type::f64;
+    if (const Type own = get_type(each.call(), nb::none(), given.out, usual); !is_integer(own)) usual = own;
+  }
+  return each.run(given.out, get_type(each.call(), given.dtype, nb::none(), usual), [&](const Slice& at) {
     normalize(at.operand(0), at.operand(1), at.operand(2), at.dst, given.options, at.stream);
   });
 }

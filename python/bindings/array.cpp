@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 #include "recorded.hpp"
 
@@ -52,6 +53,17 @@ PyTypeObject* numpy_array_type() {
   return reinterpret_cast<PyTypeObject*>(type.ptr());
 }
 
+/// Whether a value is made only of types that hold nothing but what they show.
+bool is_bare(nb::handle value, int depth = 0) {
+  PyObject* object = value.ptr();
+  if (PyFloat_Check(object) || PyLong_Check(object) || PyUnicode_Check(object) || value.is_none() ||
+      Py_IS_TYPE(object, numpy_array_type()))
+    return true;
+  if (depth == kMaxDimensions || (!PyTuple_Check(object) && !PyList_Check(object))) return false;
+  return std::ranges::all_of(std::span(PySequence_Fast_ITEMS(object), PySequence_Fast_GET_SIZE(object)),
+                             [&](PyObject* item) { return is_bare(item, depth + 1); });
+}
+
 nb::handle frameworks_module;
 nb::handle numpy_empty;
 /// In the order of kDtypes. NumPy has no bfloat16, which stays null.
@@ -87,9 +99,14 @@ void import_python_modules() {
 
 nb::handle frameworks() { return frameworks_module; }
 
+void refuse_loss(nb::handle value, const char* name) {
+  if (!is_bare(value)) frameworks().attr("refuse_loss")(value, name);
+}
+
 Array::Array(nb::handle source, const char* name, std::optional<Stream>& stream, bool takes_bool)
     : object(nb::borrow(source)), takes_bool_(takes_bool) {
   if (PyObject_TypeCheck(source.ptr(), numpy_array_type()) != 0) {
+    refuse_loss(source, name);
     read_buffer(name);
   } else {
     nb::isinstance<Recorded>(source) ? read_recorded() : read_dlpack(name, stream);

@@ -41,6 +41,9 @@ void import_python_modules();
 /// The module opp._frameworks, which knows how each library allocates, copies and orders its work.
 nb::handle frameworks();
 
+/// Raises if reading only the values of an argument would lose a mask or a gradient. It looks into tuples and lists.
+void refuse_loss(nb::handle value, const char* name);
+
 struct Array {
   /// Takes a NumPy array through the buffer protocol, which is the quickest way and allows any strides, and any other
   /// through DLPack. Sets `stream` to the caller's if the array is on a GPU and no earlier array has set it.

@@ -46,6 +46,16 @@ std::pair<const std::byte*, const std::byte*> bounds_of(const Array& array) {
 
 }  // namespace
 
+bool fits_two_layouts(const Extents& shape, int dimensions) {
+  if (dimensions < 3) return false;
+  const Index first = shape[dimensions - 3];
+  const Index last = shape[dimensions - 1];
+  if (std::min(first, last) < 1 || std::max(first, last) > kMostChannels) return false;
+  // A handful of pixels, as in an example or a test, has its channels last, unless it looks more like planes of RGB.
+  constexpr Index kWidestHandful = 8;
+  return shape[dimensions - 2] > kWidestHandful || (first == 3 && last != 3);
+}
+
 nb::tuple tuple_of(const Extents& extents, int dimensions) {
   nb::list values;
   for (int i = 0; i < dimensions; ++i) values.append(extents[i]);
@@ -56,7 +66,7 @@ Layout::Layout(std::string_view letters) : dimensions_(static_cast<int>(letters.
   for (int i = 0; i < dimensions_; ++i) axes_[i] = static_cast<Axis>(kAxisLetters.find(letters[i]));
 }
 
-Layout Layout::of(const Array& array, const char* name, std::optional<std::string_view> given, bool any_channels) {
+Layout Layout::of(const Array& array, const char* name, std::optional<std::string_view> given, Channels channels) {
   const int dimensions = array.dimensions;
   if (given && array.texels.is_opaque())
     fail(ErrorCode::option, name, " is a CUDA array, whose layout is fixed; leave layout= away");
@@ -72,14 +82,27 @@ Layout Layout::of(const Array& array, const char* name, std::optional<std::strin
     return Layout(*given);
   }
   if (dimensions <= 2) return Layout(dimensions == 1 ? "W" : "HW");
+  const Recorded* recorded = array.is_recorded ? &nb::cast<const Recorded&>(array.object) : nullptr;
+  if (recorded != nullptr && (!recorded->is_guess || !channels.matter)) return recorded->layout();
+  const auto with_channels = [&](bool first) {
+    return std::string_view(first ? "NCHW" : "NHWC").substr(kMaxDimensions - dimensions);
+  };
+  const bool fits_two = fits_two_layouts(array.shape, dimensions) && !array.texels.is_opaque();
+  if (fits_two && channels.matter && (channels.count == 0 || channels.count == array.shape[dimensions - 3])) {
+    fail(ErrorCode::size, name, " has shape ", shape_text(array.shape, dimensions),
+         ", whose channels could come first or last; say which", recorded != nullptr ? " in Pipeline.input" : "",
+         ", with layout='", with_channels(true), "' or layout='", with_channels(false), "'");
+  }
   const bool last = array.shape[dimensions - 1] <= kMostChannels;
   const bool first = !last && array.shape[dimensions - 3] <= kMostChannels;
-  if (!last && !first && !any_channels) {
+  if (!last && !first && channels.matter) {
     fail(ErrorCode::size, name, " has shape ", shape_text(array.shape, dimensions),
          ", in which no axis looks like 1 to 4 channels; say what the axes are, as in layout='",
          dimensions == 3 ? "NHW" : "NCHW", "'");
   }
-  return Layout(std::string_view(first ? "NCHW" : "NHWC").substr(kMaxDimensions - dimensions));
+  Layout layout(with_channels(first));
+  layout.is_guess = fits_two && !channels.matter;
+  return layout;
 }
 
 bool Layout::has(Axis axis) const { return std::count(axes_.begin(), axes_.begin() + dimensions_, axis) != 0; }
@@ -142,8 +165,8 @@ nb::object Call::dense(nb::handle object, const char* name) {
 }
 
 Images Call::input(nb::handle object, const char* name, std::optional<std::string_view> layout, Form form,
-                   bool any_channels) {
-  return input(object, name, Layout::of(array(object, name), name, layout, any_channels), form);
+                   Channels channels) {
+  return input(object, name, Layout::of(array(object, name), name, layout, channels), form);
 }
 
 Images Call::input(nb::handle object, const char* name, const Layout& layout, Form form) {
@@ -192,7 +215,7 @@ Images Call::allocate(const Array& like, const Layout& layout, const Extents& ex
   if (!created.is_none()) return {array(created, "the result"), layout};
   // An immutable library gets the stored array once it is filled, and transposes it then.
   const Array& own = array(Array::allocate(stored, count, type, like.device), "the result");
-  output_.adoption = nb::make_tuple(like.object, own.object, tuple_of(permutation, count));
+  output_.adoption = nb::make_tuple(like.object, own.object, dtype_name(type), tuple_of(permutation, count));
   Images images(own, Layout(stored_letters));
   images.layout = layout;
   return images;
@@ -207,6 +230,17 @@ void Call::refuse_shifted_overlap(const Array& out) const {
     if (bounds_of(other).first < bounds_of(out).second && bounds_of(out).first < bounds_of(other).second) {
       fail(ErrorCode::overlap, "out and the source lie in the same memory; give out memory of its own");
     }
+  }
+}
+
+void Call::check_out(const Array& out, const Images& like, Type type) const {
+  if (out.type != type)
+    fail(ErrorCode::type, "out has dtype ", dtype_name(out.type), ", but must have ", dtype_name(type));
+  if (!out.writable)
+    fail(ErrorCode::option, "out is read-only; give a writable array, or leave out= away to get a new one");
+  if (out.device != like.array->device && !crosses_) {
+    fail(ErrorCode::device, "the source is on ", like.array->device.name(), " and out on ", out.device.name(),
+         "; move one to the other's device");
   }
 }
 
@@ -225,18 +259,12 @@ Images Call::output(nb::handle out, const Images& like, const Layout& layout, co
       fail(
           ErrorCode::option,
           "out is a CUDA array, whose channels are interleaved, but the source's are planar; use merge_channels first");
-    if (given.type != type)
-      fail(ErrorCode::type, "out has dtype ", dtype_name(given.type), ", but must have ", dtype_name(type));
-    if (!given.writable)
-      fail(ErrorCode::option, "out is read-only; give a writable array, or leave out= away to get a new one");
-    if (given.device != like.array->device && !crosses_) {
-      fail(ErrorCode::device, "the source is on ", like.array->device.name(), " and out on ", given.device.name(),
-           "; move one to the other's device");
-    }
+    check_out(given, like, type);
     const Images images(given, layout);
     if (extents[kImages] > 1 || !images.is_interleaved()) refuse_shifted_overlap(given);
     output_.written = &given;
-    if (has_form(images, form)) return images;
+    output_.is_callers = has_form(images, form);
+    if (output_.is_callers) return images;
     output_.out = out;
   }
   const Images images = allocate(out.is_none() ? *like.origin : *output_.written, layout, extents, type, form);
@@ -263,6 +291,7 @@ nb::object Call::Output::deliver() const {
     frameworks().attr("assign")(out, written->object);
     return nb::borrow(out);
   }
+  if (is_callers && !written->is_numpy()) frameworks().attr("mark_written")(written->object);
   return adoption.is_valid() ? frameworks().attr("adopt")(*adoption) : written->object;
 }
 

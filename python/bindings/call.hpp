@@ -14,14 +14,27 @@ namespace opp::python {
 /// The axes of a batch of images, in the order that Extents holds them here.
 enum Axis { kImages, kRows, kColumns, kChannels };
 
+/// What a function knows of an array's channels, which tells whether its layout has to be asked for.
+struct Channels {
+  /// The work treats every element alike, so any reading gives the same result, and there may be any number.
+  static constexpr Channels any() { return {.matter = false}; }
+
+  /// The only number that the other arguments allow, or 0.
+  Index count = 0;
+  bool matter = true;
+};
+
+/// Whether both the first and the last axis of an image of this shape could be its channels.
+bool fits_two_layouts(const Extents& shape, int dimensions);
+
 /// Which of those axes an array has, and in what order, such as "NCHW".
 class Layout {
  public:
   explicit Layout(std::string_view letters);
 
-  /// `given` if it suits the array. With none: channels last if there are at most 4 of them, or else first.
-  /// With `any_channels`, an array that fits neither has them last.
-  static Layout of(const Array& array, const char* name, std::optional<std::string_view> given, bool any_channels);
+  /// `given` if it suits the array, or else the one that a pipeline declared, or else the one in which an end has at
+  /// most 4 channels. Throws if both ends or neither have, unless `channels` leaves no doubt about the result.
+  static Layout of(const Array& array, const char* name, std::optional<std::string_view> given, Channels channels);
 
   int dimensions() const { return dimensions_; }
   Axis axis(int dimension) const { return axes_[dimension]; }
@@ -29,6 +42,9 @@ class Layout {
   std::string letters() const;
   /// An array's shape for these extents.
   Extents arrange(const Extents& extents) const;
+
+  /// Whether the array fits another layout as well, so that a later stage of a pipeline cannot rely on this one.
+  bool is_guess = false;
 
  private:
   std::array<Axis, kMaxDimensions> axes_{};
@@ -71,7 +87,7 @@ class Call {
  public:
   /// An argument, copied only if its memory has no form that `form` allows.
   Images input(nb::handle object, const char* name, std::optional<std::string_view> layout, Form form = Form::either,
-               bool any_channels = false);
+               Channels channels = {});
 
   Images input(nb::handle object, const char* name, const Layout& layout, Form form);
 
@@ -87,6 +103,9 @@ class Call {
 
   /// The same with no axis of channels.
   Images gray_output(nb::handle out, const Images& like, Size size, Type type);
+
+  /// Throws unless `out` can take a result of this type that is made from `like`. Its shape is not looked at.
+  void check_out(const Array& out, const Images& like, Type type) const;
 
   /// Gives the last output the values that `out` has, for work that leaves some of them as they are.
   void keep_old_values();
@@ -140,6 +159,8 @@ class Call {
 
     const Array* written = nullptr;
     nb::handle out;
+    /// Whether `written` is the caller's own array.
+    bool is_callers = false;
     /// The arguments of opp._frameworks.adopt, if the result is in OPP's own memory.
     nb::object adoption;
   };

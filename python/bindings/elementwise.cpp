@@ -28,7 +28,15 @@ Layout without_channels(const Layout& layout) {
 
 }  // namespace
 
-Elementwise::Elementwise(std::initializer_list<NamedArgument> arguments, nb::handle layout, Form form) {
+Index channels_in(std::initializer_list<nb::handle> values) {
+  for (const nb::handle value : values) {
+    const nb::object given = plain(value);
+    if (PySequence_Check(given.ptr()) != 0 && nb::len(given) > 1) return static_cast<Index>(nb::len(given));
+  }
+  return 0;
+}
+
+Elementwise::Elementwise(std::initializer_list<NamedArgument> arguments, nb::handle layout, Form form, Index channels) {
   terms_.reserve(arguments.size());
   int most_dimensions = 0;
   bool has_channels = form != Form::either;
@@ -43,17 +51,31 @@ Elementwise::Elementwise(std::initializer_list<NamedArgument> arguments, nb::han
     const int dimensions = dimensions_of(value);
     has_channels |= is_mask;
     if (&term == &terms_[leader_] || is_mask || dimensions > 1 || (dimensions == 1 && most_dimensions == 1)) continue;
-    has_channels |= !term.numbers.emplace(value, name).is_single();
+    refuse_loss(value, name);
+    if (!term.numbers.emplace(value, name).is_single()) channels = channels_in({value});
     term.whole = whole_number(value);
   }
   Term& first = terms_[leader_];
   const Images& images = first.images.emplace(
-      call_.input(first.argument.value, first.argument.name, get_layout(layout), form, !has_channels));
+      call_.input(first.argument.value, first.argument.name, layout.is_none() ? layout_from_mask() : get_layout(layout),
+                  form, has_channels || channels > 0 ? Channels{channels} : Channels::any()));
   planar_ = form == Form::either && images.form() == Form::planar;
   for (Term& term : terms_) {
     if (term.numbers) term.numbers->check_count(images.channels());
     if (!term.numbers && !term.images) read_companion(term);
   }
+}
+
+/// A mask has the image's shape without its channels, so it may show that they come last.
+std::optional<std::string_view> Elementwise::layout_from_mask() {
+  const auto mask = std::ranges::find_if(terms_, [](const Term& term) { return term.argument.is_mask; });
+  if (mask == terms_.end()) return std::nullopt;
+  const Array& image = call_.array(terms_[leader_].argument.value, terms_[leader_].argument.name);
+  if (!fits_two_layouts(image.shape, image.dimensions) || image.texels.is_opaque()) return std::nullopt;
+  const Array& given = call_.array(mask->argument.value, mask->argument.name);
+  if (!std::equal(image.shape.begin(), image.shape.begin() + image.dimensions - 1, given.shape.begin()))
+    return std::nullopt;
+  return image.dimensions == kMaxDimensions ? "NHWC" : "HWC";
 }
 
 void Elementwise::read_companion(Term& term) {

@@ -15,11 +15,16 @@ struct NamedArgument {
   bool is_mask = false;
 };
 
+/// The length of the first of these that has a number for each channel, or 0.
+Index channels_in(std::initializer_list<nb::handle> values);
+
 class Elementwise {
  public:
   /// The first of the arguments that is an array leads. Any other is an array of its shape, one number, or a number for
-  /// each channel. `form` is interleaved for work that needs all channels of a pixel.
-  Elementwise(std::initializer_list<NamedArgument> arguments, nb::handle layout, Form form = Form::either);
+  /// each channel. `form` is interleaved for work that needs all channels of a pixel. `channels` is their number, if
+  /// something else than these arguments tells it.
+  Elementwise(std::initializer_list<NamedArgument> arguments, nb::handle layout, Form form = Form::either,
+              Index channels = 0);
 
   const Images& leader() const { return *terms_[leader_].images; }
   Call& call() { return call_; }
@@ -59,6 +64,7 @@ class Elementwise {
     std::optional<Operand> whole = {};
   };
 
+  std::optional<std::string_view> layout_from_mask();
   void read_companion(Term& term);
   nb::object walk(Images to, const Work& work, bool keeps_old_values);
 

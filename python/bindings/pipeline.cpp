@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "functions.hpp"
+#include "opp/detail/nvidia_packages.hpp"
 #include "recorded.hpp"
 
 namespace opp::python {
@@ -21,13 +22,15 @@ Extents extents_of(const Layout& layout, const std::vector<Index>& shape) {
   return extents;
 }
 
-/// `signature` has the layout, the shape, the dtype's name and whether it is planar for each input. `replay` takes a
-/// list of them, and a function to call before each stage with its name and whether it has a constant.
+/// `signature` has for each input the layout, the shape, the dtype's name, whether it is planar and whether the layout
+/// is a guess. `replay` takes a list of them, and a function to call before each stage with its name and whether it has
+/// a constant.
 nb::object record_stages(H signature, H replay) {
   std::vector<Recorded> inputs;
   std::vector<ImageFormat> formats;
   for (const H input : signature) {
-    const Layout layout(nb::cast<std::string_view>(input[0]));
+    Layout layout(nb::cast<std::string_view>(input[0]));
+    layout.is_guess = nb::cast<bool>(input[4]);
     const Extents extents = extents_of(layout, nb::cast<std::vector<Index>>(input[1]));
     const Type type = type_named(nb::cast<std::string_view>(input[2]));
     formats.push_back(Recorded::format_for(extents, type, nb::cast<bool>(input[3])));
@@ -40,7 +43,7 @@ nb::object record_stages(H signature, H replay) {
       const ConstImageView view = stages.input(i++);
       const ImageView image(const_cast<void*>(view.data()), view.size(), view.step(), view.type(), view.channels(),
                             view.device());
-      input = {image, Layout(input.letters), input.extents, input.is_planar};
+      input = {image, input.layout(), input.extents, input.is_planar};
     }
     const auto announce = [&](const std::string& name, bool has_constant) {
       stages.name(name);
@@ -68,12 +71,13 @@ ImageView item_of(const Images& images, Index index, bool is_planar) {
 /// One call of a pipeline.
 class Running {
  public:
-  /// Returns the signature of one item.
-  nb::tuple take_inputs(H arrays, H layouts) {
+  /// `declared` is the signature that the pipeline was defined with. Returns that of one item.
+  nb::tuple take_inputs(H arrays, H declared) {
     nb::list signature;
     for (Index k = 0; const H array : arrays) {
       const std::string name = "inputs[" + std::to_string(k) + "]";
-      const auto letters = nb::cast<std::string>(layouts[k++]);
+      const nb::object format = declared[k++];
+      const auto letters = nb::cast<std::string>(format[0]);
       const Array& given = call_.array(array, name.c_str());
       const bool is_batch = given.dimensions == std::ssize(letters) + 1;
       if (!is_batch && given.dimensions != std::ssize(letters))
@@ -88,12 +92,14 @@ class Running {
              *count_);
       if (is_batch) count_ = images.extents[kImages];
       const Layout item(letters);
-      signature.append(nb::make_tuple(layouts[k - 1], tuple_of(item.arrange(images.extents), item.dimensions()),
-                                      dtype_name(given.type), has_planes(images)));
+      signature.append(nb::make_tuple(format[0], tuple_of(item.arrange(images.extents), item.dimensions()),
+                                      dtype_name(given.type), has_planes(images), format[4]));
       inputs_.push_back(images);
     }
     return nb::tuple(signature);
   }
+
+  std::optional<Index> count() const { return count_; }
 
   /// `outs` has an array or None for each result.
   nb::object run(const Definition& definition, H outs) {
@@ -108,17 +114,22 @@ class Running {
       for (Index i = 0; PipelineImages & item : items) item.outputs.push_back(item_of(images, i++, result.is_planar));
     }
     call_.return_list();
-    return nb::make_tuple(call_.finish([&] { definition.pipeline.run_batch(items, call_.stream()); }), count_);
+    return call_.finish([&] { definition.pipeline.run_batch(items, call_.stream()); });
   }
 
  private:
-  /// The caller's array is passed over if its planes lie apart, and Python then assigns to it.
+  /// The caller's array is passed over if it is for a statistic or its planes lie apart, and Python then assigns to it.
   Images output(const Recorded& result, const nb::object& out) {
     const Layout layout(count_ && !result.letters.starts_with('N') ? "N" + result.letters : result.letters);
     Extents extents = result.extents;
     extents[kImages] = count_.value_or(1);
-    const bool suits = out.is_none() || !result.is_planar || call_.array(out, "out").shape != layout.arrange(extents) ||
-                       has_stacked_planes(Images(call_.array(out, "out"), layout));
+    bool suits = true;
+    if (!out.is_none()) {
+      const Array& given = call_.array(out, "out");
+      call_.check_out(given, inputs_[0], result.image.type());
+      suits = result.final_shape.is_none() && (!result.is_planar || given.shape != layout.arrange(extents) ||
+                                               has_stacked_planes(Images(given, layout)));
+    }
     return call_.output(suits ? out : nb::none(), inputs_[0], layout, extents, result.image.type(),
                         result.is_planar ? Form::planar : Form::interleaved);
   }
@@ -129,10 +140,11 @@ class Running {
   std::optional<Index> count_;
 };
 
-/// prepare(signature) gives the definition and the outs. Returns the results, and the length of a batch or None.
-nb::object run_pipeline(H arrays, H layouts, H prepare) {
+/// prepare(signature, the length of a batch or None) gives the definition and the outs.
+nb::object run_pipeline(H arrays, H declared, H prepare) {
   Running running;
-  const nb::object prepared = prepare(running.take_inputs(arrays, layouts));
+  const nb::tuple signature = running.take_inputs(arrays, declared);
+  const nb::object prepared = prepare(signature, running.count());
   return running.run(nb::cast<const Definition&>(prepared[0]), prepared[1]);
 }
 
@@ -175,6 +187,7 @@ void define_pipeline(nb::module_& module) {
       .def_prop_ro("dtype", [](const Recorded& array) { return dtype_name(array.image.type()); })
       .def_ro("layout", &Recorded::letters)
       .def_ro("is_planar", &Recorded::is_planar)
+      .def_ro("is_guess", &Recorded::is_guess)
       .def_ro("final_shape", &Recorded::final_shape)
       .def("reshape", [](Recorded array, nb::object shape) {
         array.final_shape = std::move(shape);
@@ -187,6 +200,9 @@ void define_pipeline(nb::module_& module) {
         for (const Recorded& result : definition.results) shapes.append(result.final_shape);
         return shapes;
       });
+  module.def("fits_two_layouts",
+             [](Index first, Index middle, Index last) { return fits_two_layouts({first, middle, last}, 3); });
+  module.def("set_nvidia_package_folders", detail::set_nvidia_package_folders);
   define(module, "record_stages", record_stages, "Pipeline");
   define(module, "run_pipeline", run_pipeline, "Pipeline");
   define(module, "compile_pipeline", compile_pipeline, "Pipeline");

@@ -16,11 +16,18 @@ Recorded::Recorded(const ImageView& image, const Layout& layout, const Extents& 
       letters(layout.letters()),
       extents(extents),
       is_planar(is_planar),
+      is_guess(layout.is_guess),
       dimensions(layout.dimensions()),
       shape(layout.arrange(extents)) {
   const Index plane_bytes = image.step() * extents[kRows];
   strides = layout.arrange({plane_bytes * (is_planar ? extents[kChannels] : 1), image.step(), image.pixel_bytes(),
                             is_planar ? plane_bytes : size_of(image.type())});
+}
+
+Layout Recorded::layout() const {
+  Layout result(letters);
+  result.is_guess = is_guess;
+  return result;
 }
 
 }  // namespace opp::python

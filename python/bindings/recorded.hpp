@@ -12,11 +12,15 @@ struct Recorded {
 
   Recorded(const ImageView& image, const Layout& layout, const Extents& extents, bool is_planar);
 
+  Layout layout() const;
+
   ImageView image;
   /// The layout's letters, and the extents in the order of Axis.
   std::string letters;
   Extents extents;
   bool is_planar;
+  /// Whether nobody has said which of two layouts it has.
+  bool is_guess;
   int dimensions;
   Extents shape{};
   Extents strides{};

@@ -1,8 +1,9 @@
 """Open Performance Primitives: image and signal operations for NumPy, PyTorch, CuPy and JAX arrays.
 
 A function runs where its array lives, on the CPU or on the caller's current CUDA stream, and returns the same kind of
-array, or fills `out=`. Two dimensions are HW. With three or four, channels come last if that axis has at most 4, and
-otherwise first; `layout=` says anything else. The examples assume `import numpy as np, opp`.
+array, or fills `out=`. Two dimensions are HW. With three or four, channels come last or first, whichever axis has at
+most 4. Where both have, as in 3 x 80 x 4, or for anything else, say `layout=`.
+The examples assume `import numpy as np, opp`.
 """
 
 from . import _core

@@ -110,9 +110,12 @@ def multiply_add(src: Array, factor: Operand, addend: Operand, **keywords: Unpac
 
 
 def normalize(src: Array, offset: Operand, divisor: Operand, **keywords: Unpack[Keywords]) -> Array:
-    """Computes `(src - offset) / divisor`.
+    """Computes `(src - offset) / divisor`, by default as floats.
 
-    >>> opp.normalize(np.uint8([0, 192]), 128, 128, dtype="float32").tolist()
+    Integers of up to 16 bits give float32 and wider ones float64, unless `out` has other floats. Only `dtype` makes
+    the result integers.
+
+    >>> opp.normalize(np.uint8([0, 192]), 128, 128).tolist()
     [-1.0, 0.5]
     """
     return _core.normalize(src, offset, divisor, _in_order(**keywords))

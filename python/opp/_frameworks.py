@@ -12,6 +12,8 @@ _DEFAULT_STREAM = 1
 _NO_STREAM = -1
 
 _MUTABLE = ("numpy", "torch", "cupy")
+# What JAX makes of these dtypes unless jax_enable_x64 is set.
+_NARROWED = {"int64": "int32", "uint64": "uint32", "float64": "float32", "complex128": "complex64"}
 
 
 def _library(array: object) -> str:
@@ -33,6 +35,35 @@ def _current_stream(library: str, device: int) -> int | None:
     return None
 
 
+def refuse_loss(value: Any, name: str) -> None:
+    """Raises if reading only the values of an argument would lose a mask or a gradient."""
+    if isinstance(value, tuple | list):
+        for item in value:
+            if not isinstance(item, int | float):
+                refuse_loss(item, name)
+    elif isinstance(value, np.ndarray):
+        if np.count_nonzero(getattr(value, "mask", False)):
+            raise TypeError(
+                f"{name} is a masked array, and OPP would ignore its mask; pass its .filled(value), or its .data with "
+                "a mask= where the function has one"
+            )
+    elif _library(value) == "torch":
+        _refuse_loss_of_tensor(value, name)
+
+
+def _refuse_loss_of_tensor(tensor: Any, name: str) -> None:
+    torch = sys.modules["torch"]
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise ValueError(
+            f"{name} requires a gradient, which OPP does not compute; pass "
+            f"{name if name.isidentifier() else 'its '}.detach(), or call OPP under torch.no_grad()"
+        )
+    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+        raise ValueError(f"{name} has a tangent for forward-mode gradients, which OPP does not compute")
+    if type(tensor) is not torch.Tensor and torch.masked.is_masked_tensor(tensor):
+        raise TypeError(f"{name} is a masked tensor, and OPP would ignore its mask; pass its .to_tensor(value)")
+
+
 def export(array: Any, name: str, stream: int | None) -> tuple[object, int | None, bool, bool]:
     """Returns a DLPack capsule, the stream to work on (None on the CPU), whether the array may be written, and whether
     the work must be waited for. `stream` is that of an earlier argument, which this one then joins. For a CUDA array,
@@ -50,8 +81,9 @@ def export(array: Any, name: str, stream: int | None) -> tuple[object, int | Non
         )
     library = _library(array)
     if library == "torch":
+        _refuse_loss_of_tensor(array, name)
         if array.requires_grad:
-            raise ValueError(f"{name} requires a gradient, which OPP does not compute; pass {name}.detach()")
+            array = array.detach()
         if array.is_conj() or array.is_neg():
             raise ValueError(f"{name} is a lazy conjugate or negation; pass {name}.resolve_conj().resolve_neg()")
     try:
@@ -106,12 +138,31 @@ def empty(like: Any, shape: tuple[int, ...], dtype: str, axes: tuple[int, ...]) 
     return array.permute(axes) if library == "torch" else array.transpose(axes)
 
 
-def adopt(like: Any, array: object, axes: tuple[int, ...]) -> Any:
+def _narrowed_for_jax(array: object, dtype: str) -> Any:
+    """Floats are rounded, as JAX's own are. JAX would also let a value that is too large wrap around."""
+    jax = sys.modules["jax"]
+    with (jax.enable_x64 if hasattr(jax, "enable_x64") else jax.experimental.enable_x64)(True):
+        wide = jax.numpy.from_dlpack(array)
+        narrow = wide.astype(_NARROWED[dtype])
+        kept = narrow == wide if "int" in dtype else jax.numpy.isfinite(narrow) == jax.numpy.isfinite(wide)
+        if not kept.all():
+            raise ValueError(
+                f"the result is {dtype}, and too large for the {_NARROWED[dtype]} that JAX makes of that; "
+                "call jax.config.update('jax_enable_x64', True)"
+                + (", or give dtype='float32' where the function has it" if "int" in dtype else "")
+            )
+    return narrow
+
+
+def adopt(like: Any, array: object, dtype: str, axes: tuple[int, ...]) -> Any:
     """A filled array in OPP's own memory, as one of like's kind."""
     if not hasattr(like, "__array_namespace__"):
         return array
     namespace = like.__array_namespace__()
-    adopted = namespace.from_dlpack(array)
+    if dtype in _NARROWED and _library(like) == "jax" and not sys.modules["jax"].config.jax_enable_x64:
+        adopted = _narrowed_for_jax(array, dtype)
+    else:
+        adopted = namespace.from_dlpack(array)
     return adopted if axes == tuple(range(len(axes))) else namespace.permute_dims(adopted, axes)
 
 
@@ -129,4 +180,14 @@ def contiguous(array: Any) -> Any:
 def assign(out: Any, values: Any) -> None:
     if _library(out) not in _MUTABLE:
         raise ValueError("out has another order in memory than the source; make both contiguous")
-    out[...] = values
+    if _library(out) == "torch" and out.is_inference():
+        with sys.modules["torch"].inference_mode():
+            out[...] = values
+    else:
+        out[...] = values
+
+
+def mark_written(out: Any) -> None:
+    """Tells autograd, so that it refuses a gradient that needs the old values. Inference tensors are in no graph."""
+    if _library(out) == "torch" and not out.is_inference():
+        sys.modules["torch"].autograd.graph.increment_version(out)

@@ -1,6 +1,8 @@
 """Chains of operations that run in as few passes as they allow. docs/pipelines.md explains them."""
 
 import copy
+import functools
+import importlib.util
 import operator
 import pickle
 import re
@@ -11,9 +13,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from . import _core, _frameworks
+from ._old_defaults import with_defaults_of_format_1
 from ._types import DType, Layout
 
-_PICKLE_VERSION = 1
+_PICKLE_VERSION = 2
 _MOST_STAGES = 1024
 _MOST_DEFINITIONS = 16
 _NOT_STAGES = ("Margin", "Pipeline", "Placeholder", "info", "set_cpu_threads", "set_cpu_instruction_set")
@@ -38,6 +41,8 @@ class _Format(NamedTuple):
     shape: tuple[int, ...]
     dtype: str
     is_planar: bool
+    #: Whether the shape fits another layout too, and nobody has said which it is.
+    is_guess: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +68,8 @@ class _Stage(NamedTuple):
     name: str
     arguments: tuple[Any, ...]
     keywords: dict[str, Any]
+    #: The format of pickles when it was added, whose defaults it keeps.
+    version: int
 
 
 def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
@@ -90,7 +97,10 @@ def _call(number: int, stage: _Stage, values: Mapping[int | str, Any]) -> Any:
 
     try:
         operation = getattr(sys.modules["opp"], stage.name)
-        result = operation(*fill(stage.arguments), **{name: fill(value) for name, value in stage.keywords.items()})
+        arguments, keywords = fill(stage.arguments), {name: fill(value) for name, value in stage.keywords.items()}
+        if stage.version == 1:
+            arguments, keywords = with_defaults_of_format_1(operation, arguments, keywords)
+        result = operation(*arguments, **keywords)
         if not all(isinstance(leaf, _core.Recorded) for leaf in _leaves(result)):
             raise TypeError("its result is not an array that is made from a placeholder")
     except (TypeError, ValueError) as error:
@@ -106,9 +116,28 @@ def _target(device: object) -> tuple[str, int | None]:
     return kind, int(number[0]) if number else None
 
 
+def _checked_out(out: Any, shape: tuple[int, ...] | None) -> Any:
+    """A statistic has `shape`, which may have no dimension. The bindings check the rest, of an array that has one."""
+    if shape is None or not hasattr(out, "shape"):
+        return out
+    if tuple(out.shape) != shape:
+        raise ValueError(f"Pipeline: out has shape {tuple(out.shape)}, but must have {shape}")
+    return out if shape else out[None]
+
+
 def _snapshot(value: Any) -> Any:
     """The caller may change a kernel or a table afterwards."""
     return _mapped(value, copy.deepcopy)
+
+
+@functools.cache
+def _locate_nvrtc() -> None:
+    """pip's packages, such as the NVRTC that PyTorch brings, are not on the loader's path."""
+    if "nvidia" in sys.modules:
+        folders = getattr(sys.modules["nvidia"], "__path__", None)
+    else:
+        folders = getattr(importlib.util.find_spec("nvidia"), "submodule_search_locations", None)
+    _core.set_nvidia_package_folders(list(folders or ()))
 
 
 class Pipeline:
@@ -126,6 +155,7 @@ class Pipeline:
     __module__ = "opp"
 
     def __init__(self) -> None:
+        _locate_nvrtc()
         self._identity = object()
         #: Of each array, in the order in which inputs and stages made them. A statistic has none.
         self._formats: list[_Format | None] = []
@@ -140,7 +170,8 @@ class Pipeline:
 
     def input(self, shape: Sequence[int], dtype: DType, *, layout: Layout | None = None) -> Placeholder:
         """The next argument of a run. The stages are checked with this shape and dtype; a run may bring others, or a
-        batch. `layout` is "W", "HW", "HWC" or "CHW", and by default follows from the shape as it does elsewhere."""
+        batch. `layout` is "W", "HW", "HWC" or "CHW", and by default follows from the shape as it does elsewhere. It
+        holds in every run, whatever the shape then."""
         shape = tuple(map(operator.index, shape))
         is_planar = len(shape) == 3 and shape[2] > 4 >= shape[0]
         letters = layout or ("CHW" if is_planar else {1: "W", 2: "HW"}.get(len(shape), "HWC"))
@@ -148,7 +179,8 @@ class Pipeline:
             raise ValueError(
                 f"Pipeline: shape is {shape}, but must be that of one {letters} image; a run takes batches"
             )
-        given = _Format(letters, shape, _frameworks.dtype_name(dtype), letters == "CHW" and shape[0] > 1)
+        is_guess = not layout and len(shape) == 3 and _core.fits_two_layouts(*shape)
+        given = _Format(letters, shape, _frameworks.dtype_name(dtype), letters == "CHW" and shape[0] > 1, is_guess)
         _core.record_stages([given], lambda arrays, _: arrays)
         self._inputs.append(len(self._formats))
         return self._add_array(given, shape, given.dtype)
@@ -174,9 +206,8 @@ class Pipeline:
         def encode(leaf: Any) -> Any:
             return {"use": self._key_of(leaf)} if isinstance(leaf, Placeholder) else _snapshot(leaf)
 
-        return self._add_stage(
-            _Stage(name, _mapped(arguments, encode), {key: _mapped(value, encode) for key, value in keywords.items()})
-        )
+        encoded = {key: _mapped(value, encode) for key, value in keywords.items()}
+        return self._add_stage(_Stage(name, _mapped(arguments, encode), encoded, _PICKLE_VERSION))
 
     def output(self, *results: Placeholder) -> None:
         """Chooses what a run returns: one array, or a tuple of several. By default it is the last stage's result."""
@@ -196,27 +227,24 @@ class Pipeline:
             raise ValueError(f"Pipeline: out has {len(outs)} arrays, but there are {wanted} results")
         shapes: list[tuple[int, ...] | None] = []
 
-        def prepare(signature: object) -> tuple[_core.Definition, list[Any]]:
+        def prepare(signature: object, count: int | None) -> tuple[_core.Definition, list[Any]]:
             definition = self._definition(signature, constants)
-            shapes.extend(definition.final_shapes)
-            return definition, [given if shape is None else None for given, shape in zip(outs, shapes, strict=True)]
+            shapes.extend(own if own is None or count is None else (count, *own) for own in definition.final_shapes)
+            return definition, list(map(_checked_out, outs, shapes))
 
-        results, count = _core.run_pipeline(inputs, [given.layout for given in self._input_formats()], prepare)
+        results = _core.run_pipeline(inputs, self._input_formats(), prepare)
         for i, (given, shape) in enumerate(zip(outs, shapes, strict=True)):
             if shape is not None:
-                results[i] = results[i].reshape(shape if count is None else (count, *shape))
+                results[i] = results[i].reshape(shape)
             if given is not None and given is not results[i]:
-                if tuple(given.shape) != tuple(results[i].shape):
-                    raise ValueError(
-                        f"Pipeline: out has shape {tuple(given.shape)}, but must have {tuple(results[i].shape)}"
-                    )
                 _frameworks.assign(given, results[i])
                 results[i] = given
         return results[0] if wanted == 1 else tuple(results)
 
     def compile(self, device: object = "cuda") -> int:
         """Does ahead of time what the first run on `device` would, and returns how many kernels were in no cache.
-        "sm_90" fills the disk cache for that kind of GPU, on a machine that need not have one."""
+        "sm_90" fills the disk cache for that kind of GPU, on a machine that need not have one. Raises RuntimeError if a
+        kernel cannot be compiled, as without NVRTC."""
         return _core.compile_pipeline(self._definition(self._input_formats(), {}), *_target(device))
 
     def explain(self, device: object = "cpu") -> str:
@@ -229,7 +257,8 @@ class Pipeline:
 
     def __getstate__(self) -> dict[str, Any]:
         made: list[tuple[int, tuple[Any, ...]]] = [(first, ("stage", *stage)) for stage, first in self._stages]
-        made += [(key, ("input", *given[:3])) for key, given in zip(self._inputs, self._input_formats(), strict=True)]
+        for key, given in zip(self._inputs, self._input_formats(), strict=True):
+            made.append((key, ("input", None if given.is_guess else given.layout, given.shape, given.dtype)))
         steps = [step for _, step in sorted(made, key=operator.itemgetter(0))]
         return {"version": _PICKLE_VERSION, "constants": self._constants, "steps": steps, "outputs": self._outputs}
 
@@ -238,11 +267,12 @@ class Pipeline:
             raise ValueError(f"Pipeline: this one was pickled in format {state['version']}, which needs a later OPP")
         Pipeline.__init__(self)
         self._constants = dict(state["constants"])
-        for kind, first, second, third in state["steps"]:
+        for kind, *step in state["steps"]:
             if kind == "input":
-                self.input(second, third, layout=first)
+                layout, shape, dtype = step
+                self.input(shape, dtype, layout=layout)
             else:
-                self._add_stage(_Stage(first, second, third))
+                self._add_stage(_Stage._make([*step, 1] if state["version"] == 1 else step))
         self._outputs = list(state["outputs"])
 
     def _key_of(self, placeholder: object) -> int | str:
@@ -280,9 +310,8 @@ class Pipeline:
         def add(array: _core.Recorded) -> Placeholder:
             if array.final_shape is not None:
                 return self._add_array(None, array.final_shape, array.dtype)
-            return self._add_array(
-                _Format(array.layout, array.shape, array.dtype, array.is_planar), array.shape, array.dtype
-            )
+            made = _Format(array.layout, array.shape, array.dtype, array.is_planar, array.is_guess)
+            return self._add_array(made, array.shape, array.dtype)
 
         _core.record_stages(list(arrays.values()), replay)
         first = len(self._formats)

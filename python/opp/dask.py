@@ -1,5 +1,6 @@
 """Pipelines on Dask arrays, for images that are larger than memory or than one machine. It needs dask[array]."""
 
+import copy
 import operator
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -9,10 +10,10 @@ import dask.array as da
 import numpy as np
 
 from . import _core
-from ._frameworks import dtype_name
-from ._pipeline import Pipeline
+from ._frameworks import dtype_name, refuse_loss
+from ._pipeline import Pipeline, _snapshot
 
-# With fewer, a function could take a tile's rows or columns for channels.
+# With fewer, a tile could fit two layouts where the whole image fits one.
 _LEAST_LENGTH = 5
 
 
@@ -26,6 +27,20 @@ def _tiled(chunks: Sequence[int], least: int, alignment: int) -> tuple[int, ...]
     return tuple(end - start for start, end in pairwise([*edges, length]))
 
 
+def _lazy(array: Any, name: str) -> Any:
+    """Dask would drop a mask. Whether the masks of lazy chunks hide anything shows only when they are computed."""
+    refuse_loss(array, name)
+    lazy = da.asarray(array)
+    if isinstance(lazy._meta, np.ma.MaskedArray):
+        return lazy.map_blocks(_unmasked, name, meta=np.asarray(lazy._meta))
+    return lazy
+
+
+def _unmasked(chunk: Any, name: str) -> Any:
+    refuse_loss(chunk, name)
+    return np.asarray(chunk)
+
+
 def _run_tile(pipeline: Pipeline, constants: dict[str, Any], *tiles: Any) -> tuple[Any, ...]:
     results = pipeline(*tiles, **constants)
     return results if isinstance(results, tuple) else (results,)
@@ -36,9 +51,12 @@ def apply(pipeline: Pipeline, *inputs: Any, **constants: Any) -> Any:
 
     The inputs have one height and width, and either all or none is a batch. The tiles are the first one's chunks, each
     with the pipeline's margin from its neighbours. Raises at once, and names the stage, if one cannot be tiled.
+    Later changes to the pipeline or to the constants do not reach the result.
     """
-    arrays = [da.asarray(array) for array in inputs]
-    layouts = [given.layout for given in pipeline._input_formats()]
+    pipeline, constants = copy.copy(pipeline), {name: _snapshot(value) for name, value in constants.items()}
+    arrays = [_lazy(array, f"inputs[{i}]") for i, array in enumerate(inputs)]
+    formats = pipeline._input_formats()
+    layouts = [given.layout for given in formats]
     if len(arrays) != len(layouts) or not arrays:
         raise TypeError(f"opp.dask: {len(arrays)} inputs are given, but the pipeline has {len(layouts)}")
     batch = "N" * (arrays[0].ndim > len(layouts[0]))
@@ -54,8 +72,8 @@ def apply(pipeline: Pipeline, *inputs: Any, **constants: Any) -> Any:
 
     shapes = [array.shape[len(batch) :] for array in arrays]
     signature = tuple(
-        (layout, shape, dtype_name(array.dtype), layout == "CHW")
-        for layout, shape, array in zip(layouts, shapes, arrays, strict=True)
+        given._replace(shape=shape, dtype=dtype_name(array.dtype), is_planar=given.layout == "CHW")
+        for given, shape, array in zip(formats, shapes, arrays, strict=True)
     )
     definition = pipeline._definition(signature, constants)
     x, y, alignment = _core.pipeline_margin(definition)

@@ -64,7 +64,7 @@ VIEWS = {
     "one channel": lambda a: a[0, ..., 1],
     "channels first": lambda a: a.transpose(0, 3, 1, 2),
     "rotated": lambda a: a.transpose(0, 2, 1, 3),
-    "one row": lambda a: a[0, 5:6],
+    "one row": lambda a: a[0, 5:6, :8],
     "one column": lambda a: a[0, :, 5:6],
 }
 

@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import opp
 import pytest
+from scipy import ndimage
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("dask.distributed")
@@ -56,6 +57,43 @@ def test_a_stage_that_cannot_be_tiled_is_refused(operation, arguments, keywords,
     pipeline.stage(operation, pipeline.stage(opp.add, pipeline.input((9, 9), "uint8"), 1), *arguments, **keywords)
     with pytest.raises(ValueError, match=cause):
         apply(pipeline, da.zeros((99, 99), dtype="uint8"))
+
+
+def test_a_lazy_result_does_not_change_with_its_pipeline_or_its_constants():
+    pipeline, gains = opp.Pipeline(), np.array([1, 2, 3])
+    image = pipeline.input((8, 8, 3), "uint8")
+    scaled = pipeline.stage(opp.multiply, image, pipeline.constant("gains", 1))
+    lazy = apply(pipeline, np.full((8, 8, 3), 10, np.uint8), gains=gains)
+    gains[:] = 0
+    pipeline.output(pipeline.stage(opp.add, scaled, 5))
+    np.testing.assert_array_equal(lazy.compute(scheduler="synchronous"), np.full((8, 8, 3), (10, 20, 30)))
+
+
+def test_narrow_planes_keep_their_declared_layout(rng):
+    planes = rng.random((3, 80, 4), np.float32)
+    pipeline = opp.Pipeline()
+    pipeline.stage(opp.box_filter, pipeline.input(planes.shape, "float32", layout="CHW"), 3)
+    result = apply(pipeline, da.from_array(planes, (3, 20, 4))).compute()
+    np.testing.assert_allclose(result, ndimage.uniform_filter(planes, (1, 3, 3), mode="nearest"), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "lazy",
+    [
+        lambda masked: masked,
+        lambda masked: da.from_array(masked, 6),
+        lambda masked: da.ma.masked_array(da.from_array(masked.data, 6), masked.mask),
+        lambda masked: da.from_array(masked, 6, asarray=False, meta=np.ndarray),
+    ],
+    ids=["in memory", "in chunks", "masked lazily", "unannounced"],
+)
+def test_a_mask_is_not_dropped(lazy):
+    pipeline = opp.Pipeline()
+    pipeline.stage(opp.box_filter, pipeline.input((12, 12), "float32"), 3)
+    ones = np.ones((12, 12), np.float32)
+    with pytest.raises(TypeError, match=r"inputs\[0\] is a masked array"):
+        apply(pipeline, lazy(np.ma.array(ones, mask=np.eye(12)))).compute()
+    np.testing.assert_allclose(apply(pipeline, lazy(np.ma.array(ones, mask=False))).compute(), ones, rtol=1e-6)
 
 
 def test_the_example_takes_an_image_larger_than_its_workers_memory(checkout, tmp_path):

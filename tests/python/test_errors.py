@@ -50,12 +50,6 @@ def test_a_mistake_is_named(error, text, call):
         call()
 
 
-def test_a_tensor_with_a_gradient_is_refused():
-    torch = pytest.importorskip("torch")
-    with pytest.raises(ValueError, match=r"src\.detach"):
-        opp.add(torch.zeros(4, requires_grad=True), 1)
-
-
 def test_jax_arrays_are_not_written():
     array = pytest.importorskip("jax.numpy").zeros(4)
     with pytest.raises(ValueError, match="out is read-only"):

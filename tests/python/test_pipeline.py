@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import opp
 import pytest
+from scipy import ndimage
 
 
 def sharpening(shape=(48, 64, 3)):
@@ -13,9 +14,9 @@ def sharpening(shape=(48, 64, 3)):
     return pipeline
 
 
-def sharpen(image, amount=1.5, **layout):
-    detail = opp.subtract(image, opp.gaussian_blur(image, 1.0, **layout), dtype="int16", **layout)
-    return opp.add(image, opp.multiply(detail, amount, **layout), **layout)
+def sharpen(image, amount=1.5, layout="HWC"):
+    detail = opp.subtract(image, opp.gaussian_blur(image, 1.0, layout=layout), dtype="int16")
+    return opp.add(image, opp.multiply(detail, amount, layout=layout))
 
 
 @pytest.fixture
@@ -157,6 +158,74 @@ def test_errors_name_the_stage_and_leave_the_pipeline_as_it_was(rgb):
         pipeline(rgb, floats, amount=(1, 2))
     with pytest.raises(ValueError, match=r"inputs\[0\] has shape \(48, 64\), but must be HWC"):
         pipeline(floats, floats)
+
+
+@pytest.mark.parametrize("shape", [(3, 80, 4), (3, 2, 2), (3, 5, 3), (2, 3, 80, 1)])
+@pytest.mark.parametrize("layout", ["CHW", None])
+def test_every_stage_keeps_the_layout_of_the_input_for_a_narrow_image(back_end, rng, layout, shape):
+    pipeline = opp.Pipeline()
+    floats = pipeline.stage(opp.convert, pipeline.input((3, 48, 64), "uint8", layout=layout), dtype="float32")
+    blurred = pipeline.stage(opp.gaussian_blur, pipeline.stage(opp.add, floats, (1, 2, 3)), 1)
+    pipeline.output(blurred, pipeline.stage(opp.measure, blurred, "mean"))
+    planes = rng.integers(0, 256, shape, np.uint8)
+    expected = ndimage.gaussian_filter(planes + np.float64([[[1]], [[2]], [[3]]]), 1, mode="nearest", axes=(-2, -1))
+    image, means = map(back_end.numpy, pipeline(back_end.array(planes)))
+    np.testing.assert_allclose(image, expected, atol=1e-3)
+    np.testing.assert_allclose(means, expected.mean((-2, -1)), atol=1e-3)
+
+
+def test_a_stage_that_makes_a_narrow_image_hands_on_its_layout(rgb):
+    pipeline = opp.Pipeline()
+    tensor = pipeline.stage(opp.preprocess, pipeline.input(rgb.shape, "uint8"), width=4, height=20)
+    pipeline.stage(opp.mirror, tensor)
+    np.testing.assert_array_equal(pipeline(rgb), opp.preprocess(rgb, width=4, height=20)[:, :, ::-1])
+
+
+def test_an_input_that_fits_two_layouts_is_asked_about_by_the_first_stage_that_cares(rng):
+    pipeline = opp.Pipeline()
+    doubled = pipeline.stage(opp.multiply, pipeline.stage(opp.copy, pipeline.input((3, 80, 4), "float32")), 2)
+    with pytest.raises(ValueError, match=r"stage 3, gaussian_blur: .* Pipeline\.input, with layout='CHW'"):
+        pipeline.stage(opp.gaussian_blur, doubled, 1)
+    planes = rng.random((3, 80, 4), np.float32)
+    np.testing.assert_array_equal(pipeline(planes), planes * 2)
+    copy = pickle.loads(pickle.dumps(pipeline))
+    np.testing.assert_array_equal(copy(planes), planes * 2)
+
+
+def summing():
+    pipeline = opp.Pipeline()
+    image = pipeline.input((6, 5), "uint8")
+    pipeline.output(pipeline.stage(opp.add, image, 1), pipeline.stage(opp.measure, image, "sum"))
+    return pipeline
+
+
+@pytest.mark.parametrize("batch", [(), (2,)])
+def test_a_statistic_goes_only_into_an_out_that_suits_it(mutable_library, batch):
+    def zeros(shape, dtype):
+        return mutable_library.array(np.zeros((*batch, *shape), dtype))
+
+    image, first = mutable_library.array(np.full((*batch, 6, 5), 100, np.uint8)), zeros((6, 5), np.uint8)
+    for error, text, out in [
+        (TypeError, "out has dtype uint8, but must have int64", zeros((), np.uint8)),
+        (TypeError, "out has dtype float32, but must have int64", zeros((), np.float32)),
+        (ValueError, "out has shape", zeros((1,), np.int64)),
+        (TypeError, "out is a int", 0),
+    ]:
+        with pytest.raises(error, match=text):
+            summing()(image, out=(first, out))
+    assert not first.any()
+    total = zeros((), np.int64)
+    assert summing()(image, out=(first, total))[1] is total
+    assert (total == 3000).all()
+
+
+def test_planes_that_lie_apart_go_only_into_an_out_of_their_dtype(back_end):
+    pipeline = opp.Pipeline()
+    pipeline.stage(opp.add, pipeline.input((3, 6, 5), "uint8"), 200, dtype="int16")
+    planes = back_end.array(np.full((3, 6, 5), 100, np.uint8))
+    with pytest.raises(TypeError, match="out has dtype uint8, but must have int16"):
+        pipeline(planes, out=back_end.array(np.zeros((3, 9, 5), np.uint8))[:, :6])
+    assert (pipeline(planes, out=back_end.array(np.zeros((3, 9, 5), np.int16))[:, :6]) == 300).all()
 
 
 def test_it_pickles(rgb):

@@ -57,6 +57,34 @@ def test_an_array_of_numbers_is_one_for_each_channel():
     assert np.array_equal(opp.subtract(A, np.array([1, 2, 3]), dtype="int16"), WIDE_A - (1, 2, 3))
 
 
+@pytest.mark.parametrize(
+    ("dtype", "offset", "result"),
+    [
+        ("uint8", 0, "float32"),
+        ("int16", -30000, "float32"),
+        ("int32", 2**30, "float64"),
+        ("int64", 2**50, "float64"),
+        ("float16", 0, "float16"),
+        ("float32", 0, "float32"),
+        ("complex64", 0, "complex64"),
+    ],
+)
+def test_normalize_gives_floats(back_end, dtype, offset, result):
+    src = back_end.array(np.add([0, 128, 255], offset).astype(dtype))
+    expected = np.array([-127.5 / 64, 0.5 / 64, 127.5 / 64], result)
+    np.testing.assert_array_equal(back_end.numpy(opp.normalize(src, offset + 127.5, 64)), expected, strict=True)
+
+
+def test_normalize_rounds_only_if_asked_to():
+    src = np.uint8([0, 100, 255])
+    with pytest.raises(TypeError, match="out has dtype uint8, but must have float32"):
+        opp.normalize(src, 0, 8, out=src)
+    assert opp.normalize(src, 0, 8, out=np.zeros(3, np.float16)).tolist() == [0, 12.5, 31.875]
+    assert opp.normalize(255, src, 8).tolist() == [31.875, 19.375, 0]
+    assert opp.normalize(np.int32([2**30 + 1]), 2**30, 4, dtype="float32").tolist() == [0.25]
+    assert opp.normalize(src, 0, 8, dtype="uint8", out=src).tolist() == [0, 12, 32]
+
+
 def test_errors_name_the_operand():
     with pytest.raises(ValueError, match=r"value has shape \(2, 9, 12, 3\), but must have \(2, 9, 13, 3\)"):
         opp.add(A, B[:, :, 1:])
