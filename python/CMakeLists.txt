@@ -10,12 +10,13 @@ set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY
 if(SKBUILD)
   # The package's folder is the prefix of a whole installation.
   install(TARGETS _core LIBRARY DESTINATION .)
+  find_program(OPP_PATCHELF patchelf REQUIRED)
+  install(SCRIPT ${CMAKE_CURRENT_SOURCE_DIR}/PrivateCopy.cmake)
   foreach(dependency hwy::hwy TBB::tbb)
-    get_target_property(imported ${dependency} IMPORTED)
     get_target_property(kind ${dependency} TYPE)
-    if(imported AND kind STREQUAL SHARED_LIBRARY)
-      install(CODE "file(COPY_FILE \"$<TARGET_FILE:${dependency}>\"
-                    \"\${CMAKE_INSTALL_PREFIX}/lib/$<TARGET_SONAME_FILE_NAME:${dependency}>\")")
+    if(kind STREQUAL SHARED_LIBRARY)
+      install(CODE "install_private_copy(\"$<TARGET_FILE:${dependency}>\" \"$<TARGET_SONAME_FILE_NAME:${dependency}>\"
+                    \"\${CMAKE_INSTALL_PREFIX}/lib/$<TARGET_FILE_NAME:opp>\" \"${OPP_PATCHELF}\" \"${CMAKE_NM}\")")
     endif()
   endforeach()
 else()

@@ -16,6 +16,18 @@ tensor = opp.preprocess(frame, format="nv12", width=640, height=640, fill=51)
 print(tensor.shape, f"{tensor[0, 0, 0]:.1f} {tensor[2, 320, 320]:.1f}")
 """
 
+# Another package's oneTBB and Highway: stubs with their sonames and symbols, which end the process if they are called.
+OTHER_COPIES = """
+import ctypes, os, sys
+def load(): return [ctypes.CDLL(path, os.RTLD_GLOBAL) for path in sys.argv[2:]]
+sys.setdlopenflags(os.RTLD_NOW | os.RTLD_GLOBAL)
+if sys.argv[1] == "before": load()
+import numpy as np, opp
+if sys.argv[1] == "after": load()
+assert opp.box_filter(np.full((2000, 2000), 7, np.uint8), 3).min() == 7
+print([ctypes.CDLL(os.path.basename(path)).is_the_other_copy() for path in sys.argv[2:]])
+"""
+
 
 def run(*command, cwd, **variables):
     inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
@@ -54,6 +66,23 @@ def build_outside_programs(prefix, checkout, folder):
         assert run("./program", cwd=project).startswith(start)
 
 
+def check_beside_other_copies(python, prefix, folder):
+    others = []
+    for private, soname in [("libopp_tbb.so", "libtbb.so.12"), ("libopp_hwy.so", "libhwy.so.1")]:
+        if not (prefix / "lib" / private).exists():
+            assert private == "libopp_hwy.so", "only a fetched Highway is linked statically"
+            continue
+        table = run("nm", "-D", "--defined-only", "--without-symbol-versions", prefix / "lib" / private, cwd=folder)
+        functions = [line.split()[2] for line in table.splitlines() if line.split()[1] == "T"]
+        assert all(name.startswith("opp_") for name in functions)
+        stubs = "".join(f"void {name.removeprefix('opp_')}(void) {{ __builtin_trap(); }}\n" for name in functions)
+        (folder / "other.c").write_text(stubs + "int is_the_other_copy(void) { return 1; }\n")
+        run("cc", "-shared", "-fPIC", f"-Wl,-soname,{soname}", "other.c", "-o", soname, cwd=folder)
+        others.append(folder / soname)
+    for order in ("before", "after"):
+        assert run(python, "-c", OTHER_COPIES, order, *others, cwd=folder) == f"{[1] * len(others)}\n"
+
+
 def test_cmake_install_even_when_moved(build_folder, checkout, tmp_path):
     run("cmake", "--install", build_folder, "--prefix", tmp_path / "installed", cwd=tmp_path)
     prefix = (tmp_path / "installed").rename(tmp_path / "moved")
@@ -72,6 +101,7 @@ def test_wheel(checkout, tmp_path):
         needed = [line.strip() for line in run("ldd", library, cwd=tmp_path).splitlines() if "=>" in line]
         assert [line for line in needed if not line.startswith(system) and f"=> {prefix}" not in line] == []
 
+    check_beside_other_copies(python, prefix, tmp_path)
     build_outside_programs(prefix, checkout, tmp_path)
     flags = f"-I{prefix}/include/opp/npp", f"-L{prefix}/lib/opp/npp", "-lnppig"
     run("cc", checkout / "examples/npp_resize.c", *flags, "-o", "without_run_path", cwd=tmp_path)
