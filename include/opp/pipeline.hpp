@@ -125,7 +125,8 @@ class OPP_API Pipeline {
   void run_batch(std::span<const PipelineImages> items, Stream stream = {}) const;
 
   /// Does ahead of time what the first run would, and returns how many kernels were in neither cache. CUDA arrays have
-  /// kernels of their own, which the second form makes; it does not touch the pixels.
+  /// kernels of their own, which the second form makes; it does not touch the pixels. Throws if a kernel cannot be
+  /// compiled, as without NVRTC, where a run would go step by step.
   int compile(PipelineTarget target) const;
   int compile(const PipelineImages& images) const;
 

@@ -14,7 +14,8 @@ OPP_API const char* version() noexcept;
 /// The most threads that one call uses on the CPU. Results do not depend on it.
 OPP_API int cpu_threads() noexcept;
 
-/// Sets that number for the whole process. 0 restores the default: one for each processor that the process may use.
+/// Sets that number for the whole process. 0 restores the default, which is the variable OPP_NUM_THREADS, or else one
+/// for each processor that the process may use, within a container's CPU quota. No number exceeds the processors.
 OPP_API void set_cpu_threads(int count);
 
 /// The instruction sets that this build has and this CPU runs, best first.

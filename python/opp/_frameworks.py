@@ -16,9 +16,15 @@ _MUTABLE = ("numpy", "torch", "cupy")
 _NARROWED = {"int64": "int32", "uint64": "uint32", "float64": "float32", "complex128": "complex64"}
 
 
+_library_of_type: dict[type, str] = {}
+
+
 def _library(array: object) -> str:
+    if known := _library_of_type.get(type(array)):
+        return known
     for name, type_name in (("numpy", "ndarray"), ("torch", "Tensor"), ("cupy", "ndarray"), ("jax", "Array")):
         if name in sys.modules and isinstance(array, getattr(sys.modules[name], type_name, ())):
+            _library_of_type[type(array)] = name
             return name
     return ""
 
@@ -58,7 +64,9 @@ def _refuse_loss_of_tensor(tensor: Any, name: str) -> None:
             f"{name} requires a gradient, which OPP does not compute; pass "
             f"{name if name.isidentifier() else 'its '}.detach(), or call OPP under torch.no_grad()"
         )
-    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+    forward = torch.autograd.forward_ad
+    # Looking at the level first saves a microsecond in every call.
+    if getattr(forward, "_current_level", 0) >= 0 and forward.unpack_dual(tensor).tangent is not None:
         raise ValueError(f"{name} has a tangent for forward-mode gradients, which OPP does not compute")
     if type(tensor) is not torch.Tensor and torch.masked.is_masked_tensor(tensor):
         raise TypeError(f"{name} is a masked tensor, and OPP would ignore its mask; pass its .to_tensor(value)")

@@ -151,12 +151,13 @@ def test_nvrtc_and_its_builtins_are_found_in_pips_package(start, tmp_path, packa
     major = nvrtc.name.split(".")[2]
     installed = tmp_path / "site/nvidia" / package.format(major=major) / "lib"
     installed.mkdir(parents=True)
-    for library in nvrtc.parent.glob("libnvrtc*"):
-        (installed / library.name).symlink_to(library)
-    # Without its cache and its variable, the loader knows nothing of a toolkit.
+    # This hides Python's other packages of that name. Without its cache and its variable, the loader knows no toolkit.
+    (tmp_path / "site/nvidia/__init__.py").touch()
     loader = re.search(r"/\S*/ld-linux\S*", maps)[0], "--inhibit-cache"
     hidden = {"loader": loader, "LD_LIBRARY_PATH": "", "OPP_NVRTC": "", "OPP_CACHE_MB": "0"}
+    hidden["PYTHONPATH"] = os.pathsep.join([str(tmp_path / "site"), *sys.path])
     if "cannot be compiled" not in start(**hidden).communicate()[0]:
         pytest.skip("this machine's NVRTC cannot be hidden")
-    path = os.pathsep.join([*sys.path, str(tmp_path / "site")])
-    assert start(**hidden, PYTHONPATH=path).communicate()[0].startswith("1\n1 pass ")
+    for library in nvrtc.parent.glob("libnvrtc*"):
+        (installed / library.name).symlink_to(library)
+    assert start(**hidden).communicate()[0].startswith("1\n1 pass ")

@@ -15,6 +15,7 @@ CARE = {
     "transpose": opp.transpose,
     "pad": lambda a, **k: opp.pad(a, top=1, **k),
     "measure": lambda a, **k: opp.measure(a, "mean", **k),
+    "a position": lambda a, **k: opp.measure(a, "maximum_x", pool_channels=True, **k),
     "histogram": opp.histogram,
     "per_pixel": lambda a, **k: opp.compare(a, "<", 9, per_pixel=True, **k),
     "shuffle_channels": lambda a, **k: opp.shuffle_channels(a, [0], **k),
@@ -68,6 +69,7 @@ def test_work_that_treats_all_elements_alike_does_not_ask(rng, shape):
     assert_array_equal(opp.convert(opp.copy(a), dtype="int16"), a)
     assert_array_equal(opp.lookup(a, np.arange(256, dtype=np.uint8)[::-1]), ~a)
     assert_array_equal(opp.apply_curves(a, [0, 100], [0, 200]), a * 2)
+    assert_array_equal(opp.measure(a, "sum", pool_channels=True), a.sum((-3, -2, -1)))
 
 
 def test_other_arguments_may_show_that_channels_come_last(rng):
