@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "functions.hpp"
 
@@ -12,7 +13,13 @@ namespace {
 /// A call on interleaved pixels, whose result may have other channels and another type.
 class OnPixels {
  public:
-  OnPixels(H src, H layout) : from_(call_.input(src, "src", get_layout(layout), Form::interleaved)) {}
+  /// channels_of(array) is asked only about an array that fits two layouts.
+  OnPixels(H src, H layout, const std::function<Channels(const Array&)>& channels_of = {})
+      : from_([&] {
+          const Array& given = call_.array(src, "src");
+          const bool asks = channels_of && fits_two_layouts(given.shape, given.dimensions);
+          return call_.input(src, "src", get_layout(layout), Form::interleaved, asks ? channels_of(given) : Channels());
+        }()) {}
 
   int channels() const { return from_.channels(); }
   Type type(H dtype, H out) { return get_type(call_, dtype, out, from_.array->type); }
@@ -56,8 +63,11 @@ class OnPixels {
 };
 
 nb::object twist_array(H src, H matrix, H offset, H dtype, H layout, H out) {
-  OnPixels pixels(src, layout);
   const auto rows = get<std::vector<std::vector<double>>>(plain(matrix), "matrix", "rows of numbers");
+  OnPixels pixels(src, layout, [&](const Array& given) {
+    const bool takes_alpha = rows.size() == 3 && rows[0].size() == 3 && given.shape[given.dimensions - 3] == 4;
+    return Channels{rows.empty() || takes_alpha ? 0 : std::ssize(rows[0])};
+  });
   const int columns = pixels.channels() == 4 && rows.size() == 3 && rows[0].size() == 3 ? 3 : pixels.channels();
   if (rows.empty() || rows.size() > 4 || columns > 4 ||
       std::ranges::any_of(rows, [&](const auto& row) { return std::ssize(row) != columns; }))
@@ -78,13 +88,19 @@ nb::object twist_array(H src, H matrix, H offset, H dtype, H layout, H out) {
 template <auto kFunction>
 nb::object transfer_array(H src, H transfer, H dtype, H layout, H out) {
   const TransferOptions options{get_transfer(transfer)};
-  OnPixels pixels(src, layout);
+  OnPixels pixels(src, layout, [](const Array& given) {
+    // Only a fourth channel is treated differently.
+    return given.shape[given.dimensions - 3] == 4 || given.shape[given.dimensions - 1] == 4 ? Channels()
+                                                                                            : Channels::any();
+  });
   return pixels.run(out, pixels.channels(), pixels.type(dtype, out), {},
                     [&](auto from, auto /*table*/, auto to, Stream stream) { kFunction(from, to, options, stream); });
 }
 
 nb::object lookup_array(H src, H table, H layout, H out) {
-  OnPixels pixels(src, layout);
+  OnPixels pixels(src, layout, [&](const Array& /*given*/) {
+    return nb::getattr(table, "ndim", nb::none()).equal(nb::int_(1)) ? Channels::any() : Channels();
+  });
   const Images entries = pixels.table(table, "table", {"W", "WC"});
   if (entries.channels() > 4) fail(ErrorCode::channels, "table has ", entries.channels(), " columns, but may have 4");
   return pixels.run(out, pixels.channels() == 1 ? entries.channels() : pixels.channels(), entries.array->type,
@@ -95,7 +111,9 @@ nb::object lookup_array(H src, H table, H layout, H out) {
 /// `points` is float32: the rows of levels, and then as many of values.
 nb::object curves_array(H src, H points, H shape, H layout, H out) {
   const CurveOptions options{choose<CurveShape>(shape, "shape", {"linear", "step", "cubic"})};
-  OnPixels pixels(src, layout);
+  OnPixels pixels(src, layout, [&](const Array& /*given*/) {
+    return nb::len(nb::object(points[0])) == 1 ? Channels::any() : Channels();
+  });
   const Images rows = pixels.table(points, "levels", {"NHW"});
   const Index count = rows.extents[kRows];
   const ConstImageView all(rows.array->data, {rows.size().width, 2 * count}, rows.size().width * 4, Type::f32, 1);

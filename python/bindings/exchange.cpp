@@ -8,7 +8,7 @@ namespace {
 
 nb::object copy_array(H src, H out) {
   Call call;
-  Images from = call.input(src, "src", std::nullopt, Form::either, true);
+  Images from = call.input(src, "src", std::nullopt, Form::either, Channels::any());
   if (!out.is_none()) {
     // Only here may the result be on another device. The CPU may use either array as soon as the call returns.
     const Array& target = call.array(out, "out");
@@ -24,7 +24,7 @@ nb::object convert_array(H src, H out, H dtype, H scale, H offset, H rounding) {
   if (dtype.is_none() && out.is_none()) fail(ErrorCode::type, "give dtype= or out=");
   const ConvertOptions options{get_number(scale, "scale"), get_number(offset, "offset"), get_rounding(rounding)};
   Call call;
-  Images from = call.input(src, "src", std::nullopt, Form::either, true);
+  Images from = call.input(src, "src", std::nullopt, Form::either, Channels::any());
   Images to = call.output_like(out, from, from.size(), get_type(call, dtype, out, from.array->type));
   stack_images(from, to);
   return call.for_each(from, to, [&](const ImageView& a, const ImageView& b, int /*channel*/) {

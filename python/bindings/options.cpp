@@ -8,7 +8,10 @@
 
 namespace opp::python {
 
-nb::object plain(nb::handle value) { return nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value); }
+nb::object plain(nb::handle value) {
+  refuse_loss(value, "an argument");
+  return nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
+}
 
 double get_number(nb::handle value, const char* name) { return get<double>(value, name, "a number"); }
 

@@ -17,6 +17,7 @@ namespace opp::python {
 /// Arguments are converted one by one, and not by nanobind, so that an error names the argument.
 template <class T>
 T get(nb::handle value, const char* name, const char* expected) {
+  refuse_loss(value, name);
   T result{};
   if (!nb::try_cast(value, result))
     fail(ErrorCode::type, name, " is ", nb::repr(value).c_str(), ", but must be ", expected);

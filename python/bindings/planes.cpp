@@ -83,7 +83,8 @@ void add_planes(Call& call, nb::handle source, const char* name, PixelFormat for
   const bool batch = shape.dimensions == 3 && shape.shape[2] != 1;
   const auto read = [&](nb::handle array) {
     const bool flat = batch && call.array(array, name).dimensions == 3;
-    return call.input(array, name, flat ? std::optional<std::string_view>("NHW") : std::nullopt, Form::interleaved);
+    return call.input(array, name, flat ? std::optional<std::string_view>("NHW") : std::nullopt, Form::interleaved,
+                      Channels::any());
   };
   std::vector<Images> planes{read(first)};
   note_first(result, planes[0]);
@@ -113,7 +114,8 @@ void add_frames(Call& call, nb::handle source, const char* name, std::optional<P
                 Form form, Frames& result) {
   if (format && plane_count(*format) > 1) return add_planes(call, source, name, *format, result);
   const int channels = format ? plane_shape(*format, {}, 0).channels : 0;
-  const Images images = call.input(source, name, get_layout(layout), channels >= 3 ? form : Form::interleaved);
+  const Images images =
+      call.input(source, name, get_layout(layout), channels >= 3 ? form : Form::interleaved, {channels});
   if (!images.is_interleaved() && images.channels() != channels)
     fail(ErrorCode::channels, name, " has ", images.channels(), " channels, but must have ", channels);
   note_first(result, images);

@@ -21,7 +21,8 @@ nb::object threshold_array(H src, H other, H below, H below_value, H above, H ab
   if (!numbers[0] && !numbers[2]) fail(ErrorCode::type, "give below=, above= or both");
   if ((numbers[1] && !numbers[0]) || (numbers[3] && !numbers[2]))
     fail(ErrorCode::type, "below_value= needs below=, and above_value= needs above=");
-  Elementwise each({{"src", src}, {"other", other.is_none() ? src : other}}, layout);
+  Elementwise each({{"src", src}, {"other", other.is_none() ? src : other}}, layout, Form::either,
+                   channels_in({below, below_value, above, above_value}));
   for (const std::optional<Numbers>& given : numbers) {
     if (given) given->check_count(each.leader().channels());
   }
@@ -91,7 +92,7 @@ nb::object composite_arrays(H top, H bottom, H operation, H src_premultiplied, H
 
 template <void (*kOperation)(const ConstImageView&, const ImageView&, Stream)>
 nb::object with_alpha(H src, H layout, H out) {
-  Elementwise each({{"src", src}}, layout, Form::interleaved);
+  Elementwise each({{"src", src}}, layout, Form::interleaved, 4);
   return each.run(out, each.leader().array->type, [](const Slice& at) { kOperation(at.view(0), at.dst, at.stream); });
 }
 

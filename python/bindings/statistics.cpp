@@ -10,8 +10,15 @@ bool has_integers(Type type) { return type <= Type::s64; }
 /// A call that makes a few numbers for each channel of each image.
 class Summary {
  public:
-  Summary(H src, H layout, bool pools = false)
-      : from_(call_.input(src, "src", get_layout(layout), pools ? Form::interleaved : Form::either)), pools_(pools) {}
+  /// With `ignores_places`, the result is the same whichever axis has the channels.
+  Summary(H src, H layout, bool pools = false, bool ignores_places = false)
+      : from_([&] {
+          const Array& given = call_.array(src, "src");
+          return call_.input(
+              src, "src", get_layout(layout), pools ? Form::interleaved : Form::either,
+              ignores_places && fits_two_layouts(given.shape, given.dimensions) ? Channels::any() : Channels());
+        }()),
+        pools_(pools) {}
 
   Type type() const { return from_.array->type; }
   int channels() const { return from_.channels(); }
@@ -158,11 +165,17 @@ nb::object measure_arrays(H src, H names, H other, H mask, H pool_channels, H ab
       .crossing = choose<Crossing>(crossing, "crossing", {"opposite_signs", "sign_bits", "halves_at_zero"}),
       .peak = get_optional_number(peak, "peak"),
       .undefined = get_optional_number(undefined, "undefined")};
-  Summary summary(src, layout, options.pool_channels);
-  summary.compare_with(other);
-  summary.select_by(mask);
   const Numbers lows(low, "low");
   const Numbers highs(high, "high");
+  bool ignores_places = options.pool_channels && mask.is_none() && lows.is_single() && highs.is_single();
+  for (const H name : names) {
+    using enum Statistic;
+    for (const Statistic by_place : {minimum_x, minimum_y, maximum_x, maximum_y, zero_crossings})
+      ignores_places = ignores_places && get_statistic(name) != by_place;
+  }
+  Summary summary(src, layout, options.pool_channels, ignores_places);
+  summary.compare_with(other);
+  summary.select_by(mask);
   lows.check_count(summary.channels());
   highs.check_count(summary.channels());
   const Type other_type = other.is_none() ? summary.type() : summary.call().array(other, "other").type;

@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from ._frameworks import refuse_loss
 from ._types import Border, Box, DType, Layout, Numbers, Values
 
 #: One length for both sides, or `(width, height)`.
@@ -44,6 +45,7 @@ def in_order(function: str, options: WindowOptions) -> tuple[object, ...]:
 
 def on_host(numbers: Numbers) -> Any:
     """Nested sequences, or an array of any library, as NumPy's."""
+    refuse_loss(numbers, "an argument")
     return numbers if isinstance(numbers, np.ndarray) else np.array(getattr(numbers, "tolist", lambda: numbers)())
 
 

@@ -25,7 +25,7 @@ def test_antialiased_bytes_are_pillows(back_end, photographs, rng, name):
         jobs.append((noise, tuple(map(int, rng.integers(1, 130, 2)))))
     jobs.append((rng.integers(0, 256, (900, 4), np.uint8), (3, 100)))
     for image, (width, height) in jobs:
-        options = {"filter": name, "antialias": True, "pass_order": PASS_ORDER}
+        options = {"filter": name, "antialias": True, "pass_order": PASS_ORDER, "layout": "HWC"[: image.ndim]}
         ours = back_end.numpy(opp.resize(back_end.array(image), width=width, height=height, **options))
         theirs = np.asarray(Image.fromarray(image).resize((width, height), PILLOW_FILTERS[name]))
         assert distance(ours, theirs) == 0, (image.shape, width, height)
