@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 #include "recorded.hpp"
 
@@ -87,9 +88,24 @@ void import_python_modules() {
 
 nb::handle frameworks() { return frameworks_module; }
 
+bool is_bare(nb::handle value, int depth) {
+  PyObject* object = value.ptr();
+  if (PyFloat_Check(object) || PyLong_Check(object) || PyUnicode_Check(object) || value.is_none() ||
+      Py_IS_TYPE(object, numpy_array_type()))
+    return true;
+  if (depth == kMaxDimensions || (!PyTuple_Check(object) && !PyList_Check(object))) return false;
+  return std::ranges::all_of(std::span(PySequence_Fast_ITEMS(object), PySequence_Fast_GET_SIZE(object)),
+                             [&](PyObject* item) { return is_bare(item, depth + 1); });
+}
+
+void refuse_loss(nb::handle value, const char* name) {
+  if (!is_bare(value)) frameworks().attr("refuse_loss")(value, name);
+}
+
 Array::Array(nb::handle source, const char* name, std::optional<Stream>& stream, bool takes_bool)
     : object(nb::borrow(source)), takes_bool_(takes_bool) {
   if (PyObject_TypeCheck(source.ptr(), numpy_array_type()) != 0) {
+    refuse_loss(source, name);
     read_buffer(name);
   } else {
     nb::isinstance<Recorded>(source) ? read_recorded() : read_dlpack(name, stream);

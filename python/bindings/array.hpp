@@ -41,6 +41,12 @@ void import_python_modules();
 /// The module opp._frameworks, which knows how each library allocates, copies and orders its work.
 nb::handle frameworks();
 
+/// Whether a value is made only of types that hold nothing but what they show, and are on the host.
+bool is_bare(nb::handle value, int depth = 0);
+
+/// Raises if reading only the values of an argument would lose a mask or a gradient. It looks into tuples and lists.
+void refuse_loss(nb::handle value, const char* name);
+
 struct Array {
   /// Takes a NumPy array through the buffer protocol, which is the quickest way and allows any strides, and any other
   /// through DLPack. Sets `stream` to the caller's if the array is on a GPU and no earlier array has set it.

@@ -18,40 +18,55 @@ Layout without_channels(const Layout& layout) {
 
 }  // namespace
 
-Elementwise::Elementwise(std::initializer_list<NamedArgument> arguments, nb::handle layout, Form form) {
+Elementwise::Elementwise(std::initializer_list<NamedArgument> arguments, nb::handle layout, Form form, Index channels) {
   terms_.reserve(arguments.size());
   int most_dimensions = 0;
   bool has_channels = form != Form::either;
   for (const NamedArgument& argument : arguments) {
-    const int dimensions = argument.is_mask ? 0 : dimensions_of(argument.value);
+    const int dimensions = argument.is_mask || argument.is_constant ? 0 : dimensions_of(argument.value);
     if (dimensions > most_dimensions) leader_ = terms_.size();
     most_dimensions = std::max(most_dimensions, dimensions);
     terms_.push_back({argument});
   }
   for (Term& term : terms_) {
-    const auto [name, value, is_mask] = term.argument;
-    const int dimensions = dimensions_of(value);
+    const auto [name, value, is_mask, is_constant] = term.argument;
+    if (is_constant && value.is_none()) continue;
+    const int dimensions = is_constant ? 0 : dimensions_of(value);
     has_channels |= is_mask;
     if (&term == &terms_[leader_] || is_mask || dimensions > 1 || (dimensions == 1 && most_dimensions == 1)) continue;
-    has_channels |= !term.numbers.emplace(value, name).is_single();
+    const Index count = term.constant.emplace(call_, value, name, terms_[leader_].argument.value).count();
+    if (count != 1) channels = count;
   }
   Term& first = terms_[leader_];
   const Images& images = first.images.emplace(
-      call_.input(first.argument.value, first.argument.name, get_layout(layout), form, !has_channels));
+      call_.input(first.argument.value, first.argument.name, layout.is_none() ? layout_from_mask() : get_layout(layout),
+                  form, has_channels || channels > 0 ? Channels{channels} : Channels::any()));
   planar_ = form == Form::either && images.form() == Form::planar;
   for (Term& term : terms_) {
-    if (term.numbers) term.numbers->check_count(images.channels());
-    if (!term.numbers && !term.images) read_companion(term);
+    if (term.constant) term.constant->check_count(images.channels());
+    if (!term.constant && !term.images && !term.argument.is_constant) read_companion(term);
   }
 }
 
+/// A mask has the image's shape without its channels, so it may show that they come last.
+std::optional<std::string_view> Elementwise::layout_from_mask() {
+  const auto mask = std::ranges::find_if(terms_, [](const Term& term) { return term.argument.is_mask; });
+  if (mask == terms_.end()) return std::nullopt;
+  const Array& image = call_.array(terms_[leader_].argument.value, terms_[leader_].argument.name);
+  if (!fits_two_layouts(image.shape, image.dimensions) || image.texels.is_opaque()) return std::nullopt;
+  const Array& given = call_.array(mask->argument.value, mask->argument.name);
+  if (!std::equal(image.shape.begin(), image.shape.begin() + image.dimensions - 1, given.shape.begin()))
+    return std::nullopt;
+  return image.dimensions == kMaxDimensions ? "NHWC" : "HWC";
+}
+
 void Elementwise::read_companion(Term& term) {
-  const auto [name, value, is_mask] = term.argument;
+  const auto [name, value, is_mask, is_constant] = term.argument;
   const Images& first = leader();
   const Array& given = call_.array(value, name);
   // One number in an array is a constant, as it is in NumPy.
   if (!is_mask && given.dimensions == 1 && given.shape[0] == 1 && first.extents[kColumns] != 1) {
-    term.numbers.emplace(value, name);
+    term.constant.emplace(call_, value, name, terms_[leader_].argument.value);
     return;
   }
   const Layout layout = is_mask ? without_channels(first.layout) : first.layout;
@@ -70,7 +85,7 @@ ImageView Elementwise::Slice::view(int index) const {
 
 Operand Elementwise::Slice::operand(int index) const {
   const Term& term = owner_->terms_[index];
-  return term.numbers ? Operand(term.numbers->scalar(channel)) : Operand(view(index));
+  return term.constant ? term.constant->operand(channel) : Operand(view(index));
 }
 
 nb::object Elementwise::run(nb::handle out, Type type, const Work& work, bool keeps_old_values) {

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "options.hpp"
+#include "constants.hpp"
 
 namespace opp::python {
 
@@ -13,13 +13,17 @@ struct NamedArgument {
   nb::handle value;
   /// Whether it is a mask, which has one value for each pixel.
   bool is_mask = false;
+  /// Whether it is never an image, whatever its shape. It may then be None, and has no operand.
+  bool is_constant = false;
 };
 
 class Elementwise {
  public:
   /// The first of the arguments that is an array leads. Any other is an array of its shape, one number, or a number for
-  /// each channel. `form` is interleaved for work that needs all channels of a pixel.
-  Elementwise(std::initializer_list<NamedArgument> arguments, nb::handle layout, Form form = Form::either);
+  /// each channel. `form` is interleaved for work that needs all channels of a pixel. `channels` is their number, if
+  /// something else than these arguments tells it.
+  Elementwise(std::initializer_list<NamedArgument> arguments, nb::handle layout, Form form = Form::either,
+              Index channels = 0);
 
   const Images& leader() const { return *terms_[leader_].images; }
   Call& call() { return call_; }
@@ -54,9 +58,10 @@ class Elementwise {
   struct Term {
     NamedArgument argument;
     std::optional<Images> images = {};
-    std::optional<Numbers> numbers = {};
+    std::optional<ConstantOperand> constant = {};
   };
 
+  std::optional<std::string_view> layout_from_mask();
   void read_companion(Term& term);
   nb::object walk(Images to, const Work& work, bool keeps_old_values);
 

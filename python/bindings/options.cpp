@@ -23,7 +23,10 @@ std::optional<long double> as_whole_number(nb::handle value) {
 
 }  // namespace
 
-nb::object plain(nb::handle value) { return nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value); }
+nb::object plain(nb::handle value) {
+  refuse_loss(value, "an argument");
+  return nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
+}
 
 double get_number(nb::handle value, const char* name) { return get<double>(value, name, "a number"); }
 
@@ -79,12 +82,14 @@ Numbers::Numbers(nb::handle value, const char* name) : name_(name) {
   }
 }
 
-void Numbers::check_count(int channels) const {
-  if (!is_single() && std::ssize(values_) != channels) {
-    fail(ErrorCode::channels, name_, " has ", values_.size(), " numbers for ", channels,
+void check_number_count(const char* name, Index count, int channels) {
+  if (count != 1 && count != channels) {
+    fail(ErrorCode::channels, name, " has ", count, " numbers for ", channels,
          " channels; give one number, or one for each channel");
   }
 }
+
+void Numbers::check_count(int channels) const { check_number_count(name_, count(), channels); }
 
 Scalar Numbers::scalar(int channel) const {
   return channel < 0 || is_single() ? Scalar(values_) : Scalar(std::span(values_).subspan(channel, 1));

@@ -17,6 +17,7 @@ namespace opp::python {
 /// Arguments are converted one by one, and not by nanobind, so that an error names the argument.
 template <class T>
 T get(nb::handle value, const char* name, const char* expected) {
+  refuse_loss(value, name);
   T result{};
   if (!nb::try_cast(value, result))
     fail(ErrorCode::type, name, " is ", nb::repr(value).c_str(), ", but must be ", expected);
@@ -48,6 +49,9 @@ std::optional<std::string_view> get_layout(nb::handle value);
 /// Keeps every bit of a 64-bit integer.
 long double get_exact_number(nb::handle value, const char* name);
 
+/// Throws unless `count` is 1, or `channels`.
+void check_number_count(const char* name, Index count, int channels);
+
 /// One number, or a sequence of them. Unlike a Scalar it may be longer than 4, for planar images.
 class Numbers {
  public:
@@ -55,7 +59,8 @@ class Numbers {
 
   /// Throws unless there is one number, or one for each channel.
   void check_count(int channels) const;
-  bool is_single() const { return values_.size() == 1; }
+  Index count() const { return std::ssize(values_); }
+  bool is_single() const { return count() == 1; }
 
   /// All of them, or the one for a channel that is not -1.
   Scalar scalar(int channel = -1) const;

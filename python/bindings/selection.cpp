@@ -10,29 +10,26 @@ namespace {
 
 using Slice = Elementwise::Slice;
 
-std::optional<Numbers> numbers_if_given(H value, const char* name) {
-  return value.is_none() ? std::nullopt : std::optional(Numbers(value, name));
-}
-
 nb::object threshold_array(H src, H other, H below, H below_value, H above, H above_value, H layout, H out) {
-  const std::optional<Numbers> numbers[] = {
-      numbers_if_given(below, "below"), numbers_if_given(below_value, "below_value"), numbers_if_given(above, "above"),
-      numbers_if_given(above_value, "above_value")};
-  if (!numbers[0] && !numbers[2]) fail(ErrorCode::type, "give below=, above= or both");
-  if ((numbers[1] && !numbers[0]) || (numbers[3] && !numbers[2]))
+  if (below.is_none() && above.is_none()) fail(ErrorCode::type, "give below=, above= or both");
+  if ((!below_value.is_none() && below.is_none()) || (!above_value.is_none() && above.is_none()))
     fail(ErrorCode::type, "below_value= needs below=, and above_value= needs above=");
-  Elementwise each({{"src", src}, {"other", other.is_none() ? src : other}}, layout);
-  for (const std::optional<Numbers>& given : numbers) {
-    if (given) given->check_count(each.leader().channels());
-  }
+  const auto constant = [](const char* name, H value) { return NamedArgument{name, value, false, true}; };
+  Elementwise each({{"src", src},
+                    {"other", other.is_none() ? src : other},
+                    constant("below", below),
+                    constant("below_value", below_value),
+                    constant("above", above),
+                    constant("above_value", above_value)},
+                   layout);
   return each.run(out, each.leader().array->type, [&](const Slice& at) {
-    const auto limit = [&](int i) -> std::optional<Limit> {
-      if (!numbers[i]) return std::nullopt;
-      return Limit{numbers[i]->scalar(at.channel),
-                   numbers[i + 1] ? std::optional(numbers[i + 1]->scalar(at.channel)) : std::nullopt};
+    const auto limit = [&](int index, H level, H value) -> std::optional<Limit> {
+      if (level.is_none()) return std::nullopt;
+      return Limit{at.operand(index), value.is_none() ? std::nullopt : std::optional(at.operand(index + 1))};
     };
-    other.is_none() ? threshold(at.view(0), at.dst, {limit(0), limit(2)}, at.stream)
-                    : threshold_difference(at.view(0), at.view(1), at.dst, {limit(0), limit(2)}, at.stream);
+    const ThresholdOptions options{limit(2, below, below_value), limit(4, above, above_value)};
+    other.is_none() ? threshold(at.view(0), at.dst, options, at.stream)
+                    : threshold_difference(at.view(0), at.view(1), at.dst, options, at.stream);
   });
 }
 
@@ -56,7 +53,7 @@ nb::object in_range_array(H src, H low, H high, H per_pixel, H layout, H out) {
     const Operand from = at.operand(1);
     const Operand to = at.operand(2);
     if (from.is_image() || to.is_image()) fail(ErrorCode::type, "low and high must be numbers; use compare for arrays");
-    in_range(at.view(0), from.scalar(), to.scalar(), at.dst, {}, at.stream);
+    in_range(at.view(0), from, to, at.dst, {}, at.stream);
   });
 }
 
@@ -91,7 +88,7 @@ nb::object composite_arrays(H top, H bottom, H operation, H src_premultiplied, H
 
 template <void (*kOperation)(const ConstImageView&, const ImageView&, Stream)>
 nb::object with_alpha(H src, H layout, H out) {
-  Elementwise each({{"src", src}}, layout, Form::interleaved);
+  Elementwise each({{"src", src}}, layout, Form::interleaved, 4);
   return each.run(out, each.leader().array->type, [](const Slice& at) { kOperation(at.view(0), at.dst, at.stream); });
 }
 

@@ -48,11 +48,12 @@ TEST_P(Constants, KeepEveryBitOfA64BitInteger) {
 
 // The other tests hold constants that are given by value to an independent reference.
 TEST_P(Constants, InMemoryGiveWhatTheirValuesDo) {
-  for (int round = 0; round < 600; ++round) {
+  for (int round = 0; round < 700; ++round) {
     const Type type = random.pick(kRealTypes);
     const int channels = random.count(1, 4);
-    const int operation = round % 6;
-    if (operation >= 4 && !test::is_integer(type)) continue;
+    const int operation = round % 7;
+    const bool is_logic = operation == 4 || operation == 5;
+    if ((is_logic && !test::is_integer(type)) || (operation == 6 && test::is_integer(type))) continue;
     const TestImage src = image(random.hard_values(random.size(100, 3), type, channels), type);
     const Pixels pixels = src.read();
     const TestImage mask = image(Pixels::from(src.size(), 1, [](Index x, Index, int) { return x % 2; }), Type::u8);
@@ -62,11 +63,11 @@ TEST_P(Constants, InMemoryGiveWhatTheirValuesDo) {
     std::vector<Operand> stored;
     std::vector<Operand> given;
     for (int i = 0; i < 2; ++i) {
-      const Type own = operation >= 4 ? Type::s16 : random.pick(kRealTypes);
+      const Type own = is_logic ? Type::s16 : random.pick(kRealTypes);
       Pixels values = random.hard_values({1, 1}, own, random.chance(2) ? 1 : channels);
       for (int c = 0; Number & value : values.values) {
         if (random.chance(2)) value = round_to(own, pixels.at(0, 0, c++));
-        if (operation >= 4) value = static_cast<Number>(operation == 4 ? random.count(-128, 255) : random.count(0, 70));
+        if (is_logic) value = static_cast<Number>(operation == 4 ? random.count(-128, 255) : random.count(0, 70));
       }
       stored.push_back(Operand::constant(memory.emplace_back(image(values, own))));
       given.emplace_back(Scalar(std::span<const Number>(values.values)));
@@ -85,6 +86,7 @@ TEST_P(Constants, InMemoryGiveWhatTheirValuesDo) {
       if (operation == 3) is_masked ? fill_where(a, mask, dst) : fill(a, dst);
       if (operation == 4) bitwise_xor(src, a, dst);
       if (operation == 5) shift_right(src, a, dst);
+      if (operation == 6) normalize(src, a, b, dst);
       return dst.read();
     };
     ASSERT_TRUE(matches(result_with(stored), result_with(given))) << name_of(type) << ", round " << round;

@@ -4,6 +4,7 @@
 
 #include "core/elementary.hpp"
 #include "core/gpu.hpp"
+#include "opp/exchange.hpp"
 #include "ops/arithmetic/integer_functors.hpp"
 
 namespace opp {
@@ -118,6 +119,22 @@ Domain domain_for(const Operation& operation, const Operands& operands, Type typ
   return floats && !(has_product && is_integer(type)) ? Domain::f32 : Domain::f64;
 }
 
+/// The first constant in GPU memory whose type alone would move the work from floats to doubles, or -1. A constant that
+/// the host knows is rounded to a float there, and both must give the same result.
+int find_too_precise(const Operation& operation, const Operands& operands, Type type) {
+  const auto is_too_precise = [&](const CheckedOperand& operand) {
+    if (operand.is_image || operand.is_known() || fits_float(operand.view->type())) return false;
+    return !operand.is_complex() && !(is_integer(type) && is_integer(operand.view->type()));
+  };
+  const auto found = std::ranges::find_if(operands, is_too_precise);
+  if (found == operands.end()) return -1;
+  Operands known = operands;
+  for (CheckedOperand& operand : known) {
+    if (is_too_precise(operand)) operand.view.reset();
+  }
+  return domain_for(operation, known, type) == Domain::f32 ? static_cast<int>(found - operands.begin()) : -1;
+}
+
 Input input_in(Domain domain, const CheckedOperand& operand) {
   constexpr Type kTypes[] = {Type::f32, Type::f64, Type::f32c, Type::f64c, Type::s64};
   return operand.input(domain == Domain::wide && !operand.suits(Type::s64) ? Type::u64
@@ -183,6 +200,16 @@ void compute(const Check& check, Operator op, std::span<const NamedOperand> give
   if (dst.view.empty()) return;
 
   const Operation operation = describe(op, options, parameters, to.type());
+  if (const int index = find_too_precise(operation, operands, to.type()); index >= 0) {
+    const ConstImageView& stored = *operands[index].view;
+    const Image floats = Image::temporary({1, 1}, Type::f32, stored.channels(), to.device(), stream);
+    convert(stored, floats, {}, stream);
+    const Operand rounded = Operand::constant(floats);
+    std::vector<NamedOperand> replaced;
+    replaced.reserve(given.size());
+    for (int i = 0; const auto& [name, operand] : given) replaced.push_back({name, i++ == index ? rounded : operand});
+    return compute(check, op, replaced, to, options, stream, parameters);
+  }
   if (is_recorded(to)) {
     Stage stage{check.operation(), {}, {to}, {}, options.keep_alpha};
     std::vector<Operand> kept;

@@ -44,9 +44,13 @@ CheckedOperand check_fill(const Check& check, const Operand& value, const ImageV
 void fill(const Operand& value, const ImageView& dst, const CopyOptions& options, Stream stream) {
   const CheckedOperand checked = check_fill(Check("fill"), value, dst, options.keep_alpha);
   if (dst.empty()) return;
-  // Arithmetic takes operands of any type, and rounds and saturates as a fill does.
-  if (!checked.is_known() && !checked.suits(dst.type()))
-    return multiply(value, 1, dst, {.keep_alpha = options.keep_alpha}, stream);
+  if (!checked.is_known() && !checked.suits(dst.type())) {
+    const Image converted = Image::temporary({1, 1}, dst.type(), checked.constant.count, dst.device(), stream);
+    // Only arithmetic makes a real number complex.
+    checked.is_complex() == is_complex(dst.type()) ? convert(*checked.view, converted, {}, stream)
+                                                   : add(*checked.view, 0, converted, {}, stream);
+    return fill(Operand::constant(converted), dst, options, stream);
+  }
   const Input constant = checked.input(dst.type());
   if (is_recorded(dst)) return record_fill(value, constant, dst, options);
   bool is_done = false;
