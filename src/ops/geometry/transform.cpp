@@ -1,9 +1,12 @@
 #include "opp/transform.hpp"
 
+#include <algorithm>
 #include <numbers>
+#include <utility>
 
+#include "core/adjugate.hpp"
 #include "core/check.hpp"
-#include "core/image_list.hpp"
+#include "core/element.hpp"
 
 namespace opp {
 namespace {
@@ -19,32 +22,79 @@ bool invert(const Transform& transform, Transform& inverse) {
 
   Array<double, 9> result;
   const double determinant = adjugate(m, result);
-  double terms = 0;
-  for (int i = 0; i < 3; ++i)
-    terms += std::fabs(m[i]) *
-             (std::fabs(m[3 + (i + 1) % 3] * m[6 + (i + 2) % 3]) + std::fabs(m[3 + (i + 2) % 3] * m[6 + (i + 1) % 3]));
-  for (int i = 0; i < 9; ++i) inverse.m[i / 3][i % 3] = std::ldexp(result[i] / determinant, -exponent);
-  return std::fabs(determinant) > terms * 0x1p-50;
-}
-
-/// The transform from the unit vectors to three points, which is invertible unless they lie on a line.
-Transform basis_of(const Check& check, const char* name, Point a, Point b, Point c, Transform& inverse) {
-  const Transform basis{{{a.x, b.x, c.x}, {a.y, b.y, c.y}, {1, 1, 1}}};
-  if (!invert(basis, inverse))
-    check.fail(ErrorCode::option, "three points of ", name, " lie on a line, or are not finite");
-  return basis;
-}
-
-/// The transform that also takes (1, 1, 1) to the fourth point.
-Transform projective_basis_of(const Check& check, const char* name, const std::array<Point, 4>& points) {
-  Transform inverse;
-  for (int i = 1; i < 4; ++i) basis_of(check, name, points[i], points[(i + 1) % 4], points[(i + 2) % 4], inverse);
-  Transform basis = basis_of(check, name, points[0], points[1], points[2], inverse);
-  for (int column = 0; column < 3; ++column) {
-    const double* row = inverse.m[column];
-    for (auto& basis_row : basis.m) basis_row[column] *= row[0] * points[3].x + row[1] * points[3].y + row[2];
+  double sensitivity = 0;
+  for (int i = 0; i < 9; ++i) {
+    sensitivity += std::fabs(m[i] * result[i % 3 * 3 + i / 3]);
+    inverse.m[i / 3][i % 3] = std::ldexp(result[i] / determinant, -exponent);
   }
-  return basis;
+  return std::fabs(determinant) > sensitivity * 0x1p-51;
+}
+
+// A fit works with the points' offsets from the first of them. Products of the coordinates themselves would cancel, and
+// on a map, where they are millions, leave few digits of a small shape. The wider type keeps any product in range.
+using Wide = long double;
+
+struct Vector {
+  Vector(Point from, Point to) : x(Wide{to.x} - from.x), y(Wide{to.y} - from.y) {}
+
+  Wide x;
+  Wide y;
+};
+
+/// Twice the signed area of a triangle. Throws unless it is more than the coordinates' rounding could give a line.
+Wide area_of(const Check& check, const char* name, Point a, Point b, Point c) {
+  const Vector u(a, b);
+  const Vector v(a, c);
+  const Wide area = u.x * v.y - u.y * v.x;
+  const Wide sensitivity =
+      std::max({std::fabs(a.x), std::fabs(b.x), std::fabs(c.x)}) * (std::fabs(u.y) + std::fabs(v.y)) +
+      std::max({std::fabs(a.y), std::fabs(b.y), std::fabs(c.y)}) * (std::fabs(u.x) + std::fabs(v.x));
+  if (!(std::fabs(area) > sensitivity * 0x1p-51))
+    check.fail(ErrorCode::option, "three points of ", name, " lie on a line, or are not finite");
+  return area;
+}
+
+/// The barycentric coordinates of the fourth point in the triangle of the others, scaled so that the first is 1.
+std::array<Wide, 2> barycentric_of(const Check& check, const char* name, const std::array<Point, 4>& points) {
+  const auto [a, b, c, d] = points;
+  const Wide first = area_of(check, name, d, b, c);
+  return {area_of(check, name, a, d, c) / first, area_of(check, name, a, b, d) / first};
+}
+
+/// The transform between the first three points of each side whose w is 1 at the first, and `w` at the other two.
+Transform fit(const Check& check, std::span<const Point> from, std::span<const Point> to, std::array<Wide, 2> w) {
+  area_of(check, "to", to[0], to[1], to[2]);
+  const Wide area = area_of(check, "from", from[0], from[1], from[2]);
+  const Vector u(from[0], from[1]);
+  const Vector v(from[0], from[2]);
+  // The factors of x and y in the function that rises by so much from the first point to the second and the third.
+  const auto gradient = [&](Wide along_u, Wide along_v) {
+    return std::array{(along_u * v.y - along_v * u.y) / area, (along_v * u.x - along_u * v.x) / area};
+  };
+  const auto slope = gradient(w[0] - 1, w[1] - 1);
+  const Vector p(to[0], to[1]);
+  const Vector q(to[0], to[2]);
+  const std::array<Wide, 2> offsets[] = {gradient(w[0] * p.x, w[1] * q.x), gradient(w[0] * p.y, w[1] * q.y), {}};
+  const Wide first[] = {to[0].x, to[0].y, 1};
+
+  // The last number becomes 1, unless w is next to nothing at the origin.
+  const Wide at_origin = 1 - slope[0] * from[0].x - slope[1] * from[0].y;
+  const bool ends_in_one = std::fabs(at_origin) > 0x1p-40;
+  Transform result;
+  for (int i = 0; i < 6; ++i) {
+    const Wide factor = (offsets[i / 2][i % 2] + first[i / 2] * slope[i % 2]) / (ends_in_one ? at_origin : 1);
+    // Adding 0 drops the sign of a zero.
+    result.m[i / 2][i % 2] = static_cast<double>(factor) + 0.0;
+  }
+  // The last column comes from the rounded factors, so that their error does not grow with the distance from the
+  // origin.
+  const auto at_first = [&](int row) {
+    return result.m[row][0] * Wide{from[0].x} + result.m[row][1] * Wide{from[0].y};
+  };
+  if (!ends_in_one) result.m[2][2] = static_cast<double>(1 - at_first(2));
+  for (int row = 0; row < 2; ++row)
+    result.m[row][2] = static_cast<double>(first[row] * (at_first(2) + result.m[2][2]) - at_first(row));
+  return result;
 }
 
 }  // namespace
@@ -68,20 +118,14 @@ Transform Transform::rotation(double degrees, Size from, Size to) {
 }
 
 Transform Transform::from_triangles(const std::array<Point, 3>& from, const std::array<Point, 3>& to) {
-  constexpr Check check("from_triangles");
-  Transform inverse;
-  const Transform target = basis_of(check, "to", to[0], to[1], to[2], inverse);
-  basis_of(check, "from", from[0], from[1], from[2], inverse);
-  const Transform product = target * inverse;
-  return affine(product.m[0][0], product.m[0][1], product.m[0][2], product.m[1][0], product.m[1][1], product.m[1][2]);
+  return fit(Check("from_triangles"), from, to, {1, 1});
 }
 
 Transform Transform::from_quads(const std::array<Point, 4>& from, const std::array<Point, 4>& to) {
   constexpr Check check("from_quads");
-  Transform result = projective_basis_of(check, "to", to) * projective_basis_of(check, "from", from).inverse();
-  const double last = result.m[2][2];
-  for (int i = 0; i < 9 && last != 0; ++i) result.m[i / 3][i % 3] /= last;
-  return result;
+  const std::array<Wide, 2> wanted = barycentric_of(check, "to", to);
+  const std::array<Wide, 2> given = barycentric_of(check, "from", from);
+  return fit(check, from, to, {wanted[0] / given[0], wanted[1] / given[1]});
 }
 
 Point Transform::operator()(Point point) const noexcept {
