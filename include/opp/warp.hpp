@@ -62,18 +62,20 @@ OPP_API void warp_back_batch(std::span<const WarpItem> items, const WarpOptions&
 /// - `first` is x and `second` is y, both f32 or both f64;
 /// - `first` is f32 or f64 with two channels, x and y;
 /// - `first` is s16 with two channels, the whole parts of x and y. `second`, if given, is u16, and adds 32nds of a
-/// pixel:
-///   bits 0 to 4 to x, and bits 5 to 9 to y. This is the form of OpenCV's CV_16SC2 maps.
+///   pixel: bits 0 to 4 to x, and bits 5 to 9 to y. This is the form of OpenCV's CV_16SC2 maps. A whole part of 32767
+///   or -32767 stands for any position from there on, and -32768 for NaN.
 struct Map {
   ConstImageView first;
   ConstImageView second = {};
 };
 
-/// Takes each pixel of dst from the position that `map`, which has dst's size, gives.
+/// Takes each pixel of dst from the position that `map`, which has dst's size, gives. With a map of s16, src's sides
+/// are at most 32768 less the filter's radius. If its border wraps or mirrors, a far position in such a map is an error
+/// on the CPU, and gets `fill` on a GPU and in a pipeline.
 OPP_API void remap(const ConstImageView& src, const ImageView& dst, const Map& map, const WarpOptions& options = {},
                    Stream stream = {});
 
-/// Rounds a map to the fixed-point form, which has 6 bytes a pixel. Positions saturate, and NaN becomes -32768.
+/// Rounds a map to the fixed-point form, which has 6 bytes a pixel. See Map for positions beyond its range.
 OPP_API void compact_map(const Map& map, const ImageView& whole, const ImageView& fractions, Stream stream = {});
 
 }  // namespace opp

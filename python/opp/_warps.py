@@ -88,6 +88,9 @@ def remap(
 def compact_map(map1: Array, map2: Array | None = None) -> tuple[Array, Array]:
     """Rounds a map to 32nds of a pixel, in 6 bytes a pixel: int16 pairs, and uint16 fractions, as OpenCV's CV_16SC2.
 
+    A position from 32767 or -32767 on is only marked as far, so remap() refuses such a map for a source that long.
+    With a border that wraps or mirrors, a far position is an error on the CPU, and gets `fill` on a GPU.
+
     >>> [part.tolist() for part in opp.compact_map(np.array([[[2.5, -0.25]]], np.float32))]
     [[[[2, -1]]], [[784]]]
     """

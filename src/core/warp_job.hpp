@@ -12,6 +12,9 @@ namespace opp {
 enum class Positions { affine, perspective, planes, pairs, fixed };
 
 inline constexpr int kMapFractionBits = 5;
+/// In a fixed-point map, a whole part of plus or minus this stands for any position from there on, and the one number
+/// below those for a position that is not finite.
+inline constexpr int kFarPosition = 32767;
 
 /// The edges count as inside. NaN is neither inside nor outside.
 template <class Real>
@@ -81,7 +84,7 @@ struct WarpJob {
     doubles.matrix = image.matrix;
     doubles.outer = keeps_outside                ? image.written
                     : border == Border::constant ? Box<double>{-reach, -reach, last_x + reach, last_y + reach}
-                                                 : Box<double>{-kInfinity, -kInfinity, kInfinity, kInfinity};
+                                                 : known_positions();
     for (int i = 0; i < 9; ++i) floats.matrix[i] = static_cast<float>(image.matrix[i]);
     floats.outer = {float_above(doubles.outer.left), float_above(doubles.outer.top), -float_above(-doubles.outer.right),
                     -float_above(-doubles.outer.bottom)};
@@ -125,6 +128,15 @@ struct WarpJob {
   WarpNumbers<double> doubles;
 
  private:
+  /// All but those that a fixed-point map only stands in for. How far a position is does not matter to a replicated
+  /// edge.
+  OPP_HD Box<double> known_positions() const {
+    if (positions != Positions::fixed) return {-kInfinity, -kInfinity, kInfinity, kInfinity};
+    if (border == Border::replicate) return {-kFarPosition, -kFarPosition, kInfinity, kInfinity};
+    constexpr double kLast = kFarPosition - 1.0 / (1 << kMapFractionBits);
+    return {1 - kFarPosition, 1 - kFarPosition, kLast, kLast};
+  }
+
   /// The lowest float that is not below `value`.
   static OPP_HD float float_above(double value) {
     const auto nearest = static_cast<float>(value);

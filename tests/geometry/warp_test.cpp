@@ -200,6 +200,80 @@ TEST_P(Warp, ALongImageKeepsItsFractions) {
   EXPECT_TRUE(matches(dst.read(), {{2, 1}, 1, {1, 999}}));
 }
 
+TEST_P(Warp, FitsAndFollowsMapCoordinates) {
+  const auto on_map = [](double x, double y) { return Point{500000.1 + x, 5400000.2 + y}; };
+  const std::array<Point, 4> ground{on_map(0, 0), on_map(4, 0.3), on_map(3.6, 4.4), on_map(0.4, 3.1)};
+  const std::array<Point, 4> corners{Point{0, 0}, {39, 0}, {39, 29}, {0, 29}};
+  std::array<Point, 4> moved;
+  for (int i = 0; i < 4; ++i) moved[i] = {ground[i].x + 3, ground[i].y + 4};
+  for (const int count : {3, 4}) {
+    const auto fit = [&](const std::array<Point, 4>& from, const std::array<Point, 4>& to) {
+      return count == 4 ? Transform::from_quads(from, to)
+                        : Transform::from_triangles({from[0], from[1], from[2]}, {to[0], to[1], to[2]});
+    };
+    const Transform shift = fit(ground, moved);
+    for (int i = 0; i < 9; ++i) EXPECT_EQ(shift.m[i / 3][i % 3], Transform::translation(3, 4).m[i / 3][i % 3]);
+    for (int i = 0; i < count; ++i) {
+      const auto distance = [](Point a, Point b) { return std::hypot(a.x - b.x, a.y - b.y); };
+      EXPECT_LT(distance(fit(ground, corners)(ground[i]), corners[i]), 1e-7);
+      EXPECT_LT(distance(fit(corners, ground).inverse()(ground[i]), corners[i]), 1e-7);
+      EXPECT_LT(distance(fit(ground, corners).inverse()(corners[i]), ground[i]), 1e-7);
+    }
+    // A texture that repeats over the map is read millions of pixels away.
+    const Transform back = fit(corners, ground);
+    const Pixels pixels = random.noise({7, 5}, Type::f32, 1);
+    const TestImage dst = noise({40, 30}, Type::f32, 1);
+    const WarpOptions options{.border = Border::wrap};
+    const Pixels expected = reference_warp(pixels, dst.read(), Type::f32, options, [&](Index x, Index y) {
+      return back({static_cast<double>(x), static_cast<double>(y)});
+    });
+    warp(image(pixels, Type::f32), dst, fit(ground, corners), options);
+    EXPECT_TRUE(matches(dst.read(), expected, 1e-3));
+  }
+  EXPECT_NO_THROW(Transform::from_triangles({on_map(0, 0), on_map(0.01, 0), on_map(0, 0.01)},
+                                            {corners[0], corners[1], corners[2]}));
+  EXPECT_TRUE(refuses(ErrorCode::option, "lie on a line", [&] {
+    Transform::from_triangles({on_map(0, 0), on_map(0.1, 0.3), on_map(0.7, 2.1)}, {corners[0], corners[1], corners[2]});
+  }));
+}
+
+TEST_P(Warp, ACompactMapMovesNoFarPosition) {
+  const std::vector<Number> places = {2.5,   -32766, 32766.5, NAN,   -INFINITY, INFINITY,
+                                      32767, -32767, -40000,  35000, 1e9};
+  const auto map_of = [&](Index count) {
+    return image(Pixels::from({count, count}, 2, [&](Index x, Index y, int c) { return places[c == 0 ? x : y]; }),
+                 Type::f64);
+  };
+  const TestImage src = noise({7, 5}, Type::u8, 1);
+  for (int round = 0; round < 30; ++round) {
+    const WarpOptions options{
+        .filter = static_cast<Filter>(round % 3), .border = static_cast<Border>(round % 5), .fill = 77};
+    const bool repeats = options.border != Border::constant && options.border != Border::replicate;
+    const TestImage floats = map_of(round < 15 ? 6 : std::ssize(places));
+    const TestImage whole = noise(floats.size(), Type::s16, 2);
+    const TestImage fractions = noise(floats.size(), Type::u16, 1);
+    const TestImage dst = noise(floats.size(), Type::u8, 1);
+    compact_map({floats}, whole, fractions);
+    remap(src, dst, {floats}, options);
+    const Pixels exact = dst.read();
+    const auto run = [&] { remap(src, dst, {whole, fractions}, options); };
+    if (repeats && round >= 15 && !device.is_cuda()) {
+      EXPECT_TRUE(refuses(ErrorCode::option, "32767", run));
+      continue;
+    }
+    run();
+    ASSERT_TRUE(matches(dst.read(), Pixels::from(dst.size(), 1,
+                                                 [&](Index x, Index y, int) {
+                                                   return repeats && std::max(x, y) >= 6 ? 77 : exact.at(x, y, 0);
+                                                 })))
+        << round;
+  }
+  const TestImage origin = image(Pixels({1, 1}, 2), Type::s16);
+  EXPECT_NO_THROW(remap(noise({32767, 1}, Type::u8, 1), noise({1, 1}, Type::u8, 1), {origin}));
+  EXPECT_TRUE(refuses(ErrorCode::size, "map.first is s16",
+                      [&] { remap(noise({40000, 1}, Type::u8, 1), noise({1, 1}, Type::u8, 1), {origin}); }));
+}
+
 TEST_P(Warp, RefusesBadArguments) {
   const TestImage src = noise({8, 8}, Type::u8, 3);
   const TestImage dst = noise({8, 8}, Type::u8, 3);

@@ -1,5 +1,7 @@
 """The warps against OpenCV and SciPy, with every kind of array."""
 
+from fractions import Fraction
+
 import cv2
 import numpy as np
 import opp
@@ -54,6 +56,25 @@ def test_fitted_matrices_are_opencvs():
     square = np.float32([[0, 0], [50, 0], [50, 50], [0, 50]])
     assert distance(opp.fit_matrix(corners, square), cv2.getPerspectiveTransform(corners, square)) < 1e-9
     assert distance(opp.fit_matrix(corners[:3], square[:3])[:2], cv2.getAffineTransform(corners[:3], square[:3])) < 1e-9
+
+
+@pytest.mark.parametrize("count", [3, 4])
+def test_fit_matrix_is_accurate_for_map_coordinates(count):
+    ground = np.add([[0.1, 0.2], [10.3, 0.7], [9.6, 10.4], [0.4, 9.1]], (500000, 5400000))[:count]
+    pixels = np.array([[0, 0], [1000, 0], [1000, 1000], [0, 1000]])[:count]
+    exact = np.vectorize(Fraction, [object])
+    for start, end in ((ground, pixels), (pixels, ground), (ground, ground[::-1])):
+        mapped = exact(np.column_stack([start, np.ones(count)])) @ exact(opp.fit_matrix(start, end)).T
+        assert distance(np.float64(mapped[:, :2] / mapped[:, 2:]), end) < 1e-4
+    assert opp.fit_matrix(ground, ground + np.array([3, 4])).tolist() == [[1, 0, 3], [0, 1, 4], [0, 0, 1]]
+
+
+def test_a_compact_map_is_refused_for_a_source_past_its_range(back_end):
+    row = back_end.array(np.arange(40000, dtype=np.float32)[None])
+    positions = back_end.array(np.float32([[[100, 0], [35000, 0]]]))
+    assert back_end.numpy(opp.remap(row, positions)).tolist() == [[100, 35000]]
+    with pytest.raises(ValueError, match="map1 is int16, whose range ends at 32767"):
+        opp.remap(row, *opp.compact_map(positions))
 
 
 def test_batches_lists_and_planes_equal_single_images(library, rng):

@@ -1,5 +1,7 @@
 #include "ops/geometry/map.hpp"
 
+#include <atomic>
+
 #include "core/gpu.hpp"
 #include "cpu/parallel.hpp"
 
@@ -37,6 +39,28 @@ MapRows check_map(const Check& check, const Map& map, const Argument& dst) {
   }
   return {form, map.first.type() == Type::f64, map.first.empty() ? SourceRows() : SourceRows(map.first),
           has_second ? SourceRows(map.second) : SourceRows()};
+}
+
+void check_fixed_reach(const Check& check, const ConstImageView& whole, Size src, const WarpOptions& options) {
+  // The window of a far position then lies wholly outside the source, as does that of the position that it stands for.
+  const auto longest = static_cast<s64>(kFarPosition + 1 - filter_radius(options.filter));
+  if (larger(src.width, src.height) > longest) {
+    check.fail(ErrorCode::size, "src is ", src, ", but map.first is s16, whose range ends at ", kFarPosition,
+               "; give a map of floats for a side of over ", longest);
+  }
+  const bool repeats = options.border != Border::constant && options.border != Border::replicate;
+  if (!repeats || options.keep_outside || whole.device().is_cuda()) return;
+  std::atomic<bool> has_far = false;
+  cpu::for_each_stretch({2 * whole.width(), whole.height()}, 2, [&](s64 x, s64 y, s64 count) {
+    const s16* parts = whole.row<s16>(y) + x;
+    s16 far = 0;
+    for (s64 i = 0; i < count; ++i) far |= static_cast<s16>(parts[i] == kFarPosition || parts[i] == -kFarPosition);
+    if (far != 0) has_far = true;
+  });
+  if (has_far) {
+    check.fail(ErrorCode::option, "map.first has a position at or past the end of the range of s16, ", kFarPosition,
+               ", and with this border it matters how far; give a map of floats");
+  }
 }
 
 void compact_map(const Map& map, const ImageView& whole, const ImageView& fractions, Stream stream) {

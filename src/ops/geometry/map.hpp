@@ -12,8 +12,9 @@ struct MapRows {
   OPP_HD Position<s32> fixed_at(s64 x, s64 y) const {
     const auto round = [](double value) {
       constexpr double kUnit = 1 << kMapFractionBits;
+      if (!(std::fabs(value) <= kHighest<double>)) return static_cast<s32>(kUnit * kLowest<s16>);
       return static_cast<s32>(
-          std::nearbyint(value >= kLowest<s16> ? smaller(value * kUnit, kUnit * 32768 - 1) : kUnit * kLowest<s16>));
+          std::nearbyint(clamped(value * kUnit, -kFarPosition * kUnit, (kFarPosition + 1) * kUnit - 1)));
     };
     const Position<double> position = mapped<double>(form, in_double, first, second, x, y);
     return {round(position.x), round(position.y)};
@@ -36,6 +37,10 @@ struct MapRows {
 
 /// Checks that a map has one of its forms, and suits a destination.
 MapRows check_map(const Check& check, const Map& map, const Argument& dst);
+
+/// Checks that it does not matter to a remap where a fixed-point map's far positions were. Only the host's maps are
+/// read.
+void check_fixed_reach(const Check& check, const ConstImageView& whole, Size src, const WarpOptions& options);
 
 namespace cuda {
 void compact_map(const MapRows& map, const ImageView& whole, const ImageView& fractions, Stream stream);

@@ -29,6 +29,16 @@ void check_options(const Check& check, const WarpOptions& options, const Argumen
 /// Past this a float's step is over 1/256 of a pixel.
 bool is_long(Size size) { return larger(size.width, size.height) > 32768; }
 
+/// The same for the terms of a position, as with a matrix from a map's coordinates. No turn of an image that is not
+/// long has such terms.
+bool has_long_terms(const Array<double, 9>& m, Size dst) {
+  const auto most = [&](int row) {
+    return std::fabs(m[3 * row]) * static_cast<double>(dst.width) +
+           std::fabs(m[3 * row + 1]) * static_cast<double>(dst.height) + std::fabs(m[3 * row + 2]);
+  };
+  return larger(most(0), most(1)) > 0x1p17 * most(2);
+}
+
 bool needs_double(Type type, Filter filter) {
   return type == Type::f64 || ((type == Type::u32 || type == Type::s32) && filter != Filter::nearest);
 }
@@ -164,7 +174,7 @@ void warp_one(const Check& check, const WarpItem& item, bool forward, const Warp
 
   WarpJob job = job_for(src.type(), src.channels(), options, edges, edge_slack(src.width(), src.height()));
   job.positions = is_affine(matrix) ? Positions::affine : Positions::perspective;
-  job.in_double |= is_long(src.size()) || is_long(dst.size());
+  job.in_double |= is_long(src.size()) || is_long(dst.size()) || has_long_terms(matrix, dst.size());
   run_alone(check, job, src, dst, matrix, {}, options, edges, stream);
 }
 
@@ -201,8 +211,8 @@ void warp_many(const Check& check, std::span<const WarpItem> items, bool forward
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     const auto& [src, dst] = pairs[i];
     if (dst.empty()) continue;
-    Group& group =
-        groups[{is_long(src.size()) || is_long(dst.size()), size_class(dst.width()), size_class(dst.height())}];
+    const bool in_double = is_long(src.size()) || is_long(dst.size()) || has_long_terms(matrices[i], dst.size());
+    Group& group = groups[{in_double, size_class(dst.width()), size_class(dst.height())}];
     group.images.emplace_back(image_for(src, dst, options, nullptr, bridge)).matrix = matrices[i];
     group.most = {larger(group.most.width, dst.width()), larger(group.most.height, dst.height())};
   }
@@ -222,6 +232,7 @@ void remap_one(const ConstImageView& src, const ImageView& dst, const Map& map, 
   if (dst.empty()) return;
 
   WarpJob job = job_for(src.type(), src.channels(), options, edges);
+  if (rows.form == Positions::fixed) check_fixed_reach(check, map.first, src.size(), options);
   job.positions = rows.form;
   job.has_double_maps = rows.in_double;
   job.in_double |= rows.in_double || is_long(src.size()) || is_long(dst.size());
