@@ -32,9 +32,13 @@ void add_pointwise() {
 }
 
 void add_geometry() {
-  const std::vector<std::pair<std::string, ResizeOptions>> filters = {
-      {"nearest", {Filter::nearest}},   {"linear", {Filter::linear}}, {"cubic", {Filter::cubic}},
-      {"lanczos3", {Filter::lanczos3}}, {"area", {Filter::area}},     {"lanczos3_antialias", {Filter::lanczos3, true}}};
+  const std::vector<std::pair<std::string, ResizeOptions>> filters = {{"nearest", {Filter::nearest}},
+                                                                      {"linear", {Filter::linear, false}},
+                                                                      {"cubic", {Filter::cubic, false}},
+                                                                      {"lanczos3", {Filter::lanczos3, false}},
+                                                                      {"area", {Filter::area}},
+                                                                      {"linear_antialias", {Filter::linear, true}},
+                                                                      {"lanczos3_antialias", {Filter::lanczos3, true}}};
   for (const auto& [name, options] : filters) {
     const Operation operation = [options](auto src, auto dst, Stream stream) { resize(src, dst, options, stream); };
     for (const auto& [type, channels] : {std::pair{Type::u8, 3}, {Type::u8, 1}, {Type::u16, 4}, {Type::f32, 3}}) {
@@ -47,7 +51,17 @@ void add_geometry() {
   }
   // What a call itself costs.
   add("resize_tiny/linear/u8x3", {{16, 16}, Type::u8, 3}, {{8, 8}, Type::u8, 3},
-      [](auto src, auto dst, Stream stream) { resize(src, dst, {}, stream); });
+      [](auto src, auto dst, Stream stream) { resize(src, dst, {.antialias = false}, stream); });
+  for (const Type type : {Type::u8, Type::f32}) {
+    add_prepared("resize_batch/64_crops_antialias/" + label(type, 3), {k4K, type, 3}, {{224, 224 * 64}, type, 3},
+                 [](const ImageView& src, const ImageView& dst) {
+                   std::vector<ImagePair> crops(64);
+                   for (int i = 0; i < 64; ++i)
+                     crops[i] = {src.crop({40 * i, 20 * i, 900 - 10 * i, 300 + 8 * i}),
+                                 dst.crop({0, 224 * i, 224, 224})};
+                   return [=](Stream stream) { resize_batch(crops, {.antialias = true}, stream); };
+                 });
+  }
 }
 
 void add_frames() {

@@ -97,7 +97,7 @@ void add_warps() {
 
 void add_textures() {
   const Reader resizing = [](const ConstImageView& src, const ImageView& dst, Precision /*precision*/, Stream stream) {
-    resize(src, dst, {}, stream);
+    resize(src, dst, {.antialias = false}, stream);
   };
   const Reader lens = remapping(false);
   const Reader scattered = remapping(true);

@@ -24,10 +24,21 @@ NAMES = {
 
 
 def tensor(width: int, height: int) -> opp.Pipeline:
-    """An NV12 frame to a letterboxed, normalised tensor."""
+    """An NV12 frame to a letterboxed, normalised tensor, with the matrix and the sampling that the peers have."""
     chain = opp.Pipeline()
     frame = chain.input((height * 3 // 2, width), "uint8")
-    chain.stage(opp.preprocess, frame, format="nv12", width=SIDE, height=SIDE, fill=FILL, mean=MEAN, std=STD)
+    chain.stage(
+        opp.preprocess,
+        frame,
+        format="nv12",
+        matrix="bt601",
+        antialias=False,
+        width=SIDE,
+        height=SIDE,
+        fill=FILL,
+        mean=MEAN,
+        std=STD,
+    )
     return chain
 
 

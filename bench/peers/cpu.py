@@ -35,7 +35,7 @@ def resize_case(image: Any, label: str, name: Any, ratio: float) -> Case:
     height, width = round(image.shape[0] * ratio), round(image.shape[1] * ratio)
     ours, theirs = outputs((height, width, *image.shape[2:]), image.dtype)
     runs = {
-        "OPP": partial(opp.resize, image, filter=name, out=ours, **options),
+        "OPP": partial(opp.resize, image, filter=name, antialias=False, out=ours, **options),
         "OpenCV": partial(cv2.resize, image, (width, height), theirs, interpolation=flag),
     }
     return Case(f"resize {label} {name} x{ratio:.2g}", dict(runs), image.nbytes + ours.nbytes, 1)
@@ -102,7 +102,7 @@ def frame_cases(rgb: Any) -> Iterator[Case]:
     height, width, _ = rgb.shape
     frame = rgb.reshape(-1, width)[: height * 3 // 2].clip(16, 235)
     ours, colour = outputs(rgb.shape, np.uint8)
-    convert = partial(opp.convert_color, frame, src_format="nv12", dst_format="rgb", out=ours)
+    convert = partial(opp.convert_color, frame, src_format="nv12", dst_format="rgb", matrix="bt601", out=ours)
     opencv = partial(cv2.cvtColor, frame, cv2.COLOR_YUV2RGB_NV12, colour)
     yield Case("nv12 to rgb", {"OPP": convert, "OpenCV": opencv}, frame.nbytes + rgb.nbytes, 1)
 
@@ -120,7 +120,17 @@ def frame_cases(rgb: Any) -> Iterator[Case]:
         return normalise_planes(letterbox(), levels, planes)
 
     fused = partial(
-        opp.preprocess, frame, format="nv12", width=640, height=640, fill=114, mean=MEAN, std=STD, out=tensor
+        opp.preprocess,
+        frame,
+        format="nv12",
+        matrix="bt601",
+        antialias=False,
+        width=640,
+        height=640,
+        fill=114,
+        mean=MEAN,
+        std=STD,
+        out=tensor,
     )
     for name, run in (("7 steps", steps), ("fewest steps", fewest_steps)):
         yield Case(

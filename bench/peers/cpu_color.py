@@ -13,7 +13,7 @@ from .measure import Case
 
 
 def conversion(src: Any, src_format: Any, dst_format: Any, code: str, tolerance: float = 1, **options: Any) -> Case:
-    ours = partial(opp.convert_color, src_format=src_format, dst_format=dst_format, **options)
+    ours = partial(opp.convert_color, src_format=src_format, dst_format=dst_format, matrix="bt601", **options)
     theirs = partial(cv2.cvtColor, code=getattr(cv2, f"COLOR_{code}"))
     name = f"colour, {src_format} to {dst_format}" + ("" if src.dtype == np.uint8 else f", {src.dtype}")
     return case(name, ours, theirs, [src], theirs(src).shape, tolerance=tolerance)

@@ -8,16 +8,27 @@
 namespace opp {
 
 /// How Y, U and V derive from R, G and B: Y = kr R + (1 - kr - kb) G + kb B, and U and V are B - Y and R - Y, scaled.
+/// The default names no matrix. It stands for for_frame() with YUV of limited range, and otherwise for BT.601.
 struct ColorMatrix {
-  double kr = 0.299;
-  double kb = 0.114;
+  /// Beside any number that is given, a weight that is left so is BT.601's.
+  static constexpr double kUnnamed = -0x1p1000;
+
+  double kr = kUnnamed;
+  double kb = kUnnamed;
   /// The largest U and V, with Y from 0 to 1. Analogue television has 0.436 and 0.615.
   double u_max = 0.5;
   double v_max = 0.5;
 
-  static constexpr ColorMatrix bt601() noexcept { return {}; }
+  static constexpr ColorMatrix bt601() noexcept { return {0.299, 0.114}; }
   static constexpr ColorMatrix bt709() noexcept { return {0.2126, 0.0722}; }
   static constexpr ColorMatrix bt2020() noexcept { return {0.2627, 0.0593}; }
+  /// What video players assume: BT.709 from 1280 wide or over 576 high, and otherwise BT.601. To convert a view of a
+  /// part of a frame, name this with the size of the whole.
+  static constexpr ColorMatrix for_frame(Size size) noexcept {
+    return size.width >= 1280 || size.height > 576 ? bt709() : bt601();
+  }
+
+  bool operator==(const ColorMatrix&) const = default;
 };
 
 enum class ColorRange {
@@ -49,8 +60,8 @@ enum class Demosaicing {
 };
 
 struct ColorOptions {
-  /// For YUV, and for gray, which is Y at full range.
-  ColorMatrix matrix = ColorMatrix::bt601();
+  /// For YUV, and for gray, which is Y at full range. By default it follows the frame's size for YUV of limited range.
+  ColorMatrix matrix = {};
   ColorRange range = ColorRange::limited;
   /// Rounds results down instead of to the nearest level, and does so before U and V are averaged as well.
   bool truncate = false;

@@ -8,7 +8,7 @@
 namespace opp {
 
 /// A format of three or four channels in one plane may also be given as that many planes of one channel.
-/// A chroma plane's size is rounded up.
+/// Each plane has exactly the size that plane_shape() gives, in which a chroma plane's is rounded up.
 enum class PixelFormat {
   gray,
   rgb,

@@ -51,7 +51,7 @@ struct Sampling {
   AxisSampling y;
 };
 
-/// An antialiased 8-bit resize rounds between its two passes, so their order shows in the last bit.
+/// Pillow rounds and clips 8-bit values between its two passes, so their order shows in a resize that equals Pillow's.
 enum class PassOrder {
   automatic,  ///< Vertical first if the height shrinks by over twice as many pixels as the width, as in Pillow 13.
   horizontal_first,  ///< As in Pillow 12 and earlier, for images up to 100 times as tall as wide.
@@ -59,9 +59,10 @@ enum class PassOrder {
 
 struct ResizeOptions {
   Filter filter = Filter::linear;
-  /// Widens the filter by the ratio when shrinking, and makes 8-bit results equal to Pillow's.
-  /// Filter::area then is Pillow's BOX, which counts whole pixels; Filter::nearest is unchanged.
-  bool antialias = false;
+  /// Widens the filter by the ratio when shrinking, and makes 8-bit results equal to Pillow's for the filters that it
+  /// has. Filter::area then is Pillow's BOX, which counts whole pixels; Filter::nearest is unchanged.
+  /// By default it is on if either axis shrinks, unless the filter is one of those two or `zero_outside` is set.
+  std::optional<bool> antialias = {};
   Centers centers = Centers::half_pixel;
   Cubic cubic = {};
   /// Replaces `centers`, and the ratio of the sizes.

@@ -49,7 +49,7 @@ struct PreprocessInput {
 };
 
 struct PreprocessOptions {
-  /// How frames of other formats become 8-bit RGB.
+  /// How frames of other formats become 8-bit RGB. With no matrix named, each frame's size chooses it, not its crop's.
   ColorOptions color = {};
   /// The order of a three-channel tensor's planes: rgb or bgr.
   PixelFormat order = PixelFormat::rgb;

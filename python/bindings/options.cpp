@@ -133,7 +133,7 @@ ColorOptions get_color_options(nb::handle values) {
   if (nb::isinstance<nb::str>(matrix)) {
     constexpr ColorMatrix kMatrices[] = {ColorMatrix::bt601(), ColorMatrix::bt709(), ColorMatrix::bt2020()};
     options.matrix = kMatrices[choose<int>(matrix, "matrix", {"bt601", "bt709", "bt2020"})];
-  } else {
+  } else if (!matrix.is_none()) {
     std::tie(options.matrix.kr, options.matrix.kb) =
         get<std::pair<double, double>>(matrix, "matrix", "a name such as 'bt709', or a pair (kr, kb)");
   }
@@ -143,7 +143,7 @@ ColorOptions get_color_options(nb::handle values) {
 ResizeOptions get_resize_options(nb::handle filter, nb::handle antialias, nb::handle centers, nb::handle cubic,
                                  nb::handle pass_order) {
   return {.filter = get_filter(filter),
-          .antialias = get_flag(antialias, "antialias"),
+          .antialias = antialias.is_none() ? std::nullopt : std::optional(get_flag(antialias, "antialias")),
           .centers = choose<Centers>(centers, "centers", {"half_pixel", "origin", "corners"}),
           .cubic = get_cubic(cubic),
           .pass_order = choose<PassOrder>(pass_order, "pass_order", {"automatic", "horizontal_first"})};

@@ -92,6 +92,10 @@ void add_planes(Call& call, nb::handle source, const char* name, PixelFormat for
     if (planes.emplace_back(read(source[p])).extents[kImages] != count)
       fail(ErrorCode::size, name, " has planes for ", count, " and for ", planes[p].extents[kImages], " frames");
   }
+  if (planes.size() == 2 && planes[1].channels() == 1 && planes[1].size().width % 2 != 0) {
+    fail(ErrorCode::size, name, "'s second plane has rows of ", planes[1].size().width, " samples, but in ",
+         name_of(format), " they are U, V pairs");
+  }
   for (Index i = 0; i < count; ++i) {
     Planes views;
     for (std::size_t p = 0; p < planes.size(); ++p)

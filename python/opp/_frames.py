@@ -1,7 +1,7 @@
 """Functions on pictures whose pixel format is named."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, get_args
 
 from . import _core
 from ._types import (
@@ -18,10 +18,20 @@ from ._types import (
     Matrix,
     PassOrder,
     PixelFormat,
+    PlanesFormat,
     Range,
     Transfer,
     Values,
 )
+
+
+def matrix_by_size(keywords: Mapping[str, Any], width: int, height: int) -> Matrix | None:
+    """The matrix that a frame of this size chooses for convert_color's keywords, or None if its size has no say."""
+    formats = {keywords["src_format"], keywords["dst_format"]}
+    yuv = formats & {*get_args(PlanesFormat), "yuv", "yuyv", "uyvy", "yvyu"}
+    if keywords.get("matrix") is not None or keywords.get("range") == "full" or not (yuv and formats - yuv - {"gray"}):
+        return None
+    return "bt709" if width >= 1280 or height > 576 else "bt601"
 
 
 def convert_color(
@@ -29,7 +39,7 @@ def convert_color(
     *,
     src_format: PixelFormat,
     dst_format: PixelFormat,
-    matrix: Matrix = "bt601",
+    matrix: Matrix | None = None,
     range: Range = "limited",
     chroma_filter: ChromaFilter = "box",
     chroma_siting: ChromaSiting = "left",
@@ -45,8 +55,10 @@ def convert_color(
 
     A format of several planes is a tuple of them, of any size, and a result comes as one. As the source or as `out`, it
     may also be one array with the planes one after another, as OpenCV has it. A leading axis makes a batch.
-    `matrix` is a standard's name, or its `(kr, kb)`. `transfer` is the curve of what is converted from or to "xyz",
-    "lab" or "luv". `src_bits` and `dst_bits` say how many low bits of a uint16 count. `dtype` defaults to the source's.
+    `matrix` is a standard's name, or its `(kr, kb)`. For YUV of limited range it defaults, as in video players, to
+    "bt709" for a frame from 1280 wide or over 576 high; in all other cases, to "bt601".
+    `transfer` is the curve of what is converted from or to "xyz", "lab" or "luv". `src_bits` and `dst_bits` say how
+    many low bits of a uint16 count. `dtype` defaults to the source's.
 
     >>> y, uv = np.array([[120]], np.uint8), np.array([[[90, 170]]], np.uint8)
     >>> opp.convert_color((y, uv), src_format="nv12", dst_format="rgb", matrix="bt709")
@@ -66,7 +78,7 @@ def preprocess(
     format: PixelFormat | None = None,
     crop: Box | Sequence[Box | None] | None = None,
     order: Literal["rgb", "bgr", "gray"] = "rgb",
-    matrix: Matrix = "bt601",
+    matrix: Matrix | None = None,
     range: Range = "limited",
     chroma_filter: ChromaFilter = "box",
     chroma_siting: ChromaSiting = "left",
@@ -74,7 +86,7 @@ def preprocess(
     demosaicing: Demosaicing = "malvar",
     src_bits: int = 16,
     filter: Filter = "linear",
-    antialias: bool = False,
+    antialias: bool | None = None,
     centers: Centers = "half_pixel",
     cubic: tuple[float, float] = (0.0, 0.5),
     pass_order: PassOrder = "automatic",
@@ -91,7 +103,8 @@ def preprocess(
 
     One frame gives CHW. A batch gives NCHW: an array with a leading axis, or a list of frames of any sizes.
     `format` defaults to "gray", "rgb" or "rgba", by the number of channels; see convert_color for the others,
-    of which YUV and mosaics may also be uint16.
+    of which YUV and mosaics may also be uint16. `matrix` defaults as it does there, by the size of each whole frame,
+    and `antialias` as in resize.
     `crop` is `(x, y, width, height)`, or one for each frame. A level v becomes `(v * scale - mean) / std`, and so
     does `fill`, the letterbox's colour. `dtype` is float32, which is the default, float16 or bfloat16.
     `order="gray"` keeps gray frames as one channel.

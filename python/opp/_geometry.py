@@ -10,7 +10,7 @@ def resize(
     width: int | None = None,
     height: int | None = None,
     filter: Filter = "linear",
-    antialias: bool = False,
+    antialias: bool | None = None,
     centers: Centers = "half_pixel",
     cubic: tuple[float, float] = (0.0, 0.5),
     pass_order: PassOrder = "automatic",
@@ -21,13 +21,17 @@ def resize(
 
     A list of images, which may differ in size, gives a list; `out` is then a list too.
 
-    With `antialias`, uint8 results equal Pillow 13's; `pass_order="horizontal_first"` gives those of earlier Pillows.
+    `antialias` widens the filter by the ratio. By default it is on if either axis shrinks, but not for "nearest" or
+    "area". With it, uint8 results equal Pillow 13's; `pass_order="horizontal_first"` gives those of earlier Pillows.
     Without it they are within 1 of OpenCV's, whose cubic is `cubic=(0, 0.75)` and whose nearest has
     `centers="origin"`. Channels are filtered independently, so premultiply alpha first if it matters.
 
     >>> opp.resize(np.array([[0, 120]], np.uint8), width=4, height=1)
     array([[  0,  30,  90, 120]], dtype=uint8)
-    >>> opp.resize(np.zeros((1080, 1920, 3), np.uint8), width=320, filter="lanczos3", antialias=True).shape
+    >>> spike = np.uint8([0, 0, 0, 240, 0, 0, 0, 0])
+    >>> opp.resize(spike, width=2).tolist(), opp.resize(spike, width=2, antialias=False).tolist()
+    ([43, 26], [0, 0])
+    >>> opp.resize(np.zeros((1080, 1920, 3), np.uint8), width=320, filter="lanczos3").shape
     (180, 320, 3)
     """
     return _core.resize(src, out, layout, width, height, filter, antialias, centers, cubic, pass_order)

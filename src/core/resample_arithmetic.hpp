@@ -127,13 +127,23 @@ using ResampleTypes = TypeSet<u8, s8, u16, s16, u32, s32, Half, BFloat16, float,
 
 enum class ArithmeticKind { nearest, fixed, pillow, natural, extended };
 
+/// Whether Pillow can resample so. Only then is it worth clipping between the passes, as Pillow does.
+inline bool is_in_pillow(const Axis& axis) {
+  // Pillow rounds each weight by itself. With more taps than this a flat image can change its level, and in the end
+  // every weight is 0.
+  constexpr int kMostTaps = 1 << (PillowWeighting::kBits - 8);
+  if (axis.filter == Filter::cubic && (axis.cubic_b != 0 || axis.cubic_c != 0.5F)) return false;
+  return axis.filter != Filter::lagrange && axis.filter != Filter::lanczos4 && axis.taps <= kMostTaps;
+}
+
 /// Which arithmetic resamples `type` along these axes. Both back ends follow it, which is why they agree.
 inline ArithmeticKind arithmetic_for(Type type, const Axis& x, const Axis& y) {
-  // Past this, a 14-bit weight is too coarse, and a float sum may lose the last bit of 16.
-  constexpr int kMostShortTaps = 64;
   if (x.filter == Filter::nearest && y.filter == Filter::nearest) return ArithmeticKind::nearest;
-  if (type == Type::u8 && (x.antialias || y.antialias)) return ArithmeticKind::pillow;
-  if (larger(x.taps, y.taps) > kMostShortTaps) return ArithmeticKind::extended;
+  const bool antialiases_bytes = type == Type::u8 && (x.antialias || y.antialias);
+  if (antialiases_bytes && is_in_pillow(x) && is_in_pillow(y)) return ArithmeticKind::pillow;
+  // Past 64 taps, 14-bit weights may miss 0.6 of a level, and a float sum may lose the last bit of 16. Antialiased
+  // bytes need only be as good as Pillow's, which those weights are for far longer.
+  if (larger(x.taps, y.taps) > (antialiases_bytes ? 1024 : 64)) return ArithmeticKind::extended;
   return type == Type::u8 ? ArithmeticKind::fixed : ArithmeticKind::natural;
 }
 

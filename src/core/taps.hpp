@@ -94,13 +94,11 @@ OPP_HD Real first_lobe_of_sinc(Real x) {
   return sum * (1 - square);
 }
 
-/// The filter's value at a distance from its centre.
+/// The value of an interpolating filter at a distance from its centre.
 template <class Real>
 OPP_HD Real filter_value(const Axis& axis, Real distance) {
   const Real x = std::fabs(distance);
   switch (axis.filter) {
-    case Filter::linear:
-      return larger(1 - x, Real{0});
     case Filter::cubic: {
       // Six times the usual values: weights are divided by their sum anyway.
       const Real b = axis.cubic_b;
@@ -116,7 +114,7 @@ OPP_HD Real filter_value(const Axis& axis, Real distance) {
     case Filter::lanczos4:
       return x < 4 ? sinc(x) * sinc(x * Real{0.25}) : 0;
     default:
-      return distance > Real{-0.5} && distance <= Real{0.5} ? 1 : 0;
+      return larger(1 - x, Real{0});
   }
 }
 
@@ -161,6 +159,8 @@ class Footprint {
     if (axis_.filter == Filter::area && !axis_.antialias)
       return static_cast<Real>(smaller(j + 1.0, offset_ + scale_) - larger(j + 0.0, offset_));
     const double distance = axis_.antialias ? (j + first - offset_ + 0.5) * scale_ : j - offset_;
+    // Rounded to a float, the distance of the only pixel in a box may fall on the edge that the box leaves out.
+    if (axis_.filter == Filter::area) return distance > -0.5 && distance <= 0.5 ? 1 : 0;
     return filter_value(axis_, static_cast<Real>(distance));
   }
 
@@ -184,12 +184,18 @@ template <class Weighting, int kUnroll = 1>
 OPP_HD int compute_taps(const Axis& axis, int i, int window, typename Weighting::Weight* weights, s64 stride) {
   using Real = typename Weighting::Real;
   const Footprint<Real> footprint(axis, i);
+  const auto value_of = [&](int j) {
+    const Real value = footprint.weight(j);
+    // A distance that rounding took a hair off a root of the filter must not let a NaN or a huge pixel in. Floats round
+    // such a distance to the root, and integer weights round its value to 0.
+    return std::is_same_v<typename Weighting::Weight, double> && std::fabs(value) < Real{0x1p-38} ? 0 : value;
+  };
   // The sum is needed first, so only the values of a short filter are not computed twice.
   constexpr int kRemembered = 8;
   Real values[kRemembered];
   Real sum = 0;
   OPP_UNROLL_BY(kUnroll)
-  for (int j = 0; j < footprint.count; ++j) sum += values[j % kRemembered] = footprint.weight(j);
+  for (int j = 0; j < footprint.count; ++j) sum += values[j % kRemembered] = value_of(j);
 
   const int start = clamped(footprint.first, 0, axis.src_length - window);
   for (int k = 0; k < window; ++k) weights[k * stride] = 0;
@@ -197,7 +203,7 @@ OPP_HD int compute_taps(const Axis& axis, int i, int window, typename Weighting:
   OPP_UNROLL_BY(kUnroll)
   for (int j = 0; j < footprint.count; ++j) {
     const int pixel = footprint.first + j;
-    const auto weight = quantize(footprint.count <= kRemembered ? values[j] : footprint.weight(j));
+    const auto weight = quantize(footprint.count <= kRemembered ? values[j] : value_of(j));
     if (!axis.zero_outside || (pixel >= 0 && pixel < axis.src_length))
       weights[clamped(pixel - start, 0, window - 1) * stride] += weight;
   }

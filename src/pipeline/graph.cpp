@@ -1,5 +1,6 @@
 #include "pipeline/graph.hpp"
 
+#include "ops/color/color.hpp"
 #include "ops/statistics/formulas.hpp"
 
 namespace opp {
@@ -66,6 +67,8 @@ Margin margin_of(const Graph& graph) {
   };
   for (const Node& node : graph.nodes) {
     if (node.number != 0 && node.stage.period == 0) refuse(node, " needs the whole image");
+    if (node.stage.job.type() == typeid(MatrixBySize))
+      refuse(node, " names no colour matrix, and the default one follows the whole frame's size");
   }
   // What a tile's results need of each block.
   std::vector<Margin> margins(graph.blocks.size());

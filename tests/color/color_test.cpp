@@ -198,6 +198,30 @@ TEST_P(Color, KnownColours) {
   EXPECT_TRUE(matches(rgb_of(16, 128, 128, {}), {{1, 1}, 3, {0, 0, 0}}));
 }
 
+TEST_P(Color, TheFramesSizeChoosesAMatrixThatIsNotNamed) {
+  for (const auto& [size, is_hd] :
+       {std::pair{Size{1279, 2}, false}, {Size{1280, 2}, true}, {Size{2, 576}, false}, {Size{2, 577}, true}}) {
+    for (const auto& [from, to] : {std::pair{nv12, rgb}, {bgra, i420}, {uyvy, bgr}, {rgb, p010}, {rgb, gray}}) {
+      for (const ColorRange range : {ColorRange::limited, ColorRange::full}) {
+        const TestFrame src(from, size, Type::u8, device, random);
+        const TestFrame dst(to, size, Type::u8, device, random);
+        convert_color(src.frame, dst.frame, {.range = range});
+        const bool is_709 = is_hd && range == ColorRange::limited && to != gray;
+        ASSERT_TRUE(
+            follows_the_standards(src, dst, {is_709 ? ColorMatrix::bt709() : ColorMatrix::bt601(), range}, 0.06))
+            << size.width << " x " << size.height;
+      }
+    }
+  }
+  ColorOptions named;
+  named.matrix.kr = 0.299;
+  named.matrix.kb = 0.114;
+  const TestFrame src(nv12, {1280, 2}, Type::u8, device, random);
+  const TestFrame dst(rgb, src.size, Type::u8, device, random);
+  convert_color(src.frame, dst.frame, named);
+  EXPECT_TRUE(follows_the_standards(src, dst, named, 0.06));
+}
+
 TEST_P(Color, NamesABadPlane) {
   const TestImage luma = noise({3, 3}, Type::u8, 1);
   const TestImage chroma = noise({2, 2}, Type::u8, 2);
@@ -211,6 +235,10 @@ TEST_P(Color, NamesABadPlane) {
   const TestImage plane = noise({2, 2}, Type::u8, 1);
   EXPECT_TRUE(refuses(ErrorCode::size, "dst.plane(2) is 0 x 0, but i420 of 3 x 3 needs 2 x 2",
                       [&] { convert_color(dst, {i420, luma, plane}); }));
+  EXPECT_TRUE(refuses(ErrorCode::size, "src.plane(1) is 3 x 3, but i420 of 3 x 3 needs 2 x 2",
+                      [&] { convert_color({i420, luma, luma, luma}, dst); }));
+  EXPECT_TRUE(refuses(ErrorCode::size, "dst.plane(1) is 2 x 3, but nv12",
+                      [&] { convert_color(dst, {nv12, luma, noise({2, 3}, Type::u8, 2)}); }));
   EXPECT_TRUE(refuses(ErrorCode::overlap, "dst.plane(1) and dst.plane(2)",
                       [&] { convert_color(dst, {i420, luma, plane, plane}); }));
   EXPECT_TRUE(refuses(ErrorCode::type, "src.plane(0) is u8", [&] { convert_color({p010, luma, chroma}, dst); }));

@@ -36,7 +36,7 @@ inline Number kernel(Number distance, const ResizeOptions& options) {
   }
 }
 
-/// The source pixels of destination pixel i, with their weights.
+/// The source pixels of destination pixel i, with their weights. `options.antialias` is given.
 inline std::map<Index, Number> weights_of(Index i, Index src, Index dst, const ResizeOptions& options,
                                           const AxisSampling* sampling) {
   // Positions are quotients of whole numbers, so that one on a pixel's edge is exactly there.
@@ -54,13 +54,13 @@ inline std::map<Index, Number> weights_of(Index i, Index src, Index dst, const R
   if (options.filter == Filter::nearest || step == 0)
     return {{std::clamp<Index>(static_cast<Index>(std::floor(position + 0.5)), 0, src - 1), 1}};
 
-  const Number widening = options.antialias ? std::max<Number>(step, 1) : 1;
+  const Number widening = options.antialias == true ? std::max<Number>(step, 1) : 1;
   const Number reach = std::max(4 * widening, step) + 1;
   std::map<Index, Number> weights;
   Number sum = 0;
   for (auto j = static_cast<Index>(position - reach); j <= position + reach; ++j) {
     const bool outside = j < 0 || j >= src;
-    if (outside && options.antialias) continue;
+    if (outside && options.antialias == true) continue;
     const Number covered =
         std::min<Number>(j + 0.5L, position + step / 2) - std::max<Number>(j - 0.5L, position - step / 2);
     const Number weight =

@@ -126,6 +126,39 @@ TEST_P(Preprocess, EqualsItsSteps) {
   }
 }
 
+TEST_P(Preprocess, EachWholeFrameChoosesItsMatrix) {
+  const Rect crop{3, 1, 30, 9};
+  const TestFrame frames[] = {{PixelFormat::nv12, {1280, 12}, Type::u8, device, random},
+                              {PixelFormat::nv12, {640, 12}, Type::u8, device, random},
+                              {PixelFormat::i420, {40, 578}, Type::u8, device, random},
+                              {PixelFormat::yuyv, {40, 576}, Type::u8, device, random}};
+  std::vector<PreprocessInput> inputs;
+  for (const TestFrame& frame : frames) inputs.push_back({frame.frame, crop});
+  const TestImage together = noise({10, 4 * 3 * 3}, Type::f32, 1);
+  const TestImage alone = noise(together.size(), Type::f32, 1);
+  preprocess(inputs, TensorView::stacked(together, 3, 4));
+  for (int i = 0; i < 4; ++i) {
+    preprocess(inputs[i], TensorView::stacked(alone.crop({0, Index{9} * i, 10, 9})),
+               {.color = {i % 2 == 0 ? ColorMatrix::bt709() : ColorMatrix::bt601()}, .resize = {.antialias = true}});
+  }
+  EXPECT_TRUE(matches(together.read(), alone.read()));
+}
+
+TEST_P(Preprocess, TallToWideEqualsItsSteps) {
+  for (int round = 0; round < 12; ++round) {
+    const PreprocessOptions options{.resize = {.filter = Filter::lanczos3, .antialias = round >= 6},
+                                    .fit = Fit::stretch};
+    TestInput frame(static_cast<PixelFormat>(round % 6), {4, 200}, device, random);
+    frame.input.crop.reset();
+    const TestImage values = noise({250, 3 * 5}, Type::f32, 1);
+    const TensorView tensor = TensorView::stacked(values);
+    preprocess(frame.input, tensor, options);
+    const Pixels all = values.read();
+    const Pixels green = Pixels::from(tensor.size, 1, [&](Index x, Index y, int) { return all.at(x, 5 + y, 0); });
+    ASSERT_TRUE(matches(green, by_steps(frame, 1, tensor, options, random))) << round;
+  }
+}
+
 TEST_P(Preprocess, LetterboxesAKnownPicture) {
   const TestImage bgr = image({{2, 1}, 3, {10, 20, 30, 50, 60, 70}}, Type::u8);
   const TestImage values = image({{18, 1}, 1}, Type::f32);

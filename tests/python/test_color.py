@@ -132,11 +132,47 @@ def test_tables_may_stay_on_the_host(library, photo, rng):
     assert_array_equal(library.numpy(opp.lookup_3d(src, np.float32(identity))), photo)
 
 
+@pytest.mark.parametrize(("width", "height", "red"), [(1280, 720, [255, 1, 0]), (720, 576, [233, 0, 2])])
+def test_video_with_no_matrix_named_follows_the_players_rule(back_end, width, height, red):
+    y, uv = np.full((height, width), 63, np.uint8), np.full((height // 2, width // 2, 2), (102, 240), np.uint8)
+    frame = back_end.array(y), back_end.array(uv)
+    assert back_end.numpy(convert(frame, "nv12", "rgb"))[-1, -1].tolist() == red
+    tensor = opp.preprocess(frame, format="nv12", crop=(8, 8, 16, 16), width=4, height=4, scale=1)
+    assert back_end.numpy(tensor)[:, 0, 0].tolist() == red
+    # A pipeline follows the frame of the run, not the one that it was declared with.
+    pipeline = opp.Pipeline()
+    planes = pipeline.input((48, 64), "uint8"), pipeline.input((24, 32, 2), "uint8")
+    rgb = pipeline.stage(opp.convert_color, planes, src_format="nv12", dst_format="rgb")
+    pipeline.stage(opp.bitwise_not, rgb)
+    assert (255 - back_end.numpy(pipeline(*frame))[-1, -1]).tolist() == red
+
+
+def test_a_pipeline_has_no_margin_while_the_frames_size_chooses_its_matrix():
+    pipeline = opp.Pipeline()
+    image, matrix = pipeline.input((48, 64, 3), "uint8"), pipeline.constant("matrix", None)
+    pipeline.stage(opp.convert_color, image, src_format="yuv", dst_format="rgb", matrix=matrix)
+    with pytest.raises(ValueError, match="convert_color names no colour matrix"):
+        pipeline.margin()
+    assert pipeline.margin(matrix="bt709") == (0, 0, 1)
+
+
+def test_planes_of_another_subsampling_are_refused(rng):
+    y, u, v = rng.integers(0, 256, (3, 120, 200), np.uint8)
+    with pytest.raises(ValueError, match="second plane is 200 x 120, but i420 of 200 x 120 needs 100 x 60"):
+        convert((y, u, v), "i420", "rgb")
+    with pytest.raises(ValueError, match="second plane is 100 x 120, but nv12"):
+        opp.preprocess((y, u), format="nv12", width=8, height=8)
+    with pytest.raises(ValueError, match="second plane has rows of 199 samples, but in nv12"):
+        convert((y[:, :198], u[:60, :199]), "nv12", "rgb")
+    with pytest.raises(ValueError, match="out has shape"):
+        convert(np.dstack([y, u, v]), "rgb", "i420", out=(y, u, v))
+
+
 def test_errors_name_the_argument(photo):
     with pytest.raises(ValueError, match="i420 has 3 planes"):
         convert((photo[..., 0], photo[..., 1]), "i420", "rgb")
     with pytest.raises(ValueError, match="third plane is 1 x 1"):
-        convert((photo[..., 0], photo[..., 1], photo[:1, :1, 2]), "i420", "rgb")
+        convert((photo[..., 0], photo[..., 1], photo[:1, :1, 2]), "i444", "rgb")
     with pytest.raises(ValueError, match="matrix must have"):
         opp.twist_color(photo, [[1, 0]])
     with pytest.raises(ValueError, match="levels must rise"):

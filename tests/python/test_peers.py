@@ -31,6 +31,24 @@ def test_antialiased_bytes_are_pillows(back_end, photographs, rng, name):
         assert distance(ours, theirs) == 0, (image.shape, width, height)
 
 
+@pytest.mark.parametrize("name", ["linear", "cubic", "lanczos3"])
+@pytest.mark.parametrize("size", [(224, 224), (700, 61), (300, 20)])
+def test_shrinking_is_pillows_by_default(back_end, photographs, name, size):
+    photo = photographs[0]
+    theirs = np.asarray(Image.fromarray(photo).resize(size, PILLOW_FILTERS[name]))
+    options = {"width": size[0], "height": size[1], "filter": name, "pass_order": PASS_ORDER}
+    assert distance(back_end.numpy(opp.resize(back_end.array(photo), **options)), theirs) == 0
+    tensor = opp.preprocess(back_end.array(photo), fit="stretch", scale=1, **options)
+    assert distance(back_end.numpy(tensor), theirs.transpose(2, 0, 1)) == 0
+
+
+def test_a_box_of_floats_is_pillows_where_centres_fall_on_edges(back_end, rng):
+    for old, new in [(224, 299), (299, 224), (30, 12), (100, 67), (14, 25), (250, 30)]:
+        image = np.float32(1 + rng.random((old, old)))
+        ours = back_end.numpy(opp.resize(back_end.array(image), width=new, height=new, filter="area", antialias=True))
+        assert distance(ours, np.asarray(Image.fromarray(image).resize((new, new), Image.BOX))) < 1e-5, (old, new)
+
+
 @pytest.mark.parametrize("name", PILLOW_FILTERS)
 def test_antialiased_floats_are_pillows(back_end, photographs, name):
     image = photographs[2].astype(np.float32)
@@ -56,7 +74,9 @@ def test_resize_is_within_a_level_of_opencvs(back_end, photographs, flag, option
             # OpenCV averages areas only if both axes shrink or both grow.
             if flag == cv2.INTER_AREA and (width > image.shape[1]) != (height > image.shape[0]):
                 continue
-            ours = back_end.numpy(opp.resize(back_end.array(image), width=width, height=height, **options))
+            ours = back_end.numpy(
+                opp.resize(back_end.array(image), width=width, height=height, antialias=False, **options)
+            )
             limit = levels * 0.05 if dtype == np.float32 else levels
             assert distance(ours, cv2.resize(image, (width, height), interpolation=flag)) <= limit, (width, height)
 
@@ -80,7 +100,9 @@ def test_preprocess_is_near_opencvs_steps(back_end, photographs):
     mean, std = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
     small = cv2.resize(cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12), (320, 180))
     boxed = cv2.copyMakeBorder(small, 70, 70, 0, 0, cv2.BORDER_CONSTANT, value=(114,) * 3)
-    ours = opp.preprocess(back_end.array(frame), format="nv12", width=320, height=320, fill=114, mean=mean, std=std)
+    ours = opp.preprocess(
+        back_end.array(frame), format="nv12", antialias=False, width=320, height=320, fill=114, mean=mean, std=std
+    )
     assert distance(back_end.numpy(ours), ((boxed / 255 - mean) / std).transpose(2, 0, 1)) < 2.01 / 255 / std.min()
 
 

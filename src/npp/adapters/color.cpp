@@ -52,8 +52,10 @@ struct ConversionName {
   /// All of NPP's conversions truncate, and those to CIE's models take RGB to be linear.
   ColorOptions options() const {
     const bool analogue = has(whole, "YUV") || has(whole, "NV12");
-    ColorOptions result{.range = ColorRange::full, .truncate = true, .transfer = Transfer::linear};
-    if (has(whole, "709")) result.matrix = ColorMatrix::bt709();
+    ColorOptions result{.matrix = has(whole, "709") ? ColorMatrix::bt709() : ColorMatrix::bt601(),
+                        .range = ColorRange::full,
+                        .truncate = true,
+                        .transfer = Transfer::linear};
     if (has(whole, "709CSC") || !(analogue || has(whole, "HDTV") || has(whole, "JPEG") || has(whole, "NV21"))) {
       result.range = ColorRange::limited;
     } else if (analogue) {

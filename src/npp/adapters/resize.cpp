@@ -32,6 +32,8 @@ void run_resize(Call& call, const Pixels& src, const Pixels& dst, NppiSize src_s
         axis.step};
   };
   options.sampling = {sampling(x), sampling(y)};
+  // NPP antialiases only in the functions that ask for it.
+  options.antialias = options.antialias.value_or(false);
   options.keep_alpha = dst.keeps_alpha();
   std::array<ConstImageView, 4> from;
   std::array<ImageView, 4> to;

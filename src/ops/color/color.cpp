@@ -64,8 +64,12 @@ class Conversion {
   }
 
   Picture mapped(const Picture& src, const ColorSide& from, const Picture& dst, const ColorSide& to) const {
-    run_colors({kCheck.operation(), conversion_program(from, to, options_),
-                options_.keep_alpha && dst.arrangement.components == 4, options_.chroma_filter != ChromaFilter::point},
+    ColorOptions options = options_;
+    const bool follows_size = matrix_follows_size(options, from.model, to.model);
+    if (follows_size) options.matrix = ColorMatrix::for_frame(dst.size);
+    run_colors({kCheck.operation(), conversion_program(from, to, options),
+                options.keep_alpha && dst.arrangement.components == 4, options.chroma_filter != ChromaFilter::point,
+                follows_size},
                src, dst, stream_);
     return dst;
   }

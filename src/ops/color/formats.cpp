@@ -84,7 +84,7 @@ Picture check_frame(const Check& check, const Name& name, const ConstFrame& fram
   for (int p = 0; p < arrangement.planes(); ++p) {
     const Argument plane{name.plane(p), frame.plane(p)};
     const auto [size, channels] = arrangement.shape(frame.size(), p);
-    if (plane.view.width() < size.width || plane.view.height() < size.height) {
+    if (plane.view.size() != size) {
       check.fail(ErrorCode::size, plane.name, " is ", plane.view.size(), ", but ", format, " of ", frame.size(),
                  " needs ", size, channels == 2 ? " U, V pairs" : "");
     }
@@ -96,7 +96,7 @@ Picture check_frame(const Check& check, const Name& name, const ConstFrame& fram
     if (plane.view.channels() != channels)
       check.fail(ErrorCode::channels, plane.name, " has ", plane.view.channels(), " channels, but in ", format,
                  " it has ", channels);
-    picture.planes[p] = plane.view.size() == size ? plane.view : plane.view.crop({0, 0, size.width, size.height});
+    picture.planes[p] = plane.view;
   }
   return picture;
 }

@@ -52,7 +52,7 @@ struct FormatFacts {
 /// `format` is one of the enumerators.
 OPP_API const FormatFacts& facts_of(PixelFormat format);
 
-/// A frame whose planes have been checked, and cut to what its size needs.
+/// A frame whose planes have been checked.
 struct Picture {
   Type type() const { return planes[0].type(); }
   Device device() const { return planes[0].device(); }

@@ -3,6 +3,7 @@
 #include "core/gpu.hpp"
 #include "core/operands.hpp"
 #include "cpu/parallel.hpp"
+#include "ops/color/color.hpp"
 
 namespace opp {
 
@@ -83,6 +84,7 @@ void record_colors(const ColorWork& work, const Picture& src, const Picture& dst
     }
     run_colors(work, from, to, call.stream, moved ? &*moved : nullptr);
   };
+  if (work.follows_size) stage.job = MatrixBySize();
   if (is_pointwise && cube == nullptr) stage.formulas = {formula_of(work.program, src, dst)};
   is_pointwise ? record(std::move(stage)) : record_whole(std::move(stage));
 }

@@ -113,6 +113,8 @@ struct ColorWork {
   ColorProgram program;
   bool keep_alpha = false;
   bool averages = true;
+  /// Whether the pictures' size chose the program's matrix.
+  bool follows_size = false;
 };
 
 /// The pictures have been checked, and have one size. A cube comes after the program's steps.

@@ -50,8 +50,14 @@ struct Affine {
 /// From linear RGB with the primaries of sRGB and BT.709, and D65 as white.
 constexpr Affine kToXyz{{0.412453, 0.357580, 0.180423, 0.212671, 0.715160, 0.072169, 0.019334, 0.119193, 0.950227}};
 
+ColorMatrix with_weights(ColorMatrix matrix) {
+  if (matrix.kr == ColorMatrix::kUnnamed) matrix.kr = ColorMatrix::bt601().kr;
+  if (matrix.kb == ColorMatrix::kUnnamed) matrix.kb = ColorMatrix::bt601().kb;
+  return matrix;
+}
+
 Affine to_yuv(const ColorMatrix& matrix) {
-  const auto [kr, kb, u_max, v_max] = matrix;
+  const auto [kr, kb, u_max, v_max] = with_weights(matrix);
   const double kg = 1 - kr - kb;
   const double u = u_max / (1 - kb);
   const double v = v_max / (1 - kr);
@@ -174,7 +180,7 @@ void check_color_options(const Check& check, const ColorOptions& options) {
     if (bits < 8 || bits > 16)
       check.fail(ErrorCode::option, "options.", name, " is ", bits, ", but must be from 8 to 16");
   }
-  const auto [kr, kb, u_max, v_max] = options.matrix;
+  const auto [kr, kb, u_max, v_max] = with_weights(options.matrix);
   const double kg = 1 - kr - kb;
   const double most =
       (options.range == ColorRange::limited ? 224.0 / 255 : 1) * (kHighest<s16> - 2) / (1 << kFixedColorBits);
@@ -183,6 +189,13 @@ void check_color_options(const Check& check, const ColorOptions& options) {
     check.fail(ErrorCode::option, "the colour matrix has kr ", kr, ", kb ", kb, ", u_max ", u_max, " and v_max ", v_max,
                ", but they must be positive, with kr + kb under 1, and give gains under 4");
   }
+}
+
+bool matrix_follows_size(const ColorOptions& options, ColorModel src, ColorModel dst) {
+  // Gray is Y, whatever the matrix.
+  const bool mixes =
+      (src == ColorModel::yuv) != (dst == ColorModel::yuv) && src != ColorModel::gray && dst != ColorModel::gray;
+  return mixes && options.range == ColorRange::limited && options.matrix == ColorMatrix();
 }
 
 TransferCurve curve_of(Transfer transfer) {

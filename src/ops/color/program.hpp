@@ -30,6 +30,9 @@ struct ColorSide {
 
 void check_color_options(const Check& check, const ColorOptions& options);
 
+/// Whether the result of a conversion depends on the frame's size, through a matrix that the options do not name.
+bool matrix_follows_size(const ColorOptions& options, ColorModel src, ColorModel dst);
+
 TransferCurve curve_of(Transfer transfer);
 
 /// A program with no steps, whose result is in dst's levels: it only rounds.
@@ -38,7 +41,7 @@ OPP_API ColorProgram rounding_program(Depth dst, bool truncate);
 /// The same for a result from 0 to 1, made from a source of that range.
 OPP_API ColorProgram unit_program(Depth src, bool has_alpha, Depth dst, bool truncate);
 
-/// The options have been checked, and neither side is a mosaic.
+/// The options have been checked, and neither side is a mosaic. A matrix that is not named is BT.601.
 OPP_API ColorProgram conversion_program(const ColorSide& src, const ColorSide& dst, const ColorOptions& options);
 
 OPP_API ColorProgram twist_program(const ColorTwist& twist, int dst_components, Type dst, bool truncate);

@@ -4,6 +4,7 @@
 #include "cpu/copy_bytes.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/resample.hpp"
+#include "opp/exchange.hpp"
 #include "ops/geometry/checks.hpp"
 #include "ops/geometry/resize_plan.hpp"
 #include "ops/texture/bridge.hpp"
@@ -69,13 +70,47 @@ void run_one_pass(const ResizeJob& job, bool keep_alpha, Stream stream) {
       });
 }
 
+Image temporary_like(const ConstImageView& like, Size size, Stream stream) {
+  return Image::temporary(size, like.type(), like.channels(), like.device(), stream);
+}
+
+void run_transposed(const ResizeJob& job, bool keep_alpha, Stream stream) {
+  const auto& [plan, src, dst] = job;
+  const Image from = temporary_like(src, {src.height(), src.width()}, stream);
+  const Image to = temporary_like(src, {dst.height(), dst.width()}, stream);
+  transpose(TexelBridge(stream).in_memory(src), from, stream);
+  run_one_pass({{plan.y, plan.x}, from, to}, false, stream);
+  if (!keep_alpha && !dst.is_opaque()) return transpose(to, dst, stream);
+  const Image result = temporary_like(src, dst.size(), stream);
+  transpose(to, result, stream);
+  copy(result, dst, {.keep_alpha = keep_alpha}, stream);
+}
+
 void run_alone(const ResizeJob& job, bool keep_alpha, Stream stream) {
   const auto& [plan, src, dst] = job;
-  if (!plan.vertical_first) return run_one_pass(job, keep_alpha, stream);
-  const Image shortened =
-      Image::temporary({src.width(), dst.height()}, src.type(), src.channels(), src.device(), stream);
+  if (plan.route == ResizePlan::Route::direct) return run_one_pass(job, keep_alpha, stream);
+  if (plan.route == ResizePlan::Route::transposed) return run_transposed(job, keep_alpha, stream);
+  const Image shortened = temporary_like(src, {src.width(), dst.height()}, stream);
   run_one_pass({plan.height_only(), src, shortened}, false, stream);
   run_one_pass({plan.width_only(), shortened, dst}, keep_alpha, stream);
+}
+
+/// Lets the jobs share a GPU's launches, in two rounds if some of them resize the height first.
+void run_together(std::span<const ResizeJob> jobs, bool keep_alpha, Stream stream) {
+  std::vector<Image> temporaries;
+  std::vector<ResizeJob> heights;
+  std::vector<ResizeJob> rest(jobs.begin(), jobs.end());
+  for (auto& [plan, src, dst] : rest) {
+    if (plan.route != ResizePlan::Route::height_then_width) continue;
+    const Image& shortened = temporaries.emplace_back(temporary_like(src, {src.width(), dst.height()}, stream));
+    heights.push_back({plan.height_only(), src, shortened});
+    plan = plan.width_only();
+    src = shortened;
+  }
+  if (!heights.empty()) run_resizes(heights, false, stream);
+  if constexpr (kHasCuda) {
+    for (const ResizeJob& job : cuda::resize_together(rest, keep_alpha, stream)) run_alone(job, keep_alpha, stream);
+  }
 }
 
 /// Checks one pair, and returns its plan unless there is nothing to do.
@@ -103,9 +138,7 @@ void run_resizes(std::span<const ResizeJob> jobs, bool keep_alpha, Stream stream
           for (s64 i = begin; i < end; ++i) run_alone(jobs[i], keep_alpha, stream);
         });
       },
-      [&] {
-        for (const ResizeJob& job : cuda::resize_together(jobs, keep_alpha, stream)) run_alone(job, keep_alpha, stream);
-      });
+      [&] { run_together(jobs, keep_alpha, stream); });
 }
 
 void resize(const ConstImageView& src, const ImageView& dst, const ResizeOptions& options, Stream stream) {

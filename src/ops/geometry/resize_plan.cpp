@@ -1,5 +1,7 @@
 #include "ops/geometry/resize_plan.hpp"
 
+#include "core/resample_arithmetic.hpp"
+
 namespace opp {
 namespace {
 
@@ -43,43 +45,60 @@ bool only_picks_pixels(const Axis& axis) {
 }
 
 double most_taps(const Axis& axis) {
-  if (axis.antialias) return std::floor(2 * filter_radius(axis.filter) * larger(axis.step, 1.0)) + 1;
+  if (axis.antialias) {
+    // At a whole ratio, a window can touch one more pixel only at its very end, where all filters but a box are 0.
+    const double widening = larger(axis.step, 1.0);
+    const bool touches_more = axis.filter == Filter::area || !is_whole(widening);
+    return std::floor(2 * filter_radius(axis.filter) * widening) + (touches_more ? 1 : 0);
+  }
   if (axis.filter != Filter::area) return 2 * filter_radius(axis.filter);
   return is_whole(axis.step) && is_whole(axis.center(0) - axis.step / 2) ? axis.step : std::ceil(axis.step) + 1;
 }
 
-Axis plan_axis(s64 src_length, s64 dst_length, const ResizeOptions& options, const AxisSampling* sampling) {
+Axis placed_axis(s64 src_length, s64 dst_length, const ResizeOptions& options, const AxisSampling* sampling) {
   Axis axis;
   axis.src_length = static_cast<int>(src_length);
   axis.dst_length = static_cast<int>(dst_length);
   axis.filter = options.filter;
-  axis.antialias = options.antialias;
   axis.zero_outside = options.zero_outside;
   axis.cubic_b = static_cast<float>(options.cubic.b);
   axis.cubic_c = static_cast<float>(options.cubic.c);
   place(axis, options, sampling);
+  return axis;
+}
+
+bool antialiases(const ResizePlan& plan, const ResizeOptions& options) {
+  const bool interpolates = options.filter != Filter::nearest && options.filter != Filter::area;
+  return options.antialias.value_or(interpolates && !options.zero_outside && larger(plan.x.step, plan.y.step) > 1);
+}
+
+void count_taps(Axis& axis) {
   if (only_picks_pixels(axis)) {
     axis.filter = Filter::nearest;
   } else {
     axis.taps = static_cast<int>(smaller<double>(most_taps(axis), axis.src_length));
   }
-  return axis;
 }
 
-bool goes_vertically_first(Size src, Size dst, Type type, const ResizeOptions& options) {
-  if (dst.height >= src.height) return false;
-  if (options.antialias && type == Type::u8) {
-    return options.pass_order == PassOrder::automatic ? src.height - dst.height > 2 * (src.width - dst.width)
-                                                      : src.height > 100 * src.width;
+ResizePlan::Route route_for(const ResizePlan& plan, Type type, PassOrder order) {
+  using enum ResizePlan::Route;
+  const Size src{plan.x.src_length, plan.y.src_length};
+  const Size dst{plan.x.dst_length, plan.y.dst_length};
+  if (plan.x.filter == Filter::nearest || plan.y.filter == Filter::nearest || dst.height >= src.height) return direct;
+  if (arithmetic_for(type, plan.x, plan.y) == ArithmeticKind::pillow) {
+    const bool vertical_first = order == PassOrder::automatic ? src.height - dst.height > 2 * (src.width - dst.width)
+                                                              : src.height > 100 * src.width;
+    return vertical_first ? height_then_width : direct;
   }
   // From tall and thin to wide and flat, the horizontal pass would dwarf both images.
-  return dst.width * src.height > 16 * (src.width * src.height + dst.width * dst.height);
+  return dst.width * src.height > 16 * (src.width * src.height + dst.width * dst.height) ? transposed : direct;
 }
 
 }  // namespace
 
 ResizePlan ResizePlan::height_only() const { return {unchanged_axis(x.src_length), y}; }
 ResizePlan ResizePlan::width_only() const { return {x, unchanged_axis(y.dst_length)}; }
+ResizePlan ResizePlan::unchanged() const { return {unchanged_axis(x.dst_length), unchanged_axis(y.dst_length)}; }
 
 void check_cubic(const Check& check, Cubic cubic) {
   const auto [b, c] = cubic;
@@ -92,7 +111,7 @@ void check_resize_options(const Check& check, const ResizeOptions& options) {
   check.enumerator("options.centers", options.centers, Centers::corners);
   check.enumerator("options.pass_order", options.pass_order, PassOrder::horizontal_first);
   check_cubic(check, options.cubic);
-  if (options.zero_outside && (options.antialias || options.filter == Filter::nearest)) {
+  if (options.zero_outside && (options.antialias.value_or(false) || options.filter == Filter::nearest)) {
     check.fail(ErrorCode::option, "options.zero_outside goes with neither antialias nor the nearest filter");
   }
 }
@@ -113,12 +132,14 @@ ResizePlan plan_resize(const Check& check, Size src, Size dst, Type type, const 
     return &sampling;
   };
   ResizePlan plan{
-      plan_axis(src.width, dst.width, options,
-                options.sampling ? checked("options.sampling.x", options.sampling->x, dst.width) : nullptr),
-      plan_axis(src.height, dst.height, options,
-                options.sampling ? checked("options.sampling.y", options.sampling->y, dst.height) : nullptr)};
-  plan.vertical_first = plan.x.filter != Filter::nearest && plan.y.filter != Filter::nearest &&
-                        goes_vertically_first(src, dst, type, options);
+      placed_axis(src.width, dst.width, options,
+                  options.sampling ? checked("options.sampling.x", options.sampling->x, dst.width) : nullptr),
+      placed_axis(src.height, dst.height, options,
+                  options.sampling ? checked("options.sampling.y", options.sampling->y, dst.height) : nullptr)};
+  plan.x.antialias = plan.y.antialias = antialiases(plan, options);
+  count_taps(plan.x);
+  count_taps(plan.y);
+  plan.route = route_for(plan, type, options.pass_order);
   return plan;
 }
 

@@ -8,14 +8,24 @@
 namespace opp {
 
 struct ResizePlan {
-  Axis x;
-  Axis y;
-  /// If set, the resize is done as two: the height alone into a temporary, and then the width alone.
-  bool vertical_first = false;
+  /// The kernels filter horizontally and then vertically. The other routes get the opposite order from them.
+  enum class Route {
+    direct,
+    /// As two resizes, of the height and then of the width, with 8 bits between them as in Pillow.
+    height_then_width,
+    /// As one resize of the transposed image, which rounds and clips only its result.
+    transposed,
+  };
 
-  /// The plans of those two.
+  /// Plans that take the direct route.
   ResizePlan height_only() const;
   ResizePlan width_only() const;
+  /// The plan that leaves this one's result as it is.
+  ResizePlan unchanged() const;
+
+  Axis x;
+  Axis y;
+  Route route = Route::direct;
 };
 
 void check_cubic(const Check& check, Cubic cubic);

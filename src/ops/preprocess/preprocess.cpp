@@ -1,5 +1,6 @@
 #include "opp/preprocess.hpp"
 
+#include <map>
 #include <vector>
 
 #include "core/gpu.hpp"
@@ -133,6 +134,13 @@ bool is_read_directly(const Source& source, const ColorOptions& color) {
   return source.format < PixelFormat::nv12 && source.picture.arrangement.packing == Packing::interleaved;
 }
 
+/// The whole frame's size chooses a matrix that is not named, whatever the crop.
+ColorOptions color_of(const Source& source, ColorOptions color) {
+  if (matrix_follows_size(color, facts_of(source.format).model, ColorModel::rgb))
+    color.matrix = ColorMatrix::for_frame(source.picture.size);
+  return color;
+}
+
 /// The crop as 8-bit RGB in `storage`, with as much around it as makes its pixels those of the whole frame.
 Source as_rgb(const Source& source, ColorOptions color, Stream stream, TexelBridge& bridge, Image& storage) {
   constexpr s64 kMargin = 8;
@@ -167,13 +175,17 @@ FramePixels pixels_of(const Source& source, PixelFormat order, const YuvToRgb& m
   return pixels;
 }
 
-/// Does the vertical half of a resize that goes vertically first, into `storage`. The source is interleaved.
-Source shorten(const Source& source, const ResizePlan& plan, Stream stream, TexelBridge& bridge, Image& storage) {
+/// The kernels here take only the direct route. For another, this returns the resize into `storage` that must come
+/// first, and leaves in `source`, which is interleaved, and in `plan` what remains to do.
+ResizeJob split_off_resize(Source& source, ResizePlan& plan, Stream stream, TexelBridge& bridge, Image& storage) {
+  const bool is_half = plan.route == ResizePlan::Route::height_then_width;
+  const ResizePlan first = is_half ? plan.height_only() : plan;
   const ConstImageView pixels = source.picture.planes[0].crop(source.crop);
-  storage = Image::temporary({pixels.width(), plan.y.dst_length}, Type::u8, pixels.channels(), pixels.device(), stream);
-  const ResizeJob job{plan.height_only(), bridge.source(pixels), storage};
-  run_resizes({&job, 1}, false, stream);
-  return {source.format, picture_of(storage), {0, 0, storage.width(), storage.height()}};
+  storage =
+      Image::temporary({first.x.dst_length, first.y.dst_length}, Type::u8, pixels.channels(), pixels.device(), stream);
+  source = {source.format, picture_of(storage), {0, 0, storage.width(), storage.height()}};
+  plan = is_half ? plan.width_only() : plan.unchanged();
+  return {first, bridge.source(pixels), storage};
 }
 
 void record_frame(const Source& source, const TensorView& dst, s64 image, const PreprocessOptions& options) {
@@ -264,9 +276,6 @@ void preprocess(std::span<const PreprocessInput> inputs, const TensorView& tenso
   kCheck.enumerator("options.fit", options.fit, Fit::stretch);
   check_resize_options(kCheck, options.resize);
   check_color_options(kCheck, options.color);
-  const YuvToRgb matrix(
-      conversion_program({ColorModel::yuv, Type::u8}, {ColorModel::rgb, Type::u8}, options.color).mixings[0],
-      is_blue_first(options.order));
   if (dst.size.width == 0 || dst.size.height == 0) return;
 
   std::vector<Source> sources(inputs.size());
@@ -282,17 +291,27 @@ void preprocess(std::span<const PreprocessInput> inputs, const TensorView& tenso
   std::vector<PreprocessJob> jobs;
   jobs.reserve(inputs.size());
   std::vector<Image> temporaries;
+  // By their number of channels, which a batch of resizes shares.
+  std::map<int, std::vector<ResizeJob>> first_resizes;
+  // This takes as long to make as the rest of a job, and most batches need only one.
+  std::optional<YuvToRgb> matrix;
+  ColorMatrix last_matrix;
   for (s64 i = 0; i < dst.batch; ++i) {
     Source& source = sources[i];
     const Rect place = placement(source.crop.size(), dst.size, options.fit);
     ResizePlan plan = plan_resize(kCheck, source.crop.size(), place.size(), Type::u8, options.resize);
-    Image converted;
-    if (!is_read_directly(source, options.color) || (plan.vertical_first && source.format == PixelFormat::nv12))
-      source =
-          as_rgb(source, options.color, stream, bridge, plan.vertical_first ? converted : temporaries.emplace_back());
-    if (plan.vertical_first) {
-      source = shorten(source, plan, stream, bridge, temporaries.emplace_back());
-      plan = plan.width_only();
+    const ColorOptions color = color_of(source, options.color);
+    if (!matrix || color.matrix != last_matrix) {
+      matrix.emplace(conversion_program({ColorModel::yuv, Type::u8}, {ColorModel::rgb, Type::u8}, color).mixings[0],
+                     is_blue_first(options.order));
+      last_matrix = color.matrix;
+    }
+    const bool is_direct = plan.route == ResizePlan::Route::direct;
+    if (!is_read_directly(source, color) || (!is_direct && source.format == PixelFormat::nv12))
+      source = as_rgb(source, color, stream, bridge, temporaries.emplace_back());
+    if (!is_direct) {
+      const ResizeJob first = split_off_resize(source, plan, stream, bridge, temporaries.emplace_back());
+      first_resizes[first.src.channels()].push_back(first);
     }
     TensorImage tensor = shared;
     tensor.data = static_cast<u8*>(plane_of(dst, i, 0).data());
@@ -303,8 +322,9 @@ void preprocess(std::span<const PreprocessInput> inputs, const TensorView& tenso
     tensor.top = static_cast<int>(place.y);
     tensor.right = static_cast<int>(place.x + place.width);
     tensor.bottom = static_cast<int>(place.y + place.height);
-    jobs.push_back({pixels_of(source, options.order, matrix, bridge), tensor, plan.x, plan.y});
+    jobs.push_back({pixels_of(source, options.order, *matrix, bridge), tensor, plan.x, plan.y});
   }
+  for (const auto& [channels, group] : first_resizes) run_resizes(group, false, stream);
   run_on(dst.device, [&] { cpu::preprocess(jobs); }, [&] { cuda::preprocess(jobs, stream); });
   bridge.finish();
 }
