@@ -225,7 +225,8 @@ TEST_P(Warp, FitsAndFollowsMapCoordinates) {
     const TestImage dst = noise({40, 30}, Type::f32, 1);
     const WarpOptions options{.border = Border::wrap};
     const Pixels expected = reference_warp(pixels, dst.read(), Type::f32, options, [&](Index x, Index y) {
-      return back({static_cast<double>(x), static_cast<double>(y)});
+      const Point at = back({static_cast<double>(x), static_cast<double>(y)});
+      return Point{std::fmod(at.x, 7), std::fmod(at.y, 5)};
     });
     warp(image(pixels, Type::f32), dst, fit(ground, corners), options);
     EXPECT_TRUE(matches(dst.read(), expected, 1e-3));
