@@ -10,6 +10,7 @@ import dask.array as da
 import numpy as np
 
 from . import _core
+from ._frames import matrix_by_size
 from ._frameworks import dtype_name, refuse_loss
 from ._pipeline import Pipeline, _snapshot
 
@@ -39,6 +40,16 @@ def _lazy(array: Any, name: str) -> Any:
 def _unmasked(chunk: Any, name: str) -> Any:
     refuse_loss(chunk, name)
     return np.asarray(chunk)
+
+
+def _name_matrices(pipeline: Pipeline, constants: dict[str, Any], width: int, height: int) -> None:
+    """Gives colour conversions the matrix that the whole image's size chooses, where a tile's would choose another."""
+    values = pipeline._constants | constants
+    for i, (stage, first) in enumerate(pipeline._stages):
+        if stage.name == "convert_color" and stage.version > 1:
+            given = {name: values.get(x["use"]) if isinstance(x, dict) else x for name, x in stage.keywords.items()}
+            if matrix := matrix_by_size(given, width, height):
+                pipeline._stages[i] = stage._replace(keywords=stage.keywords | {"matrix": matrix}), first
 
 
 def _run_tile(pipeline: Pipeline, constants: dict[str, Any], *tiles: Any) -> tuple[Any, ...]:
@@ -75,6 +86,7 @@ def apply(pipeline: Pipeline, *inputs: Any, **constants: Any) -> Any:
         given._replace(shape=shape, dtype=dtype_name(array.dtype), is_planar=given.layout == "CHW")
         for given, shape, array in zip(formats, shapes, arrays, strict=True)
     )
+    _name_matrices(pipeline, constants, lengths["W"], lengths.get("H", 1))
     definition = pipeline._definition(signature, constants)
     x, y, alignment = _core.pipeline_margin(definition)
     margins = {axis: -(-margin // alignment) * alignment for axis, margin in (("W", x), ("H", y))}

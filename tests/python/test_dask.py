@@ -22,6 +22,18 @@ def developing():
     return pipeline
 
 
+@pytest.mark.parametrize("shape", [(8, 1279), (8, 1280), (576, 8), (577, 8)])
+@pytest.mark.parametrize("levels", ["limited", "full"])
+@pytest.mark.parametrize("formats", [("yuv", "rgb"), ("bgr", "i444"), ("yuv", "gray")])
+def test_the_whole_image_chooses_a_colour_matrix(rng, shape, levels, formats):
+    pipeline = opp.Pipeline()
+    keywords = {"src_format": formats[0], "dst_format": formats[1], "range": pipeline.constant("levels", "limited")}
+    pipeline.stage(opp.convert_color, pipeline.input((48, 64, 3), "uint8"), **keywords)
+    image = rng.integers(0, 256, (*shape, 3), np.uint8)
+    (result,) = da.compute(apply(pipeline, da.from_array(image, 300), levels=levels), scheduler="synchronous")
+    np.testing.assert_array_equal(result, pipeline(image, levels=levels))
+
+
 def test_a_cluster_of_two_processes_gives_the_result_of_the_whole(rng):
     raw, dark = rng.integers(0, 60000, (301, 257), np.uint16), rng.integers(0, 999, (301, 257), np.uint16)
     lazy = apply(developing(), da.from_array(raw, (75, (3, 101, 150, 3))), da.from_array(dark, 40), sigma=1.5)

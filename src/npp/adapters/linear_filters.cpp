@@ -136,7 +136,7 @@ void descend_pyramid(Call& call, const Pixels& src, const Pixels& dst, NppiSize 
   const Windowed window(call, src, smooth, edges, {count, count}, {count / 2, count / 2}, false);
   const Kernel kernel{call.table("pKernel", taps, count, Type::f32)};
   separable_filter(window.from, kernel, kernel, smooth, window.options, call.stream());
-  resize(smooth, picked, {.sampling = Sampling{{0, rate}, {0, rate}}}, call.stream());
+  resize(smooth, picked, {.antialias = false, .sampling = Sampling{{0, rate}, {0, rate}}}, call.stream());
   convert(picked, to, {.rounding = Rounding::toward_zero}, call.stream());
 }
 

@@ -116,7 +116,7 @@ void compress_listed_markers(Call& call, bool own_sizes, NppiImageDescriptor* li
   require_pointer(scratch, "pBufferList");
   require_beside(counts, "pNewMaxLabelIDList", device);
   const Planes planes = listed_planes(list, own_sizes ? list : nullptr, count, roi, Type::u32);
-  renumber(planes, 1, planes.single.width * planes.single.height, Counts({counts, count, Type::u32, device}), 0, device,
+  renumber(planes, 1, planes.single.width * planes.single.height, Counts({counts, count, Type::u32, device}), device,
            call.stream());
 }
 

@@ -39,7 +39,7 @@ void find_roots(const LabelJob& job, Device device, Stream stream) {
   run_on(device, [&] { cpu::label(job, {}); }, [&] { cuda::find_roots(job, stream); });
 }
 
-void renumber(const Planes& labels, u32 first, u32 last, Counts counts, u32 extra_count, Device device, Stream stream) {
+void renumber(const Planes& labels, u32 first, u32 last, Counts counts, Device device, Stream stream) {
   const s64 words = last / 32 + 2;
   const Temporary<u32> bits(words * labels.count, device, stream);
   const Temporary<u32> ranks(bits.count(), device, stream);
@@ -48,7 +48,7 @@ void renumber(const Planes& labels, u32 first, u32 last, Counts counts, u32 extr
   for_each_place(device, labels.stacked(), stream, MarkLabel{in_use});
   for_each_place(device, {bits.count(), 1}, stream, CountMarks{in_use});
   running_sum(ranks.view(), ranks.view(), {.exclusive = true}, stream);
-  for_each_place(device, labels.stacked(), stream, RenumberLabel{in_use, counts, extra_count});
+  for_each_place(device, labels.stacked(), stream, RenumberLabel{in_use, counts});
 }
 
 void label_into(const ConstImageView& src, const ImageView& dst, const SignalView& count, const LabelOptions& options,
@@ -84,7 +84,7 @@ s64 compress_labels(const ImageView& labels, s64 highest, Stream stream) {
     check.fail(ErrorCode::option, "highest is ", highest, ", but must be from 0 to ", limit);
   if (labels.empty()) return 0;
   return fetched_count(labels.device(), stream, [&](const SignalView& count) {
-    renumber({Plane(labels)}, 1, static_cast<u32>(highest), Counts(count), 0, labels.device(), stream);
+    renumber({Plane(labels)}, 1, static_cast<u32>(highest), Counts(count), labels.device(), stream);
   });
 }
 

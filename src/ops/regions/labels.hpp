@@ -132,7 +132,7 @@ struct RenumberLabel : LabelsInUse {
     const s64 image = labels.unstack(y);
     const Plane plane = labels.at(image);
     const u32* own_ranks = ranks + image * words;
-    if (x == 0 && y == 0) counts.put(image, own_ranks[words - 1] - own_ranks[0] + extra_count);
+    if (x == 0 && y == 0) counts.put(image, own_ranks[words - 1] - own_ranks[0]);
     if (!plane.has(x, y)) return;
     u32& label = plane.at(x, y);
     label = label < first || label > last ? 0
@@ -141,18 +141,16 @@ struct RenumberLabel : LabelsInUse {
   }
 
   Counts counts;
-  u32 extra_count;
 };
 
 /// Gives each pixel of job.dst its root.
 OPP_API void find_roots(const LabelJob& job, Device device, Stream stream);
 
-/// Numbers the labels from `first` to `last` that are in use from 1. The counts get `extra_count` more.
-OPP_API void renumber(const Planes& labels, u32 first, u32 last, Counts counts, u32 extra_count, Device device,
-                      Stream stream);
+/// Numbers the labels from `first` to `last` that are in use from 1.
+OPP_API void renumber(const Planes& labels, u32 first, u32 last, Counts counts, Device device, Stream stream);
 
 inline void number_roots(const Plane& roots, Counts counts, Device device, Stream stream) {
-  renumber({roots}, 0, roots.width * roots.height - 1, counts, 0, device, stream);
+  renumber({roots}, 0, roots.width * roots.height - 1, counts, device, stream);
 }
 
 void check_area(const Check& check, const Argument& image, s64 most_pixels = kMaxRegionPixels);
