@@ -6,6 +6,9 @@
 namespace opp::test {
 namespace {
 
+/// More than any query asks for at the sizes here.
+constexpr int kScratchBytes = 4 << 20;
+
 OPP_TEST_SUITE(DropInSegmentation);
 
 /// An array of structures on a device.
@@ -33,7 +36,7 @@ class Records {
 TEST_P(DropInSegmentation, ALabelIsThePlaceOfItsFirstPixel) {
   const TestImage src = image(Pixels({3, 2}, 1, {1, 0, 0, 0, 1, 7}), Type::u8);
   const TestImage dst = noise(src.size(), Type::u32, 1);
-  const Records<Npp8u> scratch(1, device);
+  const Records<Npp8u> scratch(kScratchBytes, device);
   const auto run = [&](NppiNorm norm) {
     return nppiLabelMarkersUF_8u32u_C1R(pointer(src), step(src), pointer<Npp32u>(dst), step(dst), size(src), norm,
                                         scratch.data());
@@ -81,7 +84,7 @@ TEST_P(DropInSegmentation, ABatchHasItsOwnSizesAndCounts) {
 
 TEST_P(DropInSegmentation, AFillReportsItsRegionAndPaintsItsBoundary) {
   const TestImage pixels = image(row_of({9, 9, 5, 4, 6, 7, 8, 5}), Type::u8);
-  const Records<Npp8u> scratch(1, device);
+  const Records<Npp8u> scratch(kScratchBytes, device);
   NppiConnectedRegion region{};
   const auto run = [&](int seed) {
     return nppiFloodFillGradientBoundary_8u_C1IR(pointer(pixels), step(pixels), {seed, 0}, 1, 2, 100, 200, nppiNormL1,
@@ -102,7 +105,7 @@ TEST_P(DropInSegmentation, DistancesAreTruncatedAndComeWithTheirSites) {
   const TestImage sites = noise(src.size(), Type::s16, 2);
   const TestImage offsets = noise(src.size(), Type::s16, 2);
   const TestImage dst = noise(src.size(), Type::u16, 1);
-  const Records<Npp8u> scratch(1, device);
+  const Records<Npp8u> scratch(kScratchBytes, device);
   ASSERT_EQ(nppiDistanceTransformPBA_8u16u_C1R(pointer(src), step(src), 8, 9, pointer<Npp16s>(sites), step(sites),
                                                nullptr, 0, pointer<Npp16s>(offsets), step(offsets),
                                                pointer<Npp16u>(dst), step(dst), size(src), scratch.data()),
@@ -116,7 +119,7 @@ TEST_P(DropInSegmentation, DistancesAreTruncatedAndComeWithTheirSites) {
 TEST_P(DropInSegmentation, ASignedDistanceEndsWhereTheCoverageDoes) {
   const TestImage src = image(row_of({0, 0, 0.25, 1, 1}), Type::f32);
   const TestImage dst = noise(src.size(), Type::f32, 1);
-  const Records<Npp8u> scratch(1, device);
+  const Records<Npp8u> scratch(kScratchBytes, device);
   ASSERT_EQ(
       nppiSignedDistanceTransformPBA_32f_C1R(pointer<float>(src), step(src), 0.5F, 0, 0, nullptr, 0, nullptr, 0,
                                              nullptr, 0, pointer<float>(dst), step(dst), size(src), scratch.data()),
@@ -130,7 +133,7 @@ TEST_P(DropInSegmentation, WatershedPaintsTheValueOfTheMinimum) {
                                         {NPP_WATERSHED_SEGMENT_BOUNDARIES_ONLY, row_of({255, 255, 0, 255, 255})}}) {
     const TestImage pixels = image(row_of({3, 5, 9, 4, 2}), Type::u8);
     const TestImage labels = noise(pixels.size(), Type::u32, 1);
-    const Records<Npp8u> scratch(1, device);
+    const Records<Npp8u> scratch(kScratchBytes, device);
     ASSERT_EQ(nppiSegmentWatershed_8u_C1IR(pointer(pixels), step(pixels), pointer<Npp32u>(labels), step(labels),
                                            nppiNormInf, edges, size(pixels), scratch.data()),
               NPP_SUCCESS);
@@ -143,7 +146,7 @@ TEST_P(DropInSegmentation, AStepHasTwoEqualRidgesAndALine) {
   const TestImage src =
       image(Pixels::from({64, 64}, 1, [](Index x, Index, int) { return x < 40 ? 0 : 255; }), Type::u8);
   const TestImage dst = noise(src.size(), Type::u8, 1);
-  const Records<Npp8u> scratch(1, device);
+  const Records<Npp8u> scratch(kScratchBytes, device);
   ASSERT_EQ(nppiFilterCannyBorder_8u_C1R(pointer(src), step(src), size(src), {0, 0}, pointer(dst), step(dst), size(dst),
                                          NPP_FILTER_SOBEL, NPP_MASK_SIZE_3_X_3, 80, 1020, nppiNormL2,
                                          NPP_BORDER_REPLICATE, scratch.data()),
@@ -169,7 +172,7 @@ TEST_P(DropInSegmentation, ADescriptorHasRowsOfCells) {
   int bytes = 0;
   ASSERT_EQ(nppiHistogramOfGradientsBorderGetDescriptorsSize(config, 1, &bytes), NPP_SUCCESS);
   const TestImage dst = noise({bytes / 4, 1}, Type::f32, 1);
-  const Records<Npp8u> scratch(1, device);
+  const Records<Npp8u> scratch(kScratchBytes, device);
   ASSERT_EQ(nppiHistogramOfGradientsBorder_8u32f_C1R(pointer(src), step(src), size(src), {0, 0}, &corner, 1,
                                                      pointer<float>(dst), size(src), config, scratch.data(),
                                                      NPP_BORDER_REPLICATE),

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from every_function import FUNCTIONS, LIBRARIES
 from every_function.c_types import Context
-from every_function.calls import Call, is_allocator, is_scratch_query, query_for
+from every_function.calls import SCRATCH, Call, is_allocator, is_scratch_query, query_for
 from every_function.memory import Arena, WideArena
 
 SIZE = 200, 184
@@ -35,7 +35,7 @@ def exact_call(function, arena, libraries, size=SIZE):
     if query := query_for(function):
         asking = Call(query, arena, size, 16)
         assert asking(libraries) == 0, query.name
-        scratch = int(next(iter(asking.on_host.values()))[:1][0])
+        scratch = max(int([*asking.on_host.values()][-1][0]), 16)
     return Call(function, arena, size, scratch)
 
 
@@ -66,6 +66,26 @@ def test_a_graph_replays_what_a_call_does_within_its_scratch(cupy, libraries, li
             if status < 0 or not (arena.results() == expected).all():
                 faults.append(f"{function.name} {'cannot be captured' if status < 0 else 'replays otherwise'}")
     assert not faults, "\n".join(faults)
+
+
+#: The families whose work needs temporaries on a GPU, and whose size query tells enough to lend them.
+LENDERS = (
+    r"nppi(\w*DistanceTransform|FilterCanny|FilterHarris|FilterHough|HistogramOfGradientsBorder_|FloodFill\w*_|"
+    r"CompressMarkerLabelsUF_|SegmentWatershed_|W?(MS)?SSIM_|CrossCorr\w+Advanced)"
+)
+
+
+def test_temporaries_come_from_the_callers_scratch(cupy, libraries):
+    arena = Arena(cupy, 64 << 20)
+    lenders = [one for one in FAMILIES if re.match(LENDERS, one.name) and not is_scratch_query(one)]
+    assert len(lenders) > 15
+    for function in lenders:
+        call = exact_call(function, arena, libraries)
+        before = arena.saved_on_host().copy()
+        assert call(libraries) >= 0, function.name
+        after = arena.saved_on_host()
+        scratch = [region for region in arena.regions if re.fullmatch(SCRATCH, region.name)]
+        assert any((arena.view(one, before) != arena.view(one, after)).any() for one in scratch), function.name
 
 
 def test_a_query_writes_a_size_that_can_be_allocated(libraries):

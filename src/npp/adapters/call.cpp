@@ -145,6 +145,13 @@ void Call::choose_gpu(const char* name, const void* pointer, Device owner) {
                                                       ", which has no peer access to it");
 }
 
+void Call::require_one_kind_of_memory() const {
+  if (on_host_ != nullptr && on_gpu_ != nullptr && !detail::reaches_host_memory(device_)) {
+    throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR, std::string(on_gpu_) + " is GPU memory, but " + on_host_ +
+                                                        " is plain host memory or a handle such as a cudaArray_t");
+  }
+}
+
 void Call::require_reachable(const char* name, const void* pointer) const {
   require_pointer(pointer, name);
   const bool is_cuda_memory = Device::of(pointer).is_cuda();
@@ -183,10 +190,7 @@ ImageView Call::view(const Pixels& pixels, Size size, int plane, int channels) c
     refuse(NPP_NOT_EVEN_STEP_ERROR,
            " has a step of " + std::to_string(view.step()) + " bytes, which is not a whole number of elements");
   }
-  if (on_host_ != nullptr && on_gpu_ != nullptr && !detail::reaches_host_memory(device_)) {
-    throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR, std::string(on_gpu_) + " is GPU memory, but " + on_host_ +
-                                                        " is plain host memory or a handle such as a cudaArray_t");
-  }
+  require_one_kind_of_memory();
   if (on_host_ != nullptr && view.row_bytes() >= 8 && is_cuda_array(view.data())) {
     refuse(NPP_INVALID_DEVICE_POINTER_ERROR,
            " is a cudaArray_t; copy it to linear memory first, or see opp_npp_arrays.h");

@@ -138,6 +138,8 @@ class Call {
   /// For an argument that stands for the images, such as the list of a batch. Returns the device so far.
   Device locate(const char* name, const void* pointer);
 
+  /// Throws if some arguments are in a GPU's memory and others in host memory that it cannot reach.
+  void require_one_kind_of_memory() const;
   /// Throws unless the pointer is to memory that the call's work can use.
   void require_reachable(const char* name, const void* pointer) const;
 

@@ -225,7 +225,7 @@ void convert_listed(Call& call, const char* text, bool planar, bool own_sizes, c
   using Entry = NppiImageDescriptor;
   const std::string_view whole = text;
   const ConversionName name(whole.substr(0, whole.find("Batch")));
-  const Device device = locate_list(dst, "pDstBatchList", count);
+  const Device device = locate_list(call, dst, "pDstBatchList", count);
   require_pointer(src, "pSrcBatchList");
   if (!own_sizes) check_listed_size(roi);
   const auto described = [&](const Entry* entries) {
@@ -235,8 +235,7 @@ void convert_listed(Call& call, const char* text, bool planar, bool own_sizes, c
   ColorList list{{}, described(dst), {}, count, 1};
   for (int p = 0; p < from.planes(); ++p) {
     const Entry* entries = planar ? static_cast<const Entry* const*>(src)[p] : static_cast<const Entry*>(src);
-    if (locate_list(entries, "pSrcBatchList", count) != device)
-      throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR, "pSrcBatchList and pDstBatchList are not in one device's memory");
+    locate_list(call, entries, "pSrcBatchList", count);
     list.src[p] = described(entries);
   }
   list.dst.size = {roi.width, roi.height};

@@ -17,7 +17,7 @@ struct Transform {
       return SinkRows(call.view_if_given(pixels, roi).value_or(ImageView()));
     };
     images = {{rows(voronoi), rows(indices)}, rows(offsets), offsets.type() == Type::u16};
-    require_pointer(scratch, "pDeviceBuffer");
+    call.use_scratch("pDeviceBuffer", scratch, scratch_bytes(PerPixel::distances, roi));
     if (!to && !has_voronoi) throw Refusal(NPP_NULL_POINTER_ERROR, "all four destinations are null");
     if (has_voronoi && std::max(roi.width, roi.height) > 32768)
       throw Refusal(NPP_SIZE_ERROR, "oSizeROI has a side over 32768, whose places do not fit a Voronoi image");

@@ -14,10 +14,10 @@ Smoothing smoothing_of(int kernel) {
 }
 
 /// These operations place their windows themselves, and NPP always gives them the whole image.
-Windowed centred(Call& call, const Pixels& src, const ImageView& dst, Edges edges, Npp8u* scratch) {
+Windowed centred(Call& call, const Pixels& src, const ImageView& dst, Edges edges, Npp8u* scratch, int bytes) {
   if (edges.type == NPP_BORDER_NONE) edges.type = NPP_BORDER_REPLICATE;
   Windowed window(call, src, dst, edges, {1, 1}, {}, false);
-  require_pointer(scratch, "the scratch buffer");
+  call.use_scratch("the scratch buffer", scratch, bytes);
   window.options.anchor = {};
   return window;
 }
@@ -40,6 +40,12 @@ HoughGrid grid_for(NppiSize roi, NppPointPolar steps, int most) {
           .as_npp = true};
 }
 
+/// A point for each pixel, and for each cell its votes and the five arrays that sort it.
+int scratch_for_lines(NppiSize roi, const HoughGrid& grid) {
+  const double cells = static_cast<double>(grid.distances.count) * static_cast<double>(grid.angles.count);
+  return scratch_bytes(static_cast<double>(roi.width) * roi.height * sizeof(HoughPoint) + 32 * cells);
+}
+
 Hog hog_of(const NppiHOGConfig& config) {
   if (config.cellSize < 1 || config.histogramBlockSize % config.cellSize != 0)
     throw Refusal(NPP_NOT_SUPPORTED_MODE_ERROR, "histogramBlockSize is not a whole number of cells");
@@ -50,7 +56,7 @@ Hog hog_of(const NppiHOGConfig& config) {
 
 void find_edges(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int kernel, int mask_size, int low,
                 int high, int norm, const Edges& edges, Npp8u* scratch) {
-  const Windowed window = centred(call, src, call.view(dst, roi), edges, scratch);
+  const Windowed window = centred(call, src, call.view(dst, roi), edges, scratch, scratch_bytes(PerPixel::canny, roi));
   const Smoothing smoothing = smoothing_of(kernel);
   // A length that equals a threshold passes it.
   const auto under = [](int threshold) { return std::max(threshold - 1.0, 0.0); };
@@ -62,7 +68,7 @@ void find_edges(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, 
 
 void find_corners(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int kernel, int mask_size,
                   int window_size, float k, float scale, const Edges& edges, Npp8u* scratch) {
-  const Windowed window = centred(call, src, call.view(dst, roi), edges, scratch);
+  const Windowed window = centred(call, src, call.view(dst, roi), edges, scratch, scratch_bytes(PerPixel::harris, roi));
   const Smoothing smoothing = smoothing_of(kernel);
   harris_response(window.from,
                   {small_square(window_size, true).width, k, scale, smoothing,
@@ -71,8 +77,7 @@ void find_corners(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi
 }
 
 void lines_scratch_size(NppiSize roi, NppPointPolar steps, int most, int* bytes) {
-  grid_for(roi, steps, most);
-  size_of_unused_scratch_as_int(roi, bytes);
+  give_scratch_size(roi, scratch_for_lines(roi, grid_for(roi, steps, most)), bytes);
 }
 
 void find_lines(Call& call, const Pixels& src, NppiSize roi, NppPointPolar steps, int threshold, NppPointPolar* lines,
@@ -81,7 +86,7 @@ void find_lines(Call& call, const Pixels& src, NppiSize roi, NppPointPolar steps
   HoughGrid grid = grid_for(roi, steps, most);
   const SignalView first = call.numbers("pDeviceLines", lines, 2, Type::f32);
   const SignalView found = call.numbers("pDeviceLineCount", count, 1, Type::s32);
-  require_pointer(scratch, "pDeviceBuffer");
+  call.use_scratch("pDeviceBuffer", scratch, scratch_for_lines(roi, grid));
   grid.least_votes = std::max(threshold, 1);
   if (range) {
     require_pointer(*range, "oDstROI");
@@ -105,17 +110,18 @@ void descriptors_scratch_size(NppiHOGConfig config, const NppiPoint* corners, in
   require_pointer(corners, "hpLocations");
   int of_descriptors = 0;
   descriptors_size(config, count, &of_descriptors);
-  size_of_unused_scratch_as_int(roi, bytes);
+  // The histograms of the cells are no more than the descriptors, which repeat them.
+  give_scratch_size(roi, scratch_bytes(of_descriptors + static_cast<double>(count) * sizeof(Offset)), bytes);
 }
 
 void describe_windows(Call& call, const Pixels& src, const NppiPoint* corners, int count, float* dst, NppiSize roi,
                       NppiHOGConfig config, const Edges& edges, Npp8u* scratch) {
-  int unused = 0;
-  descriptors_scratch_size(config, corners, count, roi, &unused);
+  int bytes = 0;
+  descriptors_scratch_size(config, corners, count, roi, &bytes);
   const Size size = Extent(config.detectionWindowSize);
   const SignalView first = call.numbers("pDstWindowDescriptorBuffer", dst, hog_length(size, hog_of(config)), Type::f32);
-  const Windowed window =
-      centred(call, src, {dst, {first.length(), count}, first.step(), Type::f32, 1, first.device()}, edges, scratch);
+  const Windowed window = centred(call, src, {dst, {first.length(), count}, first.step(), Type::f32, 1, first.device()},
+                                  edges, scratch, bytes);
   std::vector<Offset> places(count);
   for (int i = 0; i < count; ++i) places[i] = {corners[i].x, corners[i].y};
   detail::hog_as_npp(window.from, places, size, hog_of(config), window.to, window.options, call.stream());

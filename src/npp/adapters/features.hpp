@@ -3,6 +3,7 @@
 // The adapters of the distance transforms, and of edges, corners, lines and descriptors.
 
 #include "npp/adapters/filters.hpp"
+#include "npp/adapters/scratch.hpp"
 
 namespace opp::npp {
 

@@ -38,7 +38,7 @@ bool is_empty(ListedRect rect) { return rect.width <= 0 || rect.height <= 0; }
 
 void resize_listed(Call& call, Format format, NppiSize src_size, NppiRect src_roi, NppiSize dst_size, NppiRect dst_roi,
                    int interpolation, NppiResizeBatchCXR* list, unsigned count) {
-  const Device device = locate_list(list, "pBatchList", count);
+  const Device device = locate_list(call, list, "pBatchList", count);
   ImageList images = images_of(list, count);
   images.src.size = listed(src_size);
   images.src.region = listed(src_roi);
@@ -54,11 +54,9 @@ void resize_described(Call& call, Format format, int most_width, int most_height
                       NppiImageDescriptor* dst, NppiResizeBatchROI_Advanced* rois, unsigned count, int interpolation) {
   using Image = NppiImageDescriptor;
   using Regions = NppiResizeBatchROI_Advanced;
-  const Device device = locate_list(src, "pBatchSrc", count);
-  require_pointer(rois, "pBatchROI");
-  if (locate_list(dst, "pBatchDst", count) != device || Device::of(rois) != device)
-    throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR,
-                  "pBatchSrc, pBatchDst and pBatchROI are not all in one device's memory");
+  const Device device = locate_list(call, src, "pBatchSrc", count);
+  call.require_reachable("pBatchROI", rois);
+  locate_list(call, dst, "pBatchDst", count);
   if (most_width <= 0 || most_height <= 0) throw Refusal(NPP_SIZE_ERROR, "nMaxWidth and nMaxHeight must be positive");
   const auto described = [&](const Image* images, NppiRect Regions::* region) {
     return ListedImages{column_of<u8* const>(images, &Image::pData), column_of<const int>(images, &Image::nStep),
@@ -70,7 +68,7 @@ void resize_described(Call& call, Format format, int most_width, int most_height
 
 void mirror_listed(Call& call, Format format, bool in_place, NppiSize roi, int axis, NppiMirrorBatchCXR* list,
                    int count) {
-  const Device device = locate_list(list, "pBatchList", count);
+  const Device device = locate_list(call, list, "pBatchList", count);
   if (roi.width < 0 || roi.height < 0) throw Refusal(NPP_SIZE_ERROR, "oSizeROI is negative");
   check_listed_size(roi);
   const Flip flip = flip_of(axis);
@@ -85,7 +83,7 @@ void mirror_listed(Call& call, Format format, bool in_place, NppiSize roi, int a
 template <class Entry>
 void warp_listed(Call& call, Format format, NppiSize src_size, NppiRect src_roi, NppiRect dst_roi, int interpolation,
                  Entry* list, unsigned count) {
-  const Device device = locate_list(list, "pBatchList", count);
+  const Device device = locate_list(call, list, "pBatchList", count);
   if (dst_roi.x < 0 || dst_roi.y < 0) throw Refusal(NPP_SIZE_ERROR, "oDstRectROI starts before the image");
   ImageList images = images_of(list, count);
   images.src.size = listed(src_size);
@@ -102,7 +100,7 @@ void warp_listed(Call& call, Format format, NppiSize src_size, NppiRect src_roi,
 
 template <class Entry>
 void invert_listed(Call& call, Entry* list, unsigned count) {
-  const Device device = locate_list(list, "pBatchList", count);
+  const Device device = locate_list(call, list, "pBatchList", count);
   detail::invert_list(
       {column_of<const double* const>(list, &Entry::pCoeffs), column_of<double>(list, &Entry::aTransformedCoeffs),
        sizeof(Entry::aTransformedCoeffs) / sizeof(double), count},

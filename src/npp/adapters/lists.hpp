@@ -30,10 +30,11 @@ inline ListedImages listed_images(const NppiImageDescriptor* list, const NppiIma
 }
 
 /// Where a list is decides where the work runs.
-inline Device locate_list(const void* list, const char* name, s64 count) {
+inline Device locate_list(Call& call, const void* list, const char* name, s64 count) {
   require_pointer(list, name);
   if (count < 1) throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nBatchSize must be at least 1");
-  const Device device = Device::of(list);
+  const Device device = call.locate(name, list);
+  call.require_one_kind_of_memory();
   // Every kind of entry but a region starts with the address of pixels.
   if (!device.is_cuda() && Device::of(*static_cast<const void* const*>(list)).is_cuda())
     throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR,

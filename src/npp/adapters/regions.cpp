@@ -24,13 +24,6 @@ Planes listed_planes(const NppiImageDescriptor* list, const NppiImageDescriptor*
   return {Plane({nullptr, Extent(roi), 0, type, 1}), size_of(type), count, listed_images(list, sizes, roi)};
 }
 
-void require_beside(const void* pointer, const char* name, Device device) {
-  require_pointer(pointer, name);
-  if (Device::of(pointer).is_cuda() != device.is_cuda())
-    throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR,
-                  std::string(name) + " is not in the memory that the first list is in");
-}
-
 NppiConnectedRegion region_of(const ConstImageView& image, NppiPoint seed, const ConstImageView& mask, Stream stream) {
   NppiConnectedRegion result{};
   const Image value = Image::temporary({1, 1}, Type::u32, image.channels(), image.device(), stream);
@@ -60,7 +53,7 @@ void fill_from_seed(Call& call, const Pixels& image, const Pixels& /*same*/, Npp
   for (int c = 0; c < to.channels(); ++c) lows.at(c) = (relative ? -1 : 1) * given_low[c].real();
   const FloodOptions options{connectivity_of(norm), Scalar(std::span<const double>(lows.data(), to.channels())),
                              high.scalar(), relative};
-  require_pointer(scratch, "pBuffer");
+  call.use_scratch("pBuffer", scratch, scratch_bytes(PerPixel::flood, roi));
   require_area(roi);
   if (seed.x < 0 || seed.y < 0 || seed.x >= roi.width || seed.y >= roi.height)
     throw Refusal(NPP_OUT_OFF_RANGE_ERROR, "oSeed is outside the ROI");
@@ -88,9 +81,8 @@ void label_markers(Call& call, const Pixels& src, const Pixels& dst, NppiSize ro
 
 void label_listed_markers(Call& call, Type type, bool own_sizes, const NppiImageDescriptor* sources,
                           NppiImageDescriptor* destinations, int count, NppiSize roi, int norm) {
-  const Device device = locate_list(sources, "pSrcBatchList", count);
-  require_beside(destinations, "pDstBatchList", device);
-  locate_list(destinations, "pDstBatchList", count);
+  const Device device = locate_list(call, sources, "pSrcBatchList", count);
+  locate_list(call, destinations, "pDstBatchList", count);
   const NppiImageDescriptor* sizes = own_sizes ? destinations : nullptr;
   find_roots(
       {listed_planes(sources, sizes, count, roi, type), listed_planes(destinations, sizes, count, roi, Type::u32),
@@ -98,7 +90,7 @@ void label_listed_markers(Call& call, Type type, bool own_sizes, const NppiImage
       device, call.stream());
 }
 
-void compression_scratch_size(int limit, int* bytes) { size_of_unused_scratch_as_int(NppiSize{limit, 1}, bytes); }
+void compression_scratch_size(int limit, int* bytes) { scratch_size(PerPixel::labels, NppiSize{limit, 1}, bytes); }
 
 // Label 0 stays. For one image, NPP returns one more than the highest label, and for a batch the highest itself.
 
@@ -106,15 +98,15 @@ void compress_markers(Call& call, const Pixels& labels, const Pixels& /*same*/, 
                       Npp8u* scratch) {
   const ImageView to = call.view(labels, roi);
   require_pointer(count, "pNewNumber");
-  require_pointer(scratch, "pBuffer");
+  call.use_scratch("pBuffer", scratch, scratch_bytes(PerPixel::labels, NppiSize{limit, 1}));
   *count = saturate<int>(compress_labels(to, limit, call.stream()) + 1);
 }
 
 void compress_listed_markers(Call& call, bool own_sizes, NppiImageDescriptor* list, NppiBufferDescriptor* scratch,
                              unsigned* counts, int count, NppiSize roi, int /*scratch_bytes*/) {
-  const Device device = locate_list(list, "pSrcDstBatchList", count);
+  const Device device = locate_list(call, list, "pSrcDstBatchList", count);
   require_pointer(scratch, "pBufferList");
-  require_beside(counts, "pNewMaxLabelIDList", device);
+  call.require_reachable("pNewMaxLabelIDList", counts);
   const Planes planes = listed_planes(list, own_sizes ? list : nullptr, count, roi, Type::u32);
   renumber(planes, 1, planes.single.width * planes.single.height, Counts({counts, count, Type::u32, device}), device,
            call.stream());
@@ -125,7 +117,7 @@ void segment_basins(Call& call, const Pixels& image, const Pixels& /*same*/, con
   const ImageView to = call.view(image, roi);
   const std::optional<ImageView> given = call.view_if_given(labels, roi);
   const Connectivity connectivity = connectivity_of(norm);
-  require_pointer(scratch, "pDeviceMemoryBuffer");
+  call.use_scratch("pDeviceMemoryBuffer", scratch, scratch_bytes(PerPixel::watershed, roi));
   if (boundaries < NPP_WATERSHED_SEGMENT_BOUNDARIES_NONE || boundaries > NPP_WATERSHED_SEGMENT_BOUNDARIES_ONLY)
     throw Refusal(NPP_BAD_ARGUMENT_ERROR, "eSegmentBoundaryType is " + std::to_string(boundaries));
   const Image own = given ? Image() : Image::temporary(to.size(), Type::u32, 1, to.device(), call.stream());

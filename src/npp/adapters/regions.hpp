@@ -2,7 +2,7 @@
 
 // The adapters of labels, flood fills, watersheds and contours. A function that works in place gets its image twice.
 
-#include "npp/adapters/call.hpp"
+#include "npp/adapters/scratch.hpp"
 
 namespace opp::npp {
 

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "npp/adapters/geometry.hpp"
+#include "npp/adapters/scratch.hpp"
 
 namespace opp::npp {
 namespace {
@@ -109,6 +110,12 @@ int to_int(double whole) {
   return static_cast<int>(whole);
 }
 
+/// The result of the horizontal pass, and the weights of both axes, of which a source or a result pixel has up to 7.
+int scratch_for_antialiasing(NppiSize src, NppiSize dst) {
+  const double lengths = 0.0 + src.width + src.height + dst.width + dst.height;
+  return scratch_bytes((dst.width + 32.0) * src.height + 48 * lengths);
+}
+
 }  // namespace
 
 ResizeOptions resize_options_for(int interpolation) {
@@ -158,10 +165,16 @@ void resize_by_factors(Call& call, const Pixels& src, const Pixels& dst, NppiSiz
 }
 
 void resize_antialiased(Call& call, const Pixels& src, const Pixels& dst, NppiSize src_size, NppiRect src_roi,
-                        NppiRect dst_roi, double x_factor, double y_factor, Npp8u* /*scratch*/, int interpolation) {
+                        NppiRect dst_roi, double x_factor, double y_factor, Npp8u* scratch, int interpolation) {
   require_advanced_lanczos(interpolation);
   if (!check_regions(call, src, dst, src_size, src_roi, dst_roi)) return;
   check_factors(x_factor, y_factor, 0, 0);
+  if (scratch != nullptr) {
+    // The caller may have asked with the size of the scaled source, where the destination's ROI is larger.
+    const NppiSize least{saturate<int>(std::min<double>(dst_roi.width, std::floor(src_roi.width * x_factor))),
+                         saturate<int>(std::min<double>(dst_roi.height, std::floor(src_roi.height * y_factor)))};
+    call.use_scratch("pBuffer", scratch, scratch_for_antialiasing({src_roi.width, src_roi.height}, least));
+  }
   const auto plan = [](Range read, Range dst_range, double factor) {
     const Range written =
         dst_range.within({0, dst_range.begin + ceil_index(static_cast<double>(read.length()) * factor)});
@@ -177,8 +190,7 @@ void antialiased_scratch_size(NppiSize src_size, NppiSize dst_size, int* bytes, 
   require_pointer(bytes, "hpBufferSize");
   if (std::min({src_size.width, src_size.height, dst_size.width, dst_size.height}) < 0)
     throw Refusal(NPP_SIZE_ERROR, "a size is negative");
-  // The buffer goes unused, but callers take a null from allocating 0 bytes for a failure.
-  *bytes = 1;
+  *bytes = scratch_for_antialiasing(src_size, dst_size);
 }
 
 void resized_rect(NppiRect src_roi, NppiRect* result, double x_factor, double y_factor, double x_shift, double y_shift,

@@ -48,7 +48,7 @@ void twist_four(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, 
 void twist_listed(Call& call, Format format, bool mixes_four, float low, float high, NppiSize roi,
                   NppiColorTwistBatchCXR* entries, int count) {
   using Entry = NppiColorTwistBatchCXR;
-  const Device device = locate_list(entries, "pBatchList", count);
+  const Device device = locate_list(call, entries, "pBatchList", count);
   check_listed_size(roi);
   // The forms that NPP calls in place also read pSrc and write pDst.
   const ListedImages sources{column_of<u8* const>(entries, &Entry::pSrc),

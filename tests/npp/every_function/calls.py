@@ -57,7 +57,16 @@ def number_for(name):
 
 
 def _stem(name):
-    return re.sub(r"_\d.*|GetBuffer(Host)?Size|_", "", name)
+    """What the names of a function and of its query have in common."""
+    name = re.sub(r"_\d.*|Get(Device)?Buffer(Host)?Size|GetAdvancedScratchBufferSize|_", "", name)
+    for pattern, stem in [
+        (r"(Morph|FloodFill|HoughLine|CompressMarkerLabels(?!.*Batch)|Unsharp).*", r"\1"),
+        (r"AbsPBA", "PBA"),
+        (r"ResizeSqrPixel$", "ResizeAdvanced"),
+        (r"NormLevelAdvanced", "NormLevel"),
+    ]:
+        name = re.sub(pattern, stem, name)
+    return name
 
 
 def _form(function):
@@ -68,14 +77,15 @@ def _form(function):
 def _queries():
     stems = {}
     for function in FUNCTIONS:
-        if re.search("GetBuffer(Host)?Size", function.name):
+        if is_scratch_query(function):
             stems.setdefault(_stem(function.name), []).append(function)
     return stems
 
 
 def query_for(function):
     """The function that gives the size of this one's scratch, if their names tell."""
-    queries = _queries().get(re.sub("(?<=Morph).*", "", _stem(function.name)), [])
+    takes_scratch = any(re.search(f"{SCRATCH}(List)?$", parameter) for parameter in function.parameters)
+    queries = _queries().get(_stem(function.name), []) if takes_scratch else []
     return max(queries, key=lambda query: SequenceMatcher(None, _form(function), _form(query)).ratio(), default=None)
 
 
@@ -264,6 +274,8 @@ class Call:
             value = ENUMS.get(c_type, ENUMS.get(name))
             return "enum", INT(2 if c_type == "NppiNorm" and re.search("Canny|GradientVector", function) else value)
         lengths = {"nLength": self.width * self.height, "nSize": 64, "nStartingNumber": self.width * self.height}
+        # The queries that are not named for a layout are asked about the largest.
+        lengths |= {"nChannels": 4, "nSrcChannels": 4, "nSizeofDstData": 8}
         lengths |= {key: self.width for key in ("nMaxWidth", "nSrcROIWidth", "nWidthPixels")}
         lengths |= {key: self.height for key in ("nMaxHeight", "nSrcROIHeight", "nHeightPixels")}
         if name in lengths:
