@@ -23,8 +23,9 @@ void add_statistics() {
     add("statistics/integral/" + suffix, shape,
         {{k4K.width + 1, k4K.height + 1}, type == Type::u8 ? Type::s32 : Type::f64, channels},
         [](auto src, auto dst, Stream stream) { integral(src, dst, {}, stream); });
+    const SsimOptions options{.peak = type == Type::f32 ? std::optional(255.0) : std::nullopt};
     add("statistics/ssim/" + suffix, shape, results,
-        [=](auto src, auto dst, Stream stream) { ssim_into(src, src.upside_down(), row(dst, 0), {}, stream); });
+        [=](auto src, auto dst, Stream stream) { ssim_into(src, src.upside_down(), row(dst, 0), options, stream); });
     add("statistics/match 32/" + suffix, shape, {k4K, Type::f32, 1}, [](auto src, auto dst, Stream stream) {
       match_template(src, src.crop({0, 0, 32, 32}), dst, {.extent = MatchExtent::same}, stream);
     });

@@ -35,7 +35,13 @@ struct WindowDeviationOptions {
   int shift = 0;
 };
 
-/// dst(x, y) is the standard deviation in `window`, moved by (x, y), of the image that has these two integrals.
+/// dst(x, y) is the standard deviation of the window of src that starts there, so dst's size is src's less the
+/// window's, plus 1. It comes from that window's pixels alone, and keeps its precision at any offset.
+OPP_API void window_deviation(const ConstImageView& src, Size window, const ImageView& dst,
+                              const WindowDeviationOptions& options = {}, Stream stream = {});
+
+/// The same in `window`, moved by (x, y), of the image that has these two integrals. It is only as good as they are:
+/// exact for integers, while an integral of floats has rounded away a deviation that is small beside its sums.
 OPP_API void window_deviation(const ConstImageView& sums, const ConstImageView& squares, Rect window,
                               const ImageView& dst, const WindowDeviationOptions& options = {}, Stream stream = {});
 

@@ -15,7 +15,7 @@ enum class SsimWindow {
 };
 
 struct SsimOptions {
-  /// The range of the values; by default that of an integer type, or else 1.
+  /// The range of the values; by default that of an integer type. Floats have none, so they need it.
   std::optional<double> peak = {};
   SsimWindow window = SsimWindow::gaussian;
   /// MS-SSIM: five scales, each half the last, with the weights of Wang, Simoncelli and Bovik.
@@ -24,8 +24,8 @@ struct SsimOptions {
   double k2 = 0.03;
 };
 
-/// The mean structural similarity of the windows that lie inside the images, computed in floats. dst gets an f32 or an
-/// f64 for each channel.
+/// The mean structural similarity of the windows that lie inside the images. Each keeps its precision at any offset.
+/// dst gets an f32 or an f64 for each channel.
 OPP_API void ssim_into(const ConstImageView& src, const ConstImageView& other, const SignalView& dst,
                        const SsimOptions& options = {}, Stream stream = {});
 
@@ -66,7 +66,7 @@ struct MatchOptions {
 inline constexpr std::int64_t kMaxPatternLength = 8192;
 
 /// dst has a score for each channel, or else one for all of them together. Sums of 8-bit pixels are exact, and others
-/// are made in doubles. Only the windows that hold a NaN score NaN.
+/// are made in doubles. A score keeps its precision at any offset, and whatever lies outside its window.
 OPP_API void match_template(const ConstImageView& src, const ConstImageView& pattern, const ImageView& dst,
                             const MatchOptions& options = {}, Stream stream = {});
 

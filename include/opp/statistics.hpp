@@ -73,7 +73,7 @@ struct MeasureOptions {
   Scalar low = {};
   Scalar high = {};
   Crossing crossing = Crossing::opposite_signs;
-  /// For psnr; by default, the range of src's integer type, or else 1.
+  /// For psnr; by default, the range of src's integer type. Floats have none, so they need it.
   std::optional<double> peak = {};
   /// The result where there is none, as for the mean of no pixels or a quotient by 0. By default that is NaN, and -1
   /// for a position.
@@ -116,7 +116,7 @@ inline constexpr std::int64_t kMaxBins = 1 << 24;
 struct Histogram {
   /// A count for each bin: u32, s32, u64 or s64.
   SignalView counts;
-  /// The bins divide this range evenly,
+  /// The bins divide this range evenly, at NumPy's edges, which for floats are rounded to src's type,
   double low = 0;
   double high = 256;
   /// unless they have these edges: one more than there are bins, in rising order, on src's device.

@@ -1,6 +1,7 @@
 // Statistics, integral images and measures of similarity.
 
 #include "functions.hpp"
+#include "sums.hpp"
 
 namespace opp::python {
 namespace {
@@ -143,10 +144,29 @@ Type usual_type(Statistic statistic, Type src, Type other, bool absolute) {
   for (const Statistic whole : {count, minimum_x, minimum_y, maximum_x, maximum_y, count_in_range}) {
     if (statistic == whole) return Type::s64;
   }
-  if (statistic == sum && has_integers(src) && size_of(src) < 8) return Type::s64;
+  if (statistic == sum && has_integers(src)) return widest_of_kind(src);
   const bool has_parts = statistic == dot ? is_complex(src) || is_complex(other)
                                           : (statistic == sum || statistic == mean) && is_complex(src) && !absolute;
   return has_parts ? Type::f64c : Type::f64;
+}
+
+/// A sum at its type's limit has either saturated or just fits. That is so rare that a plain loop finds out which.
+template <class T>
+void refuse_saturated_sums(const ConstImageView& src, const MeasureOptions& options, const SignalView& sums) {
+  using Limits = std::numeric_limits<T>;
+  for (Index result = 0; result < sums.length(); ++result) {
+    const T given = sums.row<T>(0)[result];
+    if (given != Limits::max() && (given != Limits::min() || given == 0)) continue;
+    __extension__ __int128 sum = 0;
+    for (Index y = 0; y < src.height(); ++y) {
+      for (Index i = 0; i < src.width() * src.channels(); ++i) {
+        if (options.mask && options.mask->row<std::uint8_t>(y)[i / src.channels()] == 0) continue;
+        const decltype(sum) value = options.pool_channels || i % src.channels() == result ? src.row<T>(y)[i] : 0;
+        sum += options.absolute && value < 0 ? -value : value;
+      }
+    }
+    if (sum != given) refuse_overflow(sums.type());
+  }
 }
 
 nb::object measure_arrays(H src, H names, H other, H mask, H pool_channels, H absolute, H ddof, H low, H high,
@@ -173,6 +193,7 @@ nb::object measure_arrays(H src, H names, H other, H mask, H pool_channels, H ab
     summary.add_result(get_type(summary.call(), dtype, nb::none(),
                                 usual_type(statistic, summary.type(), other_type, options.absolute)));
   }
+  const bool may_overflow = is_long_integer(summary.type()) && dtype.is_none();
   return summary.run([&](const Summary::Part& part) {
     options.other = part.other;
     options.mask = part.mask;
@@ -180,6 +201,12 @@ nb::object measure_arrays(H src, H names, H other, H mask, H pool_channels, H ab
     options.high = highs.scalar(part.channel);
     for (int i = 0; Measurement & measurement : measurements) measurement.dst = part.result(i++);
     measure_into(part.src, measurements, options, summary.call().stream());
+    if (!may_overflow || part.src.device() != Device::cpu()) return;
+    const auto refuse =
+        summary.type() == Type::u64 ? refuse_saturated_sums<std::uint64_t> : refuse_saturated_sums<std::int64_t>;
+    for (const Measurement& measurement : measurements) {
+      if (measurement.statistic == Statistic::sum) refuse(part.src, options, measurement.dst);
+    }
   });
 }
 
@@ -200,7 +227,8 @@ nb::object count_bins(H src, H bins, H edges, H range, H mask, H include_high, H
   if (!range.is_none()) ends = get<std::array<double, 2>>(plain(range), "range", "a pair (low, high)");
   const Index count = get_bin_count(bins, "bins");
   const void* given = edges.is_none() ? nullptr : summary.call().array(edges, "bins").data;
-  const bool includes_high = get_flag(include_high, "include_high");
+  const bool includes_high =
+      include_high.is_none() ? range.is_none() && edges.is_none() : get_flag(include_high, "include_high");
   summary.add_result(Type::s64, {count});
   return summary.run([&](const Summary::Part& part) {
     const Stream stream = summary.call().stream();
@@ -244,7 +272,7 @@ nb::object similarity(H src, H other, H peak, H window, H multiscale, H k1, H k2
 }
 
 Type type_of_sums(Call& call, H dtype, H out, const Images& src) {
-  return get_type(call, dtype, out, has_integers(src.array->type) ? Type::s64 : Type::f64);
+  return get_type(call, dtype, out, widest_of_kind(src.array->type));
 }
 
 nb::object integrate(H src, H squares, H dtype, H layout, H out) {
@@ -254,8 +282,12 @@ nb::object integrate(H src, H squares, H dtype, H layout, H out) {
   const IntegralOptions options{get_flag(squares, "squares")};
   const Images to = call.output_like(out, from, {from.size().width + 1, from.size().height + 1},
                                      type_of_sums(call, dtype, out, from));
-  return call.for_each(
-      from, to, [&](const ConstImageView& a, const ImageView& b, int) { integral(a, b, options, call.stream()); });
+  const Type type = from.array->type;
+  const bool may_overflow =
+      has_integers(type) && size_of(type) >= (options.squares ? 4 : 8) && dtype.is_none() && out.is_none();
+  return call.for_each(from, to, [&](const ConstImageView& a, const ImageView& b, int) {
+    sum_with_care(may_overflow, b, [&](const ImageView& sums) { integral(a, sums, options, call.stream()); });
+  });
 }
 
 nb::object sum_along(H src, H exclusive, H dtype, H out) {
@@ -263,9 +295,12 @@ nb::object sum_along(H src, H exclusive, H dtype, H out) {
   const Images from = call.input(src, "src", "W");
   const RunningSumOptions options{get_flag(exclusive, "exclusive")};
   const Images to = call.output_like(out, from, from.size(), type_of_sums(call, dtype, out, from));
+  const bool may_overflow = is_long_integer(from.array->type) && dtype.is_none() && out.is_none();
   return call.for_each(from, to, [&](const ConstImageView& a, const ImageView& b, int) {
-    running_sum({a.data(), a.width(), a.type(), a.device()}, {b.data(), b.width(), b.type(), b.device()}, options,
-                call.stream());
+    sum_with_care(may_overflow, b, [&](const ImageView& sums) {
+      running_sum({a.data(), a.width(), a.type(), a.device()}, {sums.data(), sums.width(), sums.type(), sums.device()},
+                  options, call.stream());
+    });
   });
 }
 
@@ -273,20 +308,14 @@ nb::object deviate(H src, H window, H dtype, H layout, H out) {
   Call call;
   const Images from = call.input(src, "src", get_layout(layout));
   const Size size = from.size();
-  const Size extent = get_window(window);
+  Size extent = get_window(window);
+  if (!from.layout.has(kRows) && !nb::isinstance<nb::sequence>(plain(window))) extent.height = 1;
   if (std::min(extent.width, extent.height) < 1 || extent.width > size.width || extent.height > size.height)
     fail(ErrorCode::size, "window is ", extent.width, " x ", extent.height, ", but must fit in src and not be empty");
   const Images to = call.output_like(out, from, {size.width - extent.width + 1, size.height - extent.height + 1},
                                      get_type(call, dtype, out, Type::f32));
   return call.for_each(from, to, [&](const ConstImageView& a, const ImageView& b, int) {
-    const auto integrated = [&](bool squares) {
-      Image sums = Image::temporary({size.width + 1, size.height + 1},
-                                    size_of(a.type()) <= 2 && has_integers(a.type()) ? Type::s64 : Type::f64,
-                                    a.channels(), a.device(), call.stream());
-      integral(a, sums, {squares}, call.stream());
-      return sums;
-    };
-    window_deviation(integrated(false), integrated(true), {0, 0, extent.width, extent.height}, b, {}, call.stream());
+    window_deviation(a, extent, b, {}, call.stream());
   });
 }
 

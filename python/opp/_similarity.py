@@ -27,7 +27,7 @@ def ssim(
     layout: Layout | None = None,
 ) -> Array:
     """The structural similarity of Wang et al., for each image and channel. `peak` is the range of the values: by
-    default that of an integer dtype, or else 1. "uniform" is scikit-image's default window.
+    default that of an integer dtype, and required for floats. "uniform" is scikit-image's default window.
 
     >>> image = np.arange(144, dtype=np.uint8).reshape(12, 12)
     >>> round(float(opp.ssim(image, image // 2)), 2)

@@ -2,7 +2,7 @@
 if it has those."""
 
 from collections.abc import Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Literal, TypedDict, Unpack, overload
 
 import numpy as np
@@ -65,8 +65,8 @@ def measure(
 def measure(
     src: Array, statistic: Statistic | Sequence[Statistic], **options: Unpack[MeasureOptions]
 ) -> Array | list[Array]:
-    """One statistic, or a list of several from one pass. Counts, positions and sums of integers are int64, and the rest
-    float64, unless `dtype` is given.
+    """One statistic, or a list of several from one pass. Counts, positions and sums of integers are int64 (a sum of
+    uint64 is uint64), and the rest float64, unless `dtype` is given. The "psnr" of floats needs `peak`.
 
     >>> [float(x) for x in opp.measure(np.uint8([2, 4, 4, 4, 5, 5, 7, 9]), ["mean", "deviation", "maximum_x"])]
     [5.0, 2.0, 7.0]
@@ -78,21 +78,40 @@ def measure(
     return results if is_list else results[0]
 
 
+def _edges_in_type_of_ends(src: Array, bins: int, ends: tuple[float, float]) -> int | Numbers:
+    """NumPy's own floats, as in `(a.min(), a.max())`, make it compute the edges in their type, where Python's take
+    float64 and are then rounded to src's. Returns those edges if they may differ, or else `bins`."""
+    if not (isinstance(ends, tuple | list | np.ndarray) and len(ends) == 2 and 1 <= bins <= 2**24):
+        return bins
+    low, high = ends
+    if not all(isinstance(end, Real) for end in ends) or not any(isinstance(end, np.floating) for end in ends):
+        return bins
+    name = str(getattr(src, "dtype", "")).removeprefix("torch.")
+    in_type = np.result_type(low, high)
+    of_edges = np.result_type(in_type, name if name.startswith(("int", "uint", "float16", "float32")) else np.float64)
+    if not -np.inf < low < high < np.inf or (in_type == np.float64 and name not in ("float16", "float32")):
+        return bins
+    return np.linspace(low, high, bins + 1, dtype=of_edges)
+
+
 def histogram(
     src: Array,
     bins: int | Numbers = 256,
     range: tuple[float, float] | None = None,
     *,
     mask: Operand = None,
-    include_high: bool = False,
+    include_high: bool | None = None,
     layout: Layout | None = None,
 ) -> Array:
     """Counts in `bins` even bins of `range`, which by default is that of an integer dtype, or else 0 to 1. In place of
-    a number, `bins` may be rising edges. The last edge is left out unless `include_high`, which is NumPy's way.
+    a number, `bins` may be rising edges. The edges are NumPy's. The last is counted, as in NumPy, if `include_high`; by
+    default that is so only for the default range.
 
     >>> opp.histogram(np.uint8([0, 1, 70, 255]), 4).tolist()
     [2, 1, 0, 1]
     """
+    if isinstance(bins, Integral) and range is not None:
+        bins = _edges_in_type_of_ends(src, int(bins), range)
     if isinstance(bins, Integral):
         return _core.histogram(src, int(bins), None, range, mask, include_high, layout)[0]
     edges = np.ascontiguousarray(on_host(bins), np.float64)
@@ -121,7 +140,8 @@ def radial_profile(
 def integral(
     src: Array, *, squares: bool = False, dtype: DType = None, layout: Layout | None = None, out: Array | None = None
 ) -> Array:
-    """The sum of all pixels above and to the left, with a first row and column of zeros: int64 or float64 by default.
+    """The sum of all pixels above and to the left, with a first row and column of zeros. By default it is float64,
+    int64, or uint64 for uint64.
 
     >>> opp.integral(np.uint8([[1, 2], [3, 4]])).tolist()
     [[0, 0, 0], [0, 1, 3], [0, 4, 10]]
@@ -130,7 +150,7 @@ def integral(
 
 
 def running_sum(src: Array, *, exclusive: bool = False, dtype: DType = None, out: Array | None = None) -> Array:
-    """The sums of a signal up to each element: int64 or float64 by default.
+    """The sums of a signal up to each element. By default they are float64, int64, or uint64 for uint64.
 
     >>> opp.running_sum(np.int16([1, 2, 3])).tolist()
     [1, 3, 6]
@@ -141,7 +161,8 @@ def running_sum(src: Array, *, exclusive: bool = False, dtype: DType = None, out
 def window_deviation(
     src: Array, window: Window, *, dtype: DType = None, layout: Layout | None = None, out: Array | None = None
 ) -> Array:
-    """The standard deviation of each window that lies inside the image, as float32 by default.
+    """The standard deviation of each window that lies inside the image, as float32 by default. For a 1-D signal,
+    one length gives a window of one row.
 
     >>> opp.window_deviation(np.uint8([[1, 3, 9]]), (2, 1)).tolist()
     [[1.0, 3.0]]

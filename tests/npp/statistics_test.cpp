@@ -1,5 +1,7 @@
 // The conventions of NPP's statistics.
 
+#include <cmath>
+
 #include "npp/arguments.hpp"
 
 namespace opp::test {
@@ -48,6 +50,78 @@ TEST_P(DropInStatistics, EvenBinsHaveAWholeWidth) {
   std::vector<int> levels(4);
   ASSERT_EQ(nppiEvenLevelsHost_32s(levels.data(), 4, 0, 10), NPP_SUCCESS);
   EXPECT_EQ(levels, std::vector({0, 4, 7, 10}));
+}
+
+TEST_P(DropInStatistics, BinsNarrowerThanALevelHaveExactEdges) {
+  const TestImage src = image(Pixels::from({30, 1}, 1, [](Index x, Index, int) { return x; }), Type::u8);
+  const Signal scratch(16, Type::u8, device);
+  for (int bins = 30; bins < 300; ++bins) {
+    const TestImage counts = noise({bins, 1}, Type::s32, 1);
+    ASSERT_EQ(nppiHistogramEven_8u_C1R(pointer(src), step(src), size(src), pointer<int>(counts), bins + 1, 1, 29,
+                                       pointer(scratch)),
+              NPP_SUCCESS);
+    Pixels expected({bins, 1}, 1);
+    for (int value = 1; value < 29; ++value) ++expected.values[(value - 1) * bins / 28];
+    ASSERT_TRUE(matches(counts.read(), expected)) << bins;
+  }
+}
+
+TEST_P(DropInStatistics, AConstantImageHasNoQualityIndex) {
+  const Signal scratch(kMeasureScratchBytes, Type::u8, device);
+  const TestImage flat = image(row_of({9, 9}), Type::u8);
+  const TestImage rising = image(row_of({1, 3}), Type::u8);
+  const TestImage index = image(row_of({-77}), Type::f32);
+  const auto measure_pair = [&](const TestImage& a, const TestImage& b) {
+    return nppiQualityIndex_8u32f_C1R(pointer(a), step(a), pointer(b), step(b), size(a), pointer<float>(index),
+                                      pointer(scratch));
+  };
+  EXPECT_EQ(measure_pair(flat, rising), NPP_QUALITY_INDEX_ERROR);
+  EXPECT_EQ(measure_pair(rising, flat), NPP_QUALITY_INDEX_ERROR);
+  EXPECT_TRUE(matches(index.read(), row_of({-77})));
+  ASSERT_EQ(measure_pair(rising, image(row_of({2, 6}), Type::u8)), NPP_SUCCESS);
+  EXPECT_TRUE(matches(index.read(), row_of({0.64}), 1e-6));
+
+  const TestImage opaque = image(row_of({1, 2, 3, 255, 4, 5, 6, 255}, 4), Type::u8);
+  const TestImage indices = noise({3, 1}, Type::f32, 1);
+  ASSERT_EQ(nppiQualityIndex_8u32f_AC4R(pointer(opaque), step(opaque), pointer(opaque), step(opaque), size(opaque),
+                                        pointer<float>(indices), pointer(scratch)),
+            NPP_SUCCESS);
+  EXPECT_TRUE(matches(indices.read(), row_of({1, 1, 1}), 1e-6));
+}
+
+// The expected values are those of NPP 13.0.
+TEST_P(DropInStatistics, StructuralSimilarityAtOneScaleAndAtFive) {
+  std::mt19937 engine(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the inputs must be those that NPP was given
+  const auto next_noise = [&] {
+    Pixels pixels({192, 180}, 1);
+    for (Number& value : pixels.values) value = engine() % 256;
+    return pixels;
+  };
+  const Pixels a = next_noise();
+  const Pixels b = next_noise();
+  const Signal scratch(kMeasureScratchBytes, Type::u8, device);
+  const auto expect = [&](const auto& first, const auto& second, const std::vector<Number>& expected) {
+    const auto made_by = [&](const auto& mix) {
+      return image(Pixels::from(a.size, 1, [&](Index x, Index y, int) { return mix(a.at(x, y, 0), b.at(x, y, 0)); }),
+                   Type::u8);
+    };
+    const TestImage p = made_by(first);
+    const TestImage q = made_by(second);
+    const TestImage results = noise({3, 1}, Type::f32, 1);
+    for (int i = 0; const auto function : {nppiSSIM_8u_C1R, nppiMSSSIM_8u_C1R, nppiWMSSSIM_8u_C1R}) {
+      ASSERT_EQ(
+          function(pointer(p), step(p), pointer(q), step(q), size(p), pointer<float>(results) + i++, pointer(scratch)),
+          NPP_SUCCESS);
+    }
+    EXPECT_TRUE(matches(results.read(), row_of(expected), 1e-4));
+  };
+  const auto first = [](Number p, Number) { return p; };
+  const auto half = [](Number p, Number) { return std::floor(p / 2); };
+  expect(first, [](Number, Number q) { return q; }, {0.156671, 0.018856, 0.232557});
+  expect(first, [](Number p, Number) { return 255 - p; }, {0.975869, 0.999956, 0.999745});
+  expect(first, [](Number p, Number q) { return std::nearbyint((p + q) / 2); }, {0.657807, 0.648962, 0.707679});
+  expect(half, [&](Number p, Number q) { return half(p, q) + 100; }, {0.672915, 0.949643, 0.948567});
+  expect([](Number, Number) { return 128; }, first, {0.011414, 0, 0.131046});
 }
 
 TEST_P(DropInStatistics, ABatchEqualsItsPairs) {

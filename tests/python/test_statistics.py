@@ -58,6 +58,111 @@ def test_matching_agrees_with_opencv(back_end, photographs, method, theirs):
         assert_allclose(scores, cv2.matchTemplate(photo, pattern, theirs), atol=2e-3)
 
 
+def windows_of(image, side):
+    view = np.lib.stride_tricks.sliding_window_view(np.float64(image), (side, side))
+    values = view.reshape(*view.shape[:2], -1)
+    return values - values[..., :1]
+
+
+@pytest.mark.parametrize(("offset", "wild"), [(1e6, 1e6), (0, np.nan), (0, -3e38)])
+def test_a_window_depends_only_on_its_own_pixels(back_end, rng, offset, wild):
+    image = np.float32(offset + 4 * rng.random((64, 64)))
+    image[:, 40:] -= offset
+    pattern = np.float32(rng.random((5, 5)))
+    each, sought = windows_of(image, 5), np.float64(pattern).ravel() - np.float64(pattern).mean()
+    image[2, 2] = wild
+    given = back_end.array(image)
+    assert_allclose(back_end.numpy(opp.window_deviation(given, 5))[3:], each.std(-1)[3:], 1e-6)
+    scores = back_end.numpy(opp.match_template(given, back_end.array(pattern)))
+    assert_allclose(scores[3:], (each @ sought / (25 * each.std(-1) * sought.std()))[3:], atol=1e-6)
+    sums = np.lib.stride_tricks.sliding_window_view(np.float64(image), (5, 5)).sum((2, 3))
+    assert_allclose(back_end.numpy(opp.window_sum(given, 5))[5:-2, 2:-2], sums[3:], 1e-6)
+
+
+@pytest.mark.parametrize(("offset", "corner"), [(1000, 1000), (0, -3e38)])
+def test_ssim_keeps_its_precision(back_end, rng, offset, corner):
+    a = np.float32(offset + rng.random((48, 48)))
+    b = np.float32(a + 0.3 * rng.random((48, 48)))
+    _, each = metrics.structural_similarity(np.float64(a), np.float64(b), data_range=1, full=True)
+    if corner != offset:
+        a[0, 0] = b[0, 0] = corner
+        each[3, 3] = 1
+    result = opp.ssim(back_end.array(a), back_end.array(b), peak=1, window="uniform")
+    assert float(result) == pytest.approx(each[3:-3, 3:-3].mean(), abs=1e-5)
+
+
+def test_floats_ask_for_their_peak():
+    image = np.zeros((12, 12), np.float32)
+    with pytest.raises(ValueError, match="set peak"):
+        opp.ssim(image, image)
+    with pytest.raises(ValueError, match="set peak"):
+        opp.measure(image, "psnr", other=image)
+    assert opp.measure(image, "psnr", other=image + 1, peak=10) == pytest.approx(20)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int16"])
+@pytest.mark.parametrize("kind", [float, np.float32, np.float64])
+@pytest.mark.parametrize(("low", "high", "bins"), [(1, 2, 10), (0, 1, 10), (-0.7, 0.9, 49), (0.1, 300.1, 100)])
+def test_even_bins_are_numpys(back_end, dtype, kind, low, high, bins):
+    edges = np.append(np.linspace(low, high, bins + 1), np.arange(bins + 1) / bins).astype(dtype)
+    values = np.concatenate([edges, np.nextafter(edges, -np.inf), np.nextafter(edges, np.inf)]).astype(dtype)
+    ends = kind(low), kind(high)
+    counts = opp.histogram(back_end.array(values), bins, ends, include_high=True)
+    assert_array_equal(back_end.numpy(counts), np.histogram(values, bins, ends)[0])
+
+
+def test_the_default_range_holds_white(back_end):
+    values = back_end.array(np.float32([0, 0.3, 1, 1]))
+    assert opp.histogram(values, 4).tolist() == [1, 1, 0, 2]
+    assert opp.histogram(values, 4, (0, 1)).tolist() == [1, 1, 0, 0]
+    assert opp.histogram(np.uint64([0, 2**64 - 1]), 2).tolist() == [1, 1]
+
+
+def test_sums_of_64_bit_integers_are_exact():
+    values = np.uint64([2**63, 1, 2])
+    assert opp.running_sum(values).tolist() == [2**63, 2**63 + 1, 2**63 + 3]
+    assert opp.integral(values[None]).tolist()[1] == [0, 2**63, 2**63 + 1, 2**63 + 3]
+    assert opp.window_sum(values[None], (3, 1), border="constant").tolist() == [[2**63 + 1, 2**63 + 3, 3]]
+    assert opp.measure(values, "sum").item() == 2**63 + 3
+    assert opp.measure(np.int64([2**62, 2**62, -1]), "sum").item() == 2**63 - 1
+    assert opp.measure(np.int64([1, 3]) + 2**62, "deviation") == 1
+
+
+@pytest.mark.parametrize(
+    "add_up",
+    [
+        opp.running_sum,
+        lambda values, **options: opp.measure(values, "sum", **options),
+        lambda values, **options: opp.integral(values[None], **options),
+        lambda values, **options: opp.window_sum(values[None], (3, 1), **options),
+    ],
+)
+@pytest.mark.parametrize("values", [np.int64([2**62, 2**62]), np.uint64([2**63, 2**63])])
+def test_a_sum_that_no_integer_holds_is_refused(add_up, values):
+    with pytest.raises(ValueError, match="overflows"):
+        add_up(values)
+    assert add_up(values, dtype="float64").max() >= 2 * float(values[0])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "side", "of_sums"),
+    [
+        ("uint8", 200, 3, "int32"),
+        ("int16", -32768, 181, "int32"),
+        ("uint16", 65535, 255, "int64"),
+        ("int32", 2**31 - 1, 3, "int64"),
+        ("float16", 60000, 3, "float32"),
+    ],
+)
+def test_window_sum_has_a_type_that_holds_it(dtype, value, side, of_sums):
+    sums = opp.window_sum(np.full((5, 5), value, dtype), side)
+    assert_array_equal(sums, np.full((5, 5), value * side**2, of_sums), strict=True)
+
+
+def test_a_signal_has_a_window_of_one_row(back_end):
+    assert opp.window_deviation(back_end.array(np.float32([1, 3, 9])), 2).tolist() == [1, 3]
+
+
 def test_errors_name_the_argument():
     image = np.zeros((4, 5), np.uint8)
     with pytest.raises(ValueError, match="statistic is 'median'"):

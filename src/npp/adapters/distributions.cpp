@@ -53,8 +53,10 @@ void count_even_bins(Call& call, const Pixels& src, NppiSize roi, Npp32s* const*
     // NPP's bins have a whole width, and so may end before the upper level.
     const std::int64_t range = std::int64_t{high[channel]} - low[channel];
     const std::int64_t excess = range > bins.counts.length() ? range % bins.counts.length() : 0;
-    bins.low = low[channel];
-    bins.high = static_cast<double>(high[channel] - excess);
+    // Narrower bins have fractions as edges. Moved a little, no rounding takes one past a pixel that lies on it.
+    const double nudge = range < bins.counts.length() ? 0.5 / static_cast<double>(bins.counts.length()) : 0;
+    bins.low = low[channel] - nudge;
+    bins.high = static_cast<double>(high[channel] - excess) - nudge;
   });
 }
 

@@ -1,9 +1,22 @@
 #include <algorithm>
 
 #include "npp/adapters/statistics.hpp"
+#include "ops/statistics/listed.hpp"
 
 namespace opp::npp {
 namespace {
+
+/// It waits for the stream, as NPP does for the same answer. A graph that is being captured has no pixels to ask.
+void refuse_constant(const ConstImageView& image, const char* name, MeasureOptions options, Stream stream) {
+  if (detail::is_capturing(image.device(), stream)) return;
+  options.other.reset();
+  options.undefined.reset();
+  const auto extremes = measure(image, {Statistic::minimum, Statistic::maximum}, options, stream);
+  for (std::size_t channel = 0; channel < extremes[0].size(); ++channel) {
+    if (extremes[0][channel] == extremes[1][channel])
+      throw Refusal(NPP_QUALITY_INDEX_ERROR, "channel " + std::to_string(channel) + " of " + name + " is constant");
+  }
+}
 
 void measure_as_npp(Call& call, const Pixels& src, const Pixels& other, Extent roi, MeasureOptions options,
                     int scale_factor, Npp8u* scratch, Results results) {
@@ -25,7 +38,12 @@ void measure_as_npp(Call& call, const Pixels& src, const Pixels& other, Extent r
           {result.statistic == Statistic::minimum_x ? Statistic::minimum_y : Statistic::maximum_y, dst.slice(1, 1)});
   }
   if (from.empty() && src.is_signal()) throw Refusal(NPP_SIZE_ERROR, "nLength is 0");
-  if (!from.empty()) measure_into(from, measurements, options, call.stream());
+  if (from.empty()) return;
+  if (results.begin()->statistic == Statistic::quality_index) {
+    refuse_constant(from, "pSrc1", options, call.stream());
+    refuse_constant(*options.other, "pSrc2", options, call.stream());
+  }
+  measure_into(from, measurements, options, call.stream());
 }
 
 }  // namespace

@@ -7,10 +7,7 @@
 namespace opp::npp {
 namespace {
 
-SsimOptions options_for(Scales scales) {
-  if (scales == Scales::without_constants) return {.multiscale = true, .k1 = 0, .k2 = 0};
-  return {.multiscale = scales == Scales::weighted};
-}
+SsimOptions options_for(Scales scales) { return {.multiscale = scales == Scales::weighted}; }
 
 /// The pairs of a batch, and where their results go.
 struct Batch {
@@ -79,6 +76,7 @@ void structural_similarity(Call& call, const Pixels& src, const Pixels& other, S
   const SignalView results = call.numbers("pDst", dst, a.channels(), Type::f32);
   require_pointer(scratch, "pDeviceBuffer");
   if (a.empty()) return;
+  if (scales == Scales::without_constants) return detail::multiscale_ssim_star(a, b, results, call.stream());
   detail::ssim_as_npp({{SourceRows(a), SourceRows(b), a.size()}}, a.channels(), results, options_for(scales),
                       call.stream());
 }

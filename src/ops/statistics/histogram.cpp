@@ -23,7 +23,7 @@ void check_bins(const Histogram& histogram, s64 index, const Argument& src) {
   if (bins < 1 || bins > kMaxBins)
     check.fail(ErrorCode::size, counts.name, " has ", bins, " bins, but must have from 1 to 2^24");
   if (!histogram.edges) {
-    if (!(histogram.low < histogram.high && std::isfinite((histogram.high - histogram.low) * bins)))
+    if (!(histogram.low < histogram.high && std::isfinite(histogram.high - histogram.low)))
       check.fail(ErrorCode::option, Name("histograms", index), " has the range ", histogram.low, " to ", histogram.high,
                  ", but that must be finite and rise");
     return;
@@ -36,6 +36,15 @@ void check_bins(const Histogram& histogram, s64 index, const Argument& src) {
   if (edges.view.width() != bins + 1)
     check.fail(ErrorCode::size, edges.name, " has ", edges.view.width(), " elements, but ", bins,
                " bins need one more");
+}
+
+/// Whether the bins need a list of their edges, because arithmetic would not find a value's nearest.
+bool needs_edges(const Histogram& histogram, Type type) {
+  if (histogram.edges || type == Type::f16 || type == Type::bf16) return true;
+  const double step = (histogram.high - histogram.low) / static_cast<double>(histogram.counts.length());
+  const double reach = larger(std::fabs(histogram.low), std::fabs(histogram.high));
+  return type == Type::f32 ? step < larger(reach * 0x1p-22, 0x1p-140) || reach > 0x1p126
+                           : step < larger(reach * 0x1p-48, 0x1p-1000) || reach > 0x1p1020;
 }
 
 void record_histograms(const ConstImageView& src, const std::vector<Histogram>& histograms,
@@ -71,8 +80,9 @@ void histogram(const ConstImageView& src, const std::vector<Histogram>& histogra
   if (is_recorded(src)) return record_histograms(src, histograms, options);
 
   PrepareBins prepare{};
+  prepare.src_type = src.type();
   s64 edge_count = 0;
-  for (const Histogram& one : histograms) edge_count += one.edges ? one.edges->length() : 0;
+  for (const Histogram& one : histograms) edge_count += needs_edges(one, src.type()) ? one.counts.length() + 1 : 0;
   const Buffer edges = edge_count > 0 ? Buffer::temporary(edge_count * sizeof(double), src.device(), stream) : Buffer();
   auto* free_edges = static_cast<double*>(edges.data());
   int most = 0;
@@ -83,14 +93,21 @@ void histogram(const ConstImageView& src, const std::vector<Histogram>& histogra
       prepare.edge_types[i] = given->type();
       prepare.edge_bytes[i] = size_of(given->type());
     }
-    prepare.bins[i] = {static_cast<int>(counts.length()),
-                       low,
-                       high,
-                       given ? std::exchange(free_edges, free_edges + given->length()) : nullptr,
-                       options.include_high,
-                       counts.row<u8>(0),
-                       size_of(counts.type()),
-                       earlier};
+    const double step = (high - low) / static_cast<double>(counts.length());
+    prepare.bins[i] = {
+        static_cast<int>(counts.length()),
+        low,
+        high,
+        step,
+        1 / step,
+        rounded_edge(low, src.type()),
+        rounded_edge(high, src.type()),
+        src.type() == Type::f32,
+        needs_edges(histograms[i], src.type()) ? std::exchange(free_edges, free_edges + counts.length() + 1) : nullptr,
+        options.include_high,
+        counts.row<u8>(0),
+        size_of(counts.type()),
+        earlier};
     most = larger(most, prepare.bins[i].count);
   }
   for_each_place(src.device(), {most + 1, lanes}, stream, prepare);

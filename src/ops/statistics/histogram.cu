@@ -26,22 +26,6 @@ OPP_DEVICE void add_to_bin(const Bins& bins, int index, u32 count) {
   }
 }
 
-/// Gives the quotients that a division would, in a tenth of the instructions.
-class KnownDivisor {
- public:
-  OPP_DEVICE explicit KnownDivisor(double divisor) : divisor_(divisor), reciprocal_(1 / divisor) {}
-
-  OPP_DEVICE double operator()(double dividend) const {
-    if (!(reciprocal_ > 0x1p-500 && reciprocal_ < 0x1p500)) return dividend / divisor_;
-    const double estimate = dividend * reciprocal_;
-    return std::fma(std::fma(-estimate, divisor_, dividend), reciprocal_, estimate);
-  }
-
- private:
-  double divisor_;
-  double reciprocal_;
-};
-
 /// With no `copies`, there are too many bins for shared memory.
 template <class Bits, AtOnce kAtOnce>
 __global__ void __launch_bounds__(kMostThreads<Bits>, kBlocksAtOnce<Bits>)
@@ -55,7 +39,6 @@ __global__ void __launch_bounds__(kMostThreads<Bits>, kBlocksAtOnce<Bits>)
   constexpr int kRun = kChunkBytes / sizeof(Bits);
   // A copy, because lanes that read different parameters take turns.
   const Bins own = job.bins[lane % job.lanes];
-  const KnownDivisor over_range(own.high - own.low);
   const Array<Walked, 1> image{{{job.src, 0, sizeof(Bits), job.channels * int{sizeof(Bits)}}}};
   const auto count_run = [&](const auto& runs, auto selected, s64 /*place*/, int /*stride*/) {
     Array<double, kRun> values{};
@@ -71,7 +54,7 @@ __global__ void __launch_bounds__(kMostThreads<Bits>, kBlocksAtOnce<Bits>)
       if constexpr (sizeof(Bits) == 1) {
         atomicAdd(&counters[element_of<Bits>(runs[0], i) * kWarp + lane], 1U);
       } else {
-        const int index = own.index_of(values[i], over_range);
+        const int index = own.index_of(values[i]);
         if (copies == 0) add_to_bin(own, index, 1);
         if (copies != 0 && index >= 0) atomicAdd(&counters[(own.earlier + index) * copies + (lane & (copies - 1))], 1U);
       }

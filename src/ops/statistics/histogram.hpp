@@ -9,25 +9,38 @@ namespace opp {
 struct Bins {
   /// -1 for a value that is in none.
   OPP_HD int index_of(double value) const {
-    return index_of(value, [&](double dividend) { return dividend / (high - low); });
-  }
-
-  template <class OverRange>
-  OPP_HD int index_of(double value, const OverRange& over_range) const {
-    const double last = edges != nullptr ? edges[count] : high;
-    if (!(value >= (edges != nullptr ? edges[0] : low) && (value < last || (includes_high && value == last))))
+    const double last = edges != nullptr ? edges[count] : last_edge;
+    if (!(value >= (edges != nullptr ? edges[0] : first_edge) && (value < last || (includes_high && value == last))))
       return -1;
-    // Dividing last is exact for whole numbers.
-    if (edges == nullptr) return smaller(static_cast<int>(over_range((value - low) * count)), count - 1);
+    if (edges == nullptr) {
+      // The quotient is only good for finding the nearest edge. That edge itself decides.
+      constexpr double kRounder = 0x1.8p52;
+      const double shifted = (value - low) * scale + kRounder;
+      const double edge = (shifted - kRounder) * step + low;
+      const bool is_below = value < (has_float_edges ? static_cast<float>(edge) : edge);
+      return smaller(static_cast<int>(bits_as<u64>(shifted)) - (is_below ? 1 : 0), count - 1);
+    }
     int first = 0;
     for (int length = count; length > 1; length -= length / 2)
       first += edges[first + length / 2] <= value ? length / 2 : 0;
     return first;
   }
 
+  /// An edge of even bins, as numpy.linspace() makes it, before it is rounded to the type of an image of floats.
+  OPP_HD double even_edge(int i) const {
+    return i == count ? high : (step != 0 ? i * step : static_cast<double>(i) / count * (high - low)) + low;
+  }
+
   int count;
   double low;
   double high;
+  /// The width of a bin, and its reciprocal.
+  double step;
+  double scale;
+  double first_edge;
+  double last_edge;
+  bool has_float_edges;
+  /// Null for even bins, unless rounding moves their edges far.
   double* edges;
   bool includes_high;
   u8* counts;
@@ -58,20 +71,28 @@ struct HistogramJob {
   Array<Bins, 4> bins;
 };
 
-/// Clears the counts, and turns the edges into doubles. x is a bin, and y a channel.
+OPP_HD double rounded_edge(double edge, Type type) {
+  visit_anywhere(TypeSet<Half, BFloat16, float>{}, type,
+                 [&]<class T>(T) { edge = saturate<double>(saturate<T>(edge)); });
+  return edge;
+}
+
+/// Clears the counts, and lists the edges as doubles. x is a bin, and y a channel.
 struct PrepareBins {
   OPP_HD void operator()(s64 x, s64 y) const {
     const int lane = static_cast<int>(y);
     const Bins& own = bins[lane];
     if (x < own.count) write_as(own.counts + x * own.count_bytes, own.count_bytes == 4 ? Type::u32 : Type::u64, 0);
-    if (x <= own.count && own.edges != nullptr)
-      own.edges[x] = read_as<double>(edges[lane] + x * edge_bytes[lane], edge_types[lane]);
+    if (x > own.count || own.edges == nullptr) return;
+    own.edges[x] = edges[lane] != nullptr ? read_as<double>(edges[lane] + x * edge_bytes[lane], edge_types[lane])
+                                          : rounded_edge(own.even_edge(static_cast<int>(x)), src_type);
   }
 
   Array<Bins, 4> bins;
   Array<const u8*, 4> edges;
   Array<Type, 4> edge_types;
   Array<int, 4> edge_bytes;
+  Type src_type;
 };
 
 namespace cpu {

@@ -79,12 +79,32 @@ void count_by_value(const Stretch<Bits>& stretch, int lane) {
   }
 }
 
+/// Bins::index_of() with its edges at hand, and with a bin beyond each end in place of its branches.
+template <class T>
+void count_by_nearest_edge(const Stretch<T>& stretch, int lane) {
+  const Bins& bins = stretch.job.bins[lane];
+  std::vector<double> edges(bins.count + 1);
+  for (int i = 0; i <= bins.count; ++i) edges[i] = rounded_edge(bins.even_edge(i), stretch.job.type);
+  if (bins.includes_high) edges.back() = std::nextafter(edges.back(), kHighest<double>);
+  std::vector<u32> table(bins.count + 2);
+  const auto count = [low = bins.low - bins.step / 2, scale = bins.scale, last = static_cast<double>(bins.count),
+                      edge = edges.data(), counts = table.data()](T element) {
+    const auto value = saturate<double>(element);
+    const double place = (value - low) * scale;
+    const auto nearest = static_cast<s64>(smaller(larger(0.0, place), last));
+    ++counts[nearest + (value >= edge[nearest] ? 1 : 0)];
+  };
+  stretch.for_each_element(lane, count);
+  for (int i = 0; i < bins.count; ++i) add_to_bin(bins, i, table[i + 1]);
+}
+
 template <class T>
 void count_by_bin(const Stretch<T>& stretch, int lane) {
   const Bins bins = stretch.job.bins[lane];
   const auto index_of = [&](T value) { return bins.index_of(saturate<double>(value)); };
   if (bins.count > 4 * (stretch.end - stretch.begin))
     return stretch.for_each_element(lane, [&](T value) { add_to_bin(bins, index_of(value), 1); });
+  if (bins.edges == nullptr) return count_by_nearest_edge(stretch, lane);
   std::vector<u32> table(bins.count + 1);
   stretch.for_each_element(lane, [&](T value) { ++table[index_of(value) + 1]; });
   for (int i = 0; i < bins.count; ++i) add_to_bin(bins, i, table[i + 1]);

@@ -1,15 +1,13 @@
 #include "ops/statistics/integral.hpp"
 
 #include "core/check.hpp"
+#include "core/gpu.hpp"
 #include "core/recorder.hpp"
 #include "opp/exchange.hpp"
 #include "opp/integral.hpp"
-#include "ops/each_place.hpp"
 
 namespace opp {
 namespace {
-
-constexpr Type kWideTypes[] = {Type::u32, Type::s32, Type::u64, Type::s64, Type::f32, Type::f64};
 
 void check_sums(const Check& check, const Argument& src, const Argument& dst) {
   check.view(src);
@@ -18,7 +16,7 @@ void check_sums(const Check& check, const Argument& src, const Argument& dst) {
   check.same_channels(src, dst);
   check.channels_within(src, 1, 4);
   check.type_among(src, RealTypes::kTypes);
-  check.type_among(dst, std::span(kWideTypes).subspan(is_integer(src.view.type()) ? 0 : 4));
+  check.type_among(dst, std::span(kIntegralTypes).subspan(is_integer(src.view.type()) ? 0 : 4));
 }
 
 SumJob job_for(const ConstImageView& src, const ImageView& dst, const IntegralOptions& options, bool exclusive) {
@@ -29,9 +27,9 @@ SumJob job_for(const ConstImageView& src, const ImageView& dst, const IntegralOp
                    : !is_integer(from) || most >= 0x1p63 ? Type::f64
                    : (from == Type::u8 || from == Type::u16) && most < 0x1p32 ? Type::u32
                                                                               : Type::u64;
-  return {SourceRows(src), SinkRows(dst), src.size(),    from,
-          dst.type(),      sum,           size_of(from), src.channels(),
-          options.squares, exclusive,     options.start, static_cast<u64>(saturate<s64>(options.start))};
+  const u64 whole_start = options.start < 0 ? saturate<s64>(options.start) : saturate<u64>(options.start);
+  return {SourceRows(src), SinkRows(dst),  src.size(),      from,      dst.type(),    sum,
+          size_of(from),   src.channels(), options.squares, exclusive, options.start, whole_start};
 }
 
 }  // namespace
@@ -66,33 +64,6 @@ void running_sum(const ConstSignalView& src, const SignalView& dst, const Runnin
   }
   const SumJob job = job_for(src, dst, {}, options.exclusive);
   run_on(src.device(), [&] { cpu::sum_along(job); }, [&] { cuda::sum_along(job, stream); });
-}
-
-void window_deviation(const ConstImageView& sums, const ConstImageView& squares, Rect window, const ImageView& dst,
-                      const WindowDeviationOptions& options, Stream stream) {
-  constexpr Check check("window_deviation");
-  const Argument to{"dst", dst};
-  check.view(to);
-  check.type_among(to, RealTypes::kTypes);
-  check.shift("options.shift", options.shift);
-  if (window.width < 1 || window.height < 1) check.fail(ErrorCode::size, "window is ", window, ", but cannot be empty");
-  for (const Argument& from : {Argument{"sums", sums}, Argument{"squares", squares}}) {
-    check.view(from);
-    check.type_among(from, kWideTypes);
-    check.same_device(from, to);
-    check.same_channels(from, to);
-    check.disjoint(from, to);
-    check.inside("window", window, {from.view.width() - dst.width(), from.view.height() - dst.height()});
-  }
-  for_each_place(dst.device(), {dst.width() * dst.channels(), dst.height()}, stream,
-                 WindowDeviation{SourceRows(sums),
-                                 SourceRows(squares),
-                                 SinkRows(dst),
-                                 {sums.type(), squares.type(), dst.type()},
-                                 {size_of(sums.type()), size_of(squares.type()), size_of(dst.type())},
-                                 dst.channels(),
-                                 window,
-                                 options.shift});
 }
 
 }  // namespace opp

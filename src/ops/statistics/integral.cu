@@ -1,10 +1,7 @@
 // A warp has a tile. The first kernel sums its rows and its columns, the second turns those into the sums of all that
 // lies above and to the left, and the third makes the tile's part of the integral.
 
-#include "cuda/for_each.cuh"
 #include "ops/statistics/sums.cuh"
-
-OPP_FOR_EACH(opp::WindowDeviation);
 
 namespace opp::cuda {
 namespace {

@@ -53,39 +53,7 @@ struct SumJob {
 
 using SumTypes = TypeSet<u32, u64, double>;
 
-/// x counts elements.
-struct WindowDeviation {
-  OPP_HD double window_sum(const SourceRows& rows, Type type, int bytes, s64 x, s64 y) const {
-    const auto sum_as = [&]<class Sum>(Sum) {
-      const auto at = [&](s64 i, s64 j) {
-        return *reinterpret_cast<const Sum*>(rows.row(y + window.y + j) + (x + (window.x + i) * channels) * bytes);
-      };
-      using Wider = std::conditional_t<std::is_integral_v<Sum>, Sum, double>;
-      return static_cast<Wider>((Wider{at(window.width, window.height)} - at(0, window.height)) -
-                                (Wider{at(window.width, 0)} - at(0, 0)));
-    };
-    if (type > Type::s64) return type == Type::f32 ? sum_as(float{}) : sum_as(double{});
-    if (bytes == 8) return static_cast<double>(static_cast<s64>(sum_as(u64{})));
-    return type == Type::u32 ? static_cast<double>(sum_as(u32{})) : static_cast<s32>(sum_as(u32{}));
-  }
-
-  OPP_HD void operator()(s64 x, s64 y) const {
-    const double area = static_cast<double>(window.width) * static_cast<double>(window.height);
-    const double sum = window_sum(sums, types[0], bytes[0], x, y);
-    const double spread = window_sum(squares, types[1], bytes[1], x, y) * area - sum * sum;
-    write_as(dst.row(y) + x * bytes[2], types[2], {std::sqrt(larger(spread, 0.0)) / area, 0}, Rounding::toward_zero,
-             shift);
-  }
-
-  SourceRows sums;
-  SourceRows squares;
-  SinkRows dst;
-  Array<Type, 3> types;
-  Array<int, 3> bytes;
-  int channels;
-  Rect window;
-  int shift;
-};
+inline constexpr Type kIntegralTypes[] = {Type::u32, Type::s32, Type::u64, Type::s64, Type::f32, Type::f64};
 
 namespace cpu {
 void integrate(const SumJob& job);

@@ -36,14 +36,19 @@ void check_match(const Argument& src, const Argument& pattern, const Argument& d
   if (dst.view.size() != size) check.fail(ErrorCode::size, "dst is ", dst.view.size(), ", but must be ", size);
 }
 
-Scoring scoring_for(const ConstImageView& pattern, const MatchOptions& options) {
+Scoring scoring_for(const ConstImageView& pattern, Type dst_type, const MatchOptions& options) {
   using enum MatchMethod;
   const bool is_centred = options.method == covariance || options.method == normalized_covariance;
   const bool is_distance = options.method >= squared_distance;
+  const bool has_long_integers = pattern.type() == Type::s64 || pattern.type() == Type::u64;
+  const auto area = static_cast<double>(pattern.width() * pattern.height());
   return {.centred = is_centred ? 1.0 : 0.0,
-          .weight = is_centred ? static_cast<double>(pattern.width() * pattern.height()) : 1,
-          .noise = size_of(pattern.type()) == 1 ? 0 : 0x1p-48,
+          .weight = is_centred ? area : 1,
+          .area = area,
+          .tolerance = fits_float(dst_type) ? 0x1p-22 : 0x1p-32,
+          .largest_pivot = has_long_integers && (is_centred || is_distance) ? 0x1p52 : kInfinite<double>,
           .is_distance = is_distance,
+          .distant = is_distance ? 1.0 : 0.0,
           .normalizes = static_cast<int>(options.method) % 2 == 1,
           .scale = std::ldexp(1.0, -options.shift),
           .undefined = options.undefined.value_or(is_distance ? kInfinite<double> : 0),
@@ -53,13 +58,6 @@ Scoring scoring_for(const ConstImageView& pattern, const MatchOptions& options) 
 /// How far before the source the first window starts.
 s64 lead_of(s64 length, MatchExtent extent) {
   return extent == MatchExtent::full ? length - 1 : extent == MatchExtent::same ? length / 2 : 0;
-}
-
-Array<double, 4> pivots_of(const ConstImageView& pattern) {
-  Array<double, 4> pivots{};
-  for (s64 c = 0; c < pattern.channels(); ++c)
-    pivots[c] = pivot_of(pattern.row<u8>(0) + c * size_of(pattern.type()), pattern.type());
-  return pivots;
 }
 
 }  // namespace
@@ -75,13 +73,21 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
     return record_whole({"match_template", {src, pattern}, {dst}, again, options.keep_alpha});
   }
   const Device device = src.device();
+  if (overlap(src, dst) || overlap(pattern, dst)) {
+    // Scores are written while pixels are still to be read.
+    const auto saved = [&](const ConstImageView& view) {
+      Image twin = Image::temporary(view.size(), view.type(), view.channels(), device, stream);
+      copy(view, twin, {}, stream);
+      return twin;
+    };
+    return match_template(saved(src), saved(pattern), dst, options, stream);
+  }
   const auto [width, height] = pattern.size();
-  const Scoring scoring = scoring_for(pattern, options);
+  const Scoring scoring = scoring_for(pattern, dst.type(), options);
   const bool is_of_bytes = src.type() == Type::u8;
-  const bool is_centred = scoring.centred != 0;
-  const bool has_pivot = !is_of_bytes && (is_centred || options.method == MatchMethod::squared_distance);
   const Offset lead{lead_of(width, options.extent), lead_of(height, options.extent)};
-  if (device.is_cuda() && dst.channels() == src.channels() && !overlap(src, dst) && !overlap(pattern, dst)) {
+  const MatchSources sources{PaddedImage(src, lead), PaddedImage(pattern), size_of(src.type())};
+  if (device.is_cuda() && dst.channels() == src.channels()) {
     const WindowJob windows{SourceRows(src),
                             src.size(),
                             -lead.x,
@@ -96,7 +102,7 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
                             static_cast<int>(width),
                             static_cast<int>(height)};
     bool is_done = false;
-    on_gpu(device, [&] { is_done = cuda::match_directly(windows, {scoring, SourceRows(pattern), has_pivot}, stream); });
+    on_gpu(device, [&] { is_done = cuda::match_directly(windows, scoring, sources, stream); });
     if (is_done) return;
   }
 
@@ -104,13 +110,12 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
   const int results = dst.channels() == 1 ? 1 : planes;
   const Type sample = is_of_bytes ? Type::u8 : Type::f64;
   const auto temporary = [&](Size size, Type type) { return Image::temporary(size, type, 1, device, stream); };
-  const auto make_planes = [&](const ConstImageView& from, s64 left, s64 top, const ImageView& to,
-                               const ImageView& finite) {
+  const auto make_planes = [&](const ConstImageView& from, s64 left, s64 top, const ImageView& to) {
     const auto run = [&]<class Sample>(Sample) {
       for_each_place(device, to.size(), stream,
                      MakePlanes<Sample>{SourceRows(from), from.size(), from.type(), size_of(from.type()),
                                         from.channels(), left, top, to.height() / planes,
-                                        has_pivot ? pattern.row<u8>(0) : nullptr, SinkRows(to), SinkRows(finite)});
+                                        scoring.has_pivot() ? pattern.row<u8>(0) : nullptr, SinkRows(to)});
     };
     if (is_of_bytes && from.channels() == 1)
       return pad(from, to, {.left = left, .top = top, .border = Border::constant}, stream);
@@ -118,7 +123,7 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
   };
 
   const Image pattern_planes = temporary({is_of_bytes ? round_up(width, 4) : width, height * planes}, sample);
-  make_planes(pattern, 0, 0, pattern_planes, {});
+  make_planes(pattern, 0, 0, pattern_planes);
   const Buffer pattern_sums = Buffer::temporary(2 * planes * sizeof(double), device, stream);
   for (int plane = 0; plane < planes; ++plane) {
     const SignalView two(static_cast<double*>(pattern_sums.data()) + 2 * plane, 2, Type::f64, device);
@@ -129,6 +134,7 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
   const Type sum_type =
       is_of_bytes && width * height * (planes / results) * 255 * 255 <= kHighest<u32> ? Type::u32 : Type::f64;
   MatchJob job{scoring,
+               sources,
                {},
                dst.height() + height - 1 + kMatchSlack.height,
                SourceRows(pattern_planes),
@@ -138,6 +144,7 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
                sum_type,
                {},
                {},
+               {},
                static_cast<const double*>(pattern_sums.data()),
                results,
                planes / results,
@@ -145,25 +152,27 @@ void match_template(const ConstImageView& src, const ConstImageView& pattern, co
                dst.size(),
                dst.type(),
                dst.channels()};
-  if (!device.is_cuda()) {
-    // Tiles are written while others are still to be read.
-    const Image saved = overlap(src, dst) ? Image(src.size(), src.type(), src.channels()) : Image();
-    if (!saved.empty()) copy(src, saved);
-    return cpu::match(job, {saved.empty() ? src : ConstImageView(saved), lead,
-                            has_pivot ? pivots_of(pattern) : Array<double, 4>{}, pattern_planes});
-  }
+  if (!device.is_cuda()) return cpu::match(job, pattern_planes);
 
   const Image source_planes = temporary({dst.width() + width - 1 + kMatchSlack.width, job.plane_rows * planes}, sample);
-  const Image finite = is_integer(src.type()) ? Image() : temporary(source_planes.size(), sample);
-  make_planes(src, lead.x, lead.y, source_planes, finite);
-  const Size integral_size{source_planes.width() + 1, source_planes.height() + 1};
-  const Image squares = temporary(integral_size, sum_type);
-  const Image sums = is_centred ? temporary(integral_size, sum_type) : Image();
-  integral(finite.empty() ? source_planes : finite, squares, {.squares = true}, stream);
-  if (is_centred) integral(finite.empty() ? source_planes : finite, sums, {}, stream);
+  make_planes(src, lead.x, lead.y, source_planes);
   job.planes = SourceRows(source_planes);
-  job.sums = SourceRows(is_centred ? sums : squares);
-  job.squares = SourceRows(squares);
+  Image squares;
+  Image sums;
+  std::optional<StoredWindowMoments> stored;
+  if (is_of_bytes) {
+    const auto integrated = [&](bool of_squares) {
+      Image result = temporary({source_planes.width() + 1, source_planes.height() + 1}, sum_type);
+      integral(source_planes, result, {of_squares}, stream);
+      return result;
+    };
+    squares = integrated(true);
+    if (scoring.centred != 0) sums = integrated(false);
+    job.sums = SourceRows(scoring.centred != 0 ? sums : squares);
+    job.squares = SourceRows(squares);
+  } else if (scoring.needs_moments()) {
+    job.windows = stored.emplace(sources.src, pattern.size(), dst.size(), device, stream).moments;
+  }
   on_gpu(device, [&] { cuda::match(job, stream); });
 }
 

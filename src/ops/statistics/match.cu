@@ -16,18 +16,46 @@ constexpr int kWarps = 4;
 template <class Sample>
 constexpr int kColumns = sizeof(Sample) == 1 ? 4 : 2;
 
-template <class Sum>
-__device__ __noinline__ void write_score(const MatchJob& job, int result, s64 x, s64 y, double product) {
-  Evidence evidence = job.of_product(product);
-  for (int plane = result; plane < result + job.planes_each; ++plane) job.add_plane<Sum>(evidence, plane, x, y);
+OPP_DEVICE void write_score(const MatchJob& job, int result, s64 x, s64 y, const Evidence& evidence) {
   const double score = job.score(evidence);
   visit_anywhere(RealTypes{}, job.dst_type, [&]<class T>(T) {
     reinterpret_cast<T*>(job.dst.row(y))[x * job.dst_channels + result] = saturate<T>(score);
   });
 }
 
+template <class Sum>
+__device__ __noinline__ void score_bytes(const MatchJob& job, int result, s64 x, s64 y, double product) {
+  Evidence evidence = job.of_product(product);
+  for (int plane = result; plane < result + job.planes_each; ++plane) job.add_plane<Sum>(evidence, plane, x, y);
+  write_score(job, result, x, y, evidence);
+}
+
+/// The products of each plane lie in an image of their own, because each has its own rounding to answer for.
+struct ScoreProducts {
+  OPP_DEVICE void operator()(s64 x, s64 place) const {
+    const auto result = static_cast<int>(place / job.size.height);
+    const s64 y = place % job.size.height;
+    Evidence evidence{};
+#pragma unroll 1
+    for (int plane = result; plane < result + job.planes_each; ++plane) {
+      const double product = products[(plane * job.size.height + y) * job.size.width + x];
+      evidence = evidence +
+                 (job.needs_moments()
+                      ? job.sources.evidence(job, product, job.windows.pivoted(x, y, plane),
+                                             {job.sources.pivot(job, plane), job.pattern_moments(plane)}, x, y, plane)
+                      : job.of_product(product));
+    }
+    write_score(job, result, x, y, evidence);
+  }
+
+  MatchJob job;
+  const double* products;
+};
+
+/// Bytes are scored at once. Doubles leave the products of each plane in `unscored`.
 template <class Sample, class Sum>
-__global__ void __launch_bounds__(kWarps* kWarp) match_kernel(const __grid_constant__ MatchJob job, u32 across) {
+__global__ void __launch_bounds__(kWarps* kWarp)
+    match_kernel(const __grid_constant__ MatchJob job, u32 across, double* unscored) {
   constexpr int V = kColumns<Sample>;
   constexpr bool kBytes = sizeof(Sample) == 1;
   using Word = std::conditional_t<kBytes, u32, double>;
@@ -44,7 +72,7 @@ __global__ void __launch_bounds__(kWarps* kWarp) match_kernel(const __grid_const
   await_earlier_work();
   if (top >= job.size.height) return;
   Array<Array<Sum, V>, kSlide> sums{};
-  for (int plane = result; plane < result + job.planes_each && left + own < job.size.width; ++plane) {
+  for (int plane = result; plane < result + (kBytes ? job.planes_each : 1) && left + own < job.size.width; ++plane) {
 #pragma unroll 1
     for (int i = 0; i < job.width; i += kBytes ? 4 : 1) {
       const u8* column = job.planes.row(plane * job.plane_rows + top) + (left + own + i) * sizeof(Sample);
@@ -87,25 +115,35 @@ __global__ void __launch_bounds__(kWarps* kWarp) match_kernel(const __grid_const
   for (int k = 0; k < kSlide * V; ++k) {
     const int x = k % V * kWarp + lane;
     const int y = k / V;
-    if (left + x < job.size.width && top + y < job.size.height)
-      write_score<Sum>(job, result, left + x, top + y, products[warp][y][x]);
+    if (left + x >= job.size.width || top + y >= job.size.height) continue;
+    if constexpr (kBytes) {
+      score_bytes<Sum>(job, result, left + x, top + y, products[warp][y][x]);
+    } else {
+      unscored[(result * job.size.height + top + y) * job.size.width + left + x] = products[warp][y][x];
+    }
   }
 }
 
 template <class Sample, class Sum>
-void launch_match(const MatchJob& job, Stream stream) {
+void launch_match(const MatchJob& job, int results, double* unscored, Stream stream) {
   const s64 across = divide_up(job.size.width, kColumns<Sample> * kWarp);
   launch(match_kernel<Sample, Sum>,
-         {{grid_size(across * divide_up(job.size.height, kWarps * kSlide)), static_cast<unsigned>(job.results)},
+         {{grid_size(across * divide_up(job.size.height, kWarps * kSlide)), static_cast<unsigned>(results)},
           kWarps * kWarp},
-         stream, job, grid_size(across));
+         stream, job, grid_size(across), unscored);
 }
 
 }  // namespace
 
 void match(const MatchJob& job, Stream stream) {
-  if (!job.is_of_bytes) return launch_match<double, double>(job, stream);
-  job.sum_type == Type::u32 ? launch_match<u8, u32>(job, stream) : launch_match<u8, double>(job, stream);
+  if (job.is_of_bytes) {
+    return job.sum_type == Type::u32 ? launch_match<u8, u32>(job, job.results, nullptr, stream)
+                                     : launch_match<u8, double>(job, job.results, nullptr, stream);
+  }
+  const int planes = job.results * job.planes_each;
+  const Temporary<double> products(job.size.width * job.size.height * planes, Device::best(), stream);
+  launch_match<double, double>(job, planes, products.data(), stream);
+  for_each({job.size.width, job.size.height * job.results}, stream, ScoreProducts{job, products.data()});
 }
 
 }  // namespace opp::cuda

@@ -1,13 +1,16 @@
 #pragma once
 
 // Template matching. The source and the pattern become planes of bytes or of doubles, one under the other, and the
-// source's get their border: all at once for a GPU, and a tile at a time for the CPU. The kernels sum the products;
-// all other sums come from integral images.
+// source's get their border: all at once for a GPU, and a tile at a time for the CPU. The kernels sum the products.
+//
+// The other sums of bytes come from integral images, and all are exact. For wider types, each window has moments of its
+// own, which also tell whether rounding may have spoilt its sum of products. Such a window is summed again by itself.
 
 #include "core/any_type.hpp"
 #include "core/elementary.hpp"
 #include "core/window_job.hpp"
 #include "opp/window.hpp"
+#include "ops/statistics/window_moments.hpp"
 
 namespace opp {
 
@@ -34,9 +37,7 @@ struct MakePlanes {
       planes.row(y)[x] = is_inside ? *element : 0;
     } else {
       const double pivot = pivots == nullptr ? 0 : pivot_of(pivots + channel * element_bytes, type);
-      const double value = (is_inside ? read_as<double>(element, type) : 0) - pivot;
-      reinterpret_cast<double*>(planes.row(y))[x] = value;
-      if (finite.first != nullptr) reinterpret_cast<double*>(finite.row(y))[x] = std::isfinite(value) ? value : 0;
+      reinterpret_cast<double*>(planes.row(y))[x] = (is_inside ? read_as<double>(element, type) : 0) - pivot;
     }
   }
 
@@ -52,40 +53,108 @@ struct MakePlanes {
   /// The pattern's first pixel, or null if there are no pivots.
   const u8* pivots;
   SinkRows planes;
-  /// The same without what would spoil the rest of an integral image.
-  SinkRows finite;
 };
 
 /// What a score is made of. Where means are removed, each is multiplied by the area, which keeps integers whole.
 struct Evidence {
-  double product;
+  friend OPP_HD Evidence operator+(const Evidence& a, const Evidence& b) {
+    return {a.numerator + b.numerator, a.window_energy + b.window_energy, a.pattern_energy + b.pattern_energy};
+  }
+
+  /// The correlation, the covariance or the squared distance.
+  double numerator;
   double window_energy;
   double pattern_energy;
 };
 
-/// The sum and the sum of squares of one plane of a window or of the pattern.
-struct Moments {
-  double sum;
-  double squares;
+/// How the products of wide types were summed.
+struct Summation {
+  /// What the source's values lost.
+  double level;
+  /// The square of the rounding error is under 2^-104 of the pattern's sum of squares, times `growth` windows' sums of
+  /// squares plus `spill`. That is what a Fourier transform brings in from the rest of its tile.
+  double growth;
+  double spill = 0;
+  /// A window whose sum of squares reaches this may hold values that were left out.
+  double ceiling = kInfinite<double>;
 };
 
 struct Scoring {
-  OPP_HD Evidence of_product(double product) const { return {product * weight, 0, 0}; }
+  OPP_HD bool has_pivot() const { return centred != 0 || is_distance; }
+  OPP_HD bool needs_moments() const { return has_pivot() || normalizes; }
 
-  /// `largest` is the sum that the window's squares were taken from. Less than its rounding is flat.
-  OPP_HD void add_moments(Evidence& evidence, Moments window, Moments pattern, double largest) const {
+  /// For exact sums: the products of all planes, to which add_moments() adds the rest of each.
+  OPP_HD Evidence of_product(double product) const { return {product * (weight - distant * (weight + 2)), 0, 0}; }
+
+  OPP_HD void add_moments(Evidence& evidence, Moments window, Moments pattern) const {
     const double sum = centred * window.sum;
     const double pattern_sum = centred * pattern.sum;
-    const double energy = weight * window.squares - sum * sum;
-    const double pattern_energy = weight * pattern.squares - pattern_sum * pattern_sum;
-    evidence.product -= sum * pattern_sum;
-    evidence.window_energy += energy > noise * weight * largest ? energy : 0;
-    evidence.pattern_energy += larger(pattern_energy, 0.0);
+    evidence.numerator += distant * (window.squares + pattern.squares) - sum * pattern_sum;
+    evidence.window_energy += larger(weight * window.squares - sum * sum, 0.0);
+    evidence.pattern_energy += larger(weight * pattern.squares - pattern_sum * pattern_sum, 0.0);
+  }
+
+  OPP_HD double energy_of(const PivotedMoments& values) const {
+    return centred != 0 ? values.moments.spread(area) : values.about(0, area).squares;
+  }
+
+  /// For rounded sums: the numerator of one plane, or NaN if it needs recount(). It has no branches, so that loops over
+  /// it vectorise.
+  OPP_HD double numerator_of(double product, const Summation& summation, const PivotedMoments& window,
+                             const PivotedMoments& pattern) const {
+    const Moments w = window.about(summation.level, area);
+    const Moments p = pattern.moments;
+    const double distance = w.squares + p.squares - 2 * product;
+    const double numerator = is_distance ? distance : weight * product - centred * w.sum * p.sum;
+    const double squares = is_distance ? w.squares + p.squares + window.moments.squares : 0;
+    const double error = ((summation.growth * w.squares + summation.spill) * p.squares * (weight * weight) +
+                          summation.growth * squares * squares) *
+                         0x1p-104;
+    const double scale_of_error = is_distance    ? distance * distance
+                                  : centred != 0 ? window.moments.spread(area) * p.spread(area)
+                                                 : w.squares * p.squares;
+    const bool is_sound =
+        ((error < tolerance * tolerance * scale_of_error) | (error == 0)) & (w.squares < summation.ceiling);
+    const Moments rest = centred != 0 ? window.moments : w;
+    const bool is_blank = (rest.squares == 0) & (rest.sum == 0);
+    const double if_blank = is_distance ? p.squares : 0 * p.squares;
+    const bool fits = larger(std::fabs(window.pivot), std::fabs(pattern.pivot)) <= largest_pivot;
+    return fits & (is_blank | is_sound) ? (is_blank ? if_blank : numerator) : kNotANumber<double>;
+  }
+
+  /// A NaN or an infinity in a window leaves it no normalised score, which needs no second look.
+  OPP_HD bool needs_recount(double numerator, const PivotedMoments& window) const {
+    return std::isnan(numerator) && !(normalizes && std::isnan(window.moments.squares));
+  }
+
+  /// One plane of one window, from the images themselves.
+  OPP_HD Evidence recount(const PaddedImage& src, const PaddedImage& pattern, s64 x, s64 y, int channel) const {
+    Moments w{};
+    Moments p{};
+    double sum = 0;
+    visit_anywhere(RealTypes{}, src.type, [&]<class T>(T) {
+      const T pivot = centred != 0 ? src.at<T>(x, y, channel) : T{};
+      const T pattern_pivot = centred != 0 ? pattern.at<T>(0, 0, channel) : T{};
+      for (s64 j = 0; j < pattern.size.height && !std::isnan(sum); ++j) {
+        const T* taps = reinterpret_cast<const T*>(pattern.rows.row(j)) + channel;
+        OPP_UNROLL_BY(1)
+        for (s64 i = 0; i < pattern.size.width; ++i, taps += pattern.channels) {
+          const T value = src.at<T>(x + i, y + j, channel);
+          const double a = difference_of(value, pivot);
+          const double b = difference_of(*taps, pattern_pivot);
+          const double apart = difference_of(value, *taps);
+          w.add(a);
+          p.add(b);
+          sum += is_distance ? apart * apart : a * b;
+        }
+      }
+    });
+    if (centred == 0) return {sum, w.squares, p.squares};
+    return {area * sum - w.sum * p.sum, w.spread(area), p.spread(area)};
   }
 
   OPP_HD double score(const Evidence& evidence) const {
-    const double distance = larger(evidence.window_energy + evidence.pattern_energy - 2 * evidence.product, 0.0);
-    const double above = is_distance ? distance : evidence.product;
+    const double above = evidence.numerator;
     const double below = normalizes ? std::sqrt(evidence.window_energy * evidence.pattern_energy) : weight;
     const double limit = normalizes && !is_distance ? 1 : kInfinite<double>;
     const double without_norm = std::isnan(above) ? above : above == 0 ? undefined_if_equal : undefined;
@@ -95,16 +164,45 @@ struct Scoring {
   /// 1 and the area if means are removed, or else 0 and 1.
   double centred;
   double weight;
-  double noise;
+  double area;
+  /// The error that a numerator may have, as a part of the distance, or else of the product of the two norms.
+  double tolerance;
+  /// Integers beyond this have been rounded on their way to doubles.
+  double largest_pivot;
   bool is_distance;
+  /// The same as 1 or 0, because a loop that chooses by a bool is not vectorised.
+  double distant;
   bool normalizes;
   double scale;
   double undefined;
   double undefined_if_equal;
 };
 
+/// The images as they were given. A window starts at its score's place in src.
+struct MatchSources {
+  PaddedImage src;
+  PaddedImage pattern;
+  int element_bytes;
+
+  /// What a plane of the pattern has lost.
+  OPP_HD double pivot(const Scoring& scoring, int channel) const {
+    const bool has_one = src.type != Type::u8 && scoring.has_pivot();
+    return has_one ? pivot_of(pattern.rows.first + channel * element_bytes, src.type) : 0;
+  }
+
+  /// One plane of one window, if all products were summed directly, with the pattern's pivot as their level.
+  OPP_HD Evidence evidence(const Scoring& scoring, double product, const PivotedMoments& window,
+                           const PivotedMoments& sought, s64 x, s64 y, int channel) const {
+    const double numerator = scoring.numerator_of(product, {sought.pivot, scoring.area}, window, sought);
+    if (scoring.needs_recount(numerator, window)) return scoring.recount(src, pattern, x, y, channel);
+    return {numerator, scoring.energy_of(window), scoring.energy_of(sought)};
+  }
+};
+
 struct MatchJob : Scoring {
-  /// Sum is the type of the integral images, u32 or double.
+  OPP_HD Moments pattern_moments(int plane) const { return {pattern_sums[2 * plane], pattern_sums[2 * plane + 1]}; }
+
+  /// For bytes. Sum is the type of the integral images, u32 or double.
   template <class Sum>
   OPP_HD void add_plane(Evidence& evidence, int plane, s64 x, s64 y) const {
     const auto corner = [&](const SourceRows& rows, int i, int j) {
@@ -114,10 +212,10 @@ struct MatchJob : Scoring {
       return static_cast<double>(static_cast<Sum>((corner(rows, width, height) - corner(rows, 0, height)) -
                                                   (corner(rows, width, 0) - corner(rows, 0, 0))));
     };
-    add_moments(evidence, {window(sums), window(squares)}, {pattern_sums[2 * plane], pattern_sums[2 * plane + 1]},
-                corner(squares, width, height));
+    add_moments(evidence, {window(sums), window(squares)}, pattern_moments(plane));
   }
 
+  MatchSources sources;
   SourceRows planes;
   s64 plane_rows;
   /// For bytes, its rows are padded with zeros to a multiple of 4.
@@ -128,6 +226,8 @@ struct MatchJob : Scoring {
   Type sum_type;
   SourceRows sums;
   SourceRows squares;
+  /// What wider types have in place of those two, unless the score is a plain correlation.
+  WindowMoments windows;
   /// The sum and the sum of squares of each plane.
   const double* pattern_sums;
   /// The channels that are written, and the planes that each has.
@@ -139,32 +239,17 @@ struct MatchJob : Scoring {
   int dst_channels;
 };
 
-/// A job that reads the images as they are, and scores each channel by itself.
-struct DirectMatch {
-  Scoring scoring;
-  SourceRows pattern;
-  /// Whether each channel loses its pivot_of().
-  bool has_pivot;
-};
-
-/// What the CPU makes the planes and the integral images from, a tile at a time. The job has none.
-struct MatchSources {
-  ConstImageView src;
-  /// How far before the source the first window starts.
-  Offset lead;
-  /// What each channel loses.
-  Array<double, 4> pivots;
-  ConstImageView pattern_planes;
-};
-
 namespace cpu {
-void match(const MatchJob& job, const MatchSources& sources);
-}
+/// It makes the planes and the windows' sums a tile at a time, so the job has none.
+void match(const MatchJob& job, const ConstImageView& pattern_planes);
+/// Scoring::recount(), compiled once for all instruction sets.
+Evidence recount(const MatchJob& job, s64 x, s64 y, int channel);
+}  // namespace cpu
 
 namespace cuda {
 void match(const MatchJob& job, Stream stream);
-/// One launch. It does nothing, and returns false, if planes and integrals would be quicker.
-bool match_directly(const WindowJob& job, const DirectMatch& match, Stream stream);
+/// One launch, which scores each channel by itself. It does nothing, and returns false, if planes would be quicker.
+bool match_directly(const WindowJob& job, const Scoring& scoring, const MatchSources& sources, Stream stream);
 }  // namespace cuda
 
 }  // namespace opp

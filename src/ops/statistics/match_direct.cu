@@ -6,7 +6,8 @@
 namespace opp::cuda {
 namespace {
 
-template <class R>
+/// The sums of bytes are exact, and so need no pivots.
+template <class R, bool kOfBytes>
 struct MatchOnPatch {
   using Real = R;
   static constexpr bool kJoinsChannels = false;
@@ -20,11 +21,10 @@ struct MatchOnPatch {
     const auto channel = static_cast<int>(threadIdx.x / kWarp);
     if (channel >= job.channels) return;
     const auto pattern_at = [&](int x, int y) {
-      return read_as<Real>(match.pattern.row(y) + (x * job.channels + channel) * element_bytes, job.src_type);
+      return read_as<Real>(sources.pattern.rows.row(y) + (x * job.channels + channel) * sources.element_bytes,
+                           job.src_type);
     };
-    const auto pivot = static_cast<Real>(sizeof(Real) == 8 && match.has_pivot
-                                             ? pivot_of(match.pattern.first + channel * element_bytes, job.src_type)
-                                             : 0);
+    const auto pivot = static_cast<Real>(kOfBytes ? 0 : sources.pivot(scoring, channel));
     Real sum = 0;
     Real squares = 0;
     for (int i = static_cast<int>(threadIdx.x % kWarp); i < job.area(); i += kWarp) {
@@ -39,10 +39,17 @@ struct MatchOnPatch {
     if (threadIdx.x % kWarp == 0) reinterpret_cast<Array<Real, 3>*>(table)[channel] = {pivot, sum, squares};
   }
 
-  __device__ __noinline__ double score(double product, Moments window, Moments pattern) const {
-    Evidence evidence = match.scoring.of_product(product);
-    match.scoring.add_moments(evidence, window, pattern, window.squares);
-    return match.scoring.score(evidence);
+  __device__ __noinline__ double score_bytes(double product, Moments window, Moments pattern) const {
+    Evidence evidence = scoring.of_product(product);
+    scoring.add_moments(evidence, window, pattern);
+    return scoring.score(evidence);
+  }
+
+  __device__ __noinline__ double score(double product, PivotedMoments window, const Real* head, s64 x, s64 y,
+                                       int channel) const {
+    return scoring.score(scoring.needs_moments()
+                             ? sources.evidence(scoring, product, window, {head[0], {head[1], head[2]}}, x, y, channel)
+                             : scoring.of_product(product));
   }
 
   OPP_DEVICE void compute(const WindowJob& job, const Patch<Real>& patch, const Real* table) const {
@@ -50,7 +57,7 @@ struct MatchOnPatch {
     const Real* head = table + 3 * channel;
     const Real pivot = head[0];
     const auto sample = [&](int i, int y) {
-      return sizeof(Real) == 8 ? patch.at(i * job.channels, y) - pivot : patch.at(i * job.channels, y);
+      return kOfBytes ? patch.at(i * job.channels, y) : patch.at(i * job.channels, y) - pivot;
     };
     Array<Real, kSlide> products{};
 #pragma unroll 1
@@ -62,46 +69,57 @@ struct MatchOnPatch {
     }
     Array<Real, kSlide> sums{};
     Array<Real, kSlide> squares{};
+    // The pivot of a row, and that of a window, is its first pixel.
 #pragma unroll 1
-    for (int row = 0; row < job.height + kSlide - 1 && needs_moments; ++row) {
+    for (int row = 0; row < job.height + kSlide - 1 && scoring.needs_moments(); ++row) {
+      const Real first = kOfBytes ? 0 : patch.at(0, row);
       Real row_sum = 0;
       Real row_squares = 0;
 #pragma unroll 4
       for (int i = 0; i < job.width; ++i) {
-        const Real value = sizeof(Real) == 4 || std::isfinite(sample(i, row)) ? sample(i, row) : 0;
+        const Real value = kOfBytes ? patch.at(i * job.channels, row) : patch.at(i * job.channels, row) - first;
         row_sum += value;
         row_squares = std::fma(value, value, row_squares);
       }
 #pragma unroll
       for (int y = 0; y < kSlide; ++y) {
         if (static_cast<u32>(row - y) >= static_cast<u32>(job.height)) continue;
-        sums[y] += row_sum;
-        squares[y] += row_squares;
+        if constexpr (kOfBytes) {
+          sums[y] += row_sum;
+          squares[y] += row_squares;
+        } else {
+          const Moments moved = Moments{row_sum, row_squares}.moved(first - patch.at(0, y), job.width);
+          sums[y] += moved.sum;
+          squares[y] += moved.squares;
+        }
       }
     }
-    Array<double, kSlide> scores;
+    const s64 x = kOfBytes ? 0 : job.channels == 3 ? patch.x / 3 : patch.x >> job.channels / 2;
+    Array<double, kSlide> scores{};
 #pragma unroll
-    for (int y = 0; y < kSlide; ++y) scores[y] = score(products[y], {sums[y], squares[y]}, {head[1], head[2]});
+    for (int y = 0; y < kSlide; ++y) {
+      if constexpr (kOfBytes) {
+        scores[y] = score_bytes(products[y], {sums[y], squares[y]}, {head[1], head[2]});
+      } else if (y < patch.rows) {
+        scores[y] = score(products[y], {patch.at(0, y), {sums[y], squares[y]}}, head, x, patch.y + y, channel);
+      }
+    }
     patch.put(job.dst, job.dst_type, scores, false);
   }
 
-  DirectMatch match;
-  int element_bytes;
-  bool needs_moments;
+  Scoring scoring;
+  MatchSources sources;
 };
 
 }  // namespace
 
-bool match_directly(const WindowJob& job, const DirectMatch& match, Stream stream) {
+bool match_directly(const WindowJob& job, const Scoring& scoring, const MatchSources& sources, Stream stream) {
   const s64 area = s64{job.width} * job.height;
   if (area > 1024) return false;
-  const Scoring& scoring = match.scoring;
-  const bool needs_moments = scoring.centred != 0 || scoring.is_distance || scoring.normalizes;
-  const int bytes = size_of(job.src_type);
+  if (job.src_type != Type::u8) return run_patches(job, MatchOnPatch<double, false>{scoring, sources}, stream);
   // A float holds the sums of so few bytes.
-  return job.src_type == Type::u8 && area * 255 * 255 < 1 << 24
-             ? run_patches(job, MatchOnPatch<float>{match, bytes, needs_moments}, stream)
-             : run_patches(job, MatchOnPatch<double>{match, bytes, needs_moments}, stream);
+  return area * 255 * 255 < 1 << 24 ? run_patches(job, MatchOnPatch<float, true>{scoring, sources}, stream)
+                                    : run_patches(job, MatchOnPatch<double, true>{scoring, sources}, stream);
 }
 
 }  // namespace opp::cuda

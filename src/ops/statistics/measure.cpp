@@ -1,7 +1,9 @@
 #include "core/gpu.hpp"
 #include "core/operands.hpp"
+#include "ops/each_place.hpp"
 #include "ops/statistics/formulas.hpp"
 #include "ops/statistics/listed.hpp"
+#include "ops/statistics/recentre.hpp"
 #include "ops/statistics/results.hpp"
 
 namespace opp {
@@ -90,6 +92,9 @@ class Planner {
       for (const Ingredient& ingredient : ingredients_of(statistic))
         request.slots[request.ingredients++] =
             slot_for(pass_for(statistic, ingredient.subject, part == 1), ingredient.part);
+      // Only beside their sum do the squares of floats get a pivot, which the covariance needs.
+      if (statistic == Statistic::quality_index && !is_integer(src_.type()))
+        slot_for(pass_for(statistic, Subject::distance, false), kSum);
       plan_.requests.push_back(request);
     }
   }
@@ -203,6 +208,9 @@ void check_statistic(const Name& name, Statistic statistic, const ConstImageView
   if (is_complex(src.type()) && (needs_reals || (needs_order && !options.absolute)))
     check.fail(ErrorCode::type, "src is complex, but ", name, " needs real numbers",
                needs_reals ? "" : "; set options.absolute");
+  if (statistic == psnr && !options.peak && !is_integer(src.type()))
+    check.fail(ErrorCode::option, "src is ", src.type(),
+               ", which has no range of its own for psnr; set options.peak, as to 1 or 255");
   if (statistic == quality_index) check.type_among({"options.other", *options.other}, RealTypes::kTypes);
 }
 
@@ -227,6 +235,33 @@ void measure_parts(const ConstImageView& src, std::vector<Measurement> measureme
   of_parts.scratch = options.scratch;
   measure_into({src.data(), src.size(), src.step(), part_type(src.type()), 2 * src.channels(), src.device()},
                measurements, of_parts, stream);
+}
+
+bool is_spread(const Measurement& measurement) {
+  return measurement.statistic == Statistic::variance || measurement.statistic == Statistic::deviation;
+}
+
+/// The squares of 64-bit integers are too long even for a Precise, so their spreads take two passes.
+void measure_about_means(const ConstImageView& src, std::vector<Measurement> measurements, int results,
+                         const MeasureOptions& options, Stream stream) {
+  std::vector<Measurement> spreads;
+  std::ranges::copy_if(measurements, std::back_inserter(spreads), is_spread);
+  std::erase_if(measurements, is_spread);
+  const Temporary<double> means(results, src.device(), stream);
+  measurements.push_back({Statistic::mean, means.view()});
+  measure_into(src, measurements, options, stream);
+  const int lanes = options.channel_count.value_or(src.channels() - options.first_channel);
+  const Image centred = Image::temporary(src.size(), Type::f64, lanes, src.device(), stream);
+  for_each_place(src.device(), {src.width() * lanes, src.height()}, stream,
+                 Recentre{SourceRows(src), src.type(), src.channels(), options.first_channel, lanes,
+                          options.pool_channels, options.absolute, means.data(), SinkRows(centred)});
+  measure_into(centred, spreads,
+               {.mask = options.mask,
+                .pool_channels = options.pool_channels,
+                .ddof = options.ddof,
+                .undefined = options.undefined,
+                .scratch = options.scratch},
+               stream);
 }
 
 void record_measuring(const ConstImageView& src, const std::vector<Measurement>& measurements, MeasureOptions options,
@@ -268,6 +303,9 @@ void measure_into(const ConstImageView& src, const std::vector<Measurement>& mea
     is_one_row = is_one_row && measurement.statistic != Statistic::zero_crossings;
   }
   if (works_on_parts(src, measurements, options)) return measure_parts(src, measurements, options, stream);
+  if ((src.type() == Type::s64 || src.type() == Type::u64) && !src.empty() && !is_recorded(src) &&
+      std::ranges::any_of(measurements, is_spread))
+    return measure_about_means(src, measurements, results, options, stream);
   const Size size = src.empty() ? Size() : is_one_row ? Size{src.width() * src.height(), 1} : src.size();
   Planner planner(src, {{SourceRows(src), SourceRows(options.other.value_or(src)), size}}, options);
   for (const Measurement& measurement : measurements) planner.add(measurement);
@@ -294,6 +332,12 @@ std::vector<std::vector<double>> measure(const ConstImageView& src, const std::v
     each.emplace_back(first, first + measurement.dst.row_bytes() / 8);
   }
   return each;
+}
+
+bool detail::is_capturing(Device device, Stream stream) {
+  bool result = false;
+  if (device.is_cuda()) on_gpu(device, [&] { result = gpu::is_capturing(stream); });
+  return result;
 }
 
 void detail::measure_listed(const ImagePairs& pairs, Statistic statistic, const SignalView& dst, Stream stream) {

@@ -53,7 +53,8 @@ HWY_NOINLINE void add_block(Words<Word> tile, Words<Word> taps, int count, int r
               const hn::Repartition<s16, decltype(d)> shorts;
               sums[r][v] = add_pair_products(d, sums[r][v], hn::BitCast(shorts, values[v]), hn::BitCast(shorts, tap));
             } else {
-              sums[r][v] = hn::MulAdd(values[v], tap, sums[r][v]);
+              // MulAdd would round differently where there is no fused instruction.
+              sums[r][v] = hn::Add(hn::Mul(values[v], tap), sums[r][v]);
             }
           }
         }

@@ -35,12 +35,11 @@ struct Spectrum {
   }
 
   /// Adds to `products` those of a whole tile of f64, and rounds them if both hold integers. The error is relative to
-  /// all of the tile, so it does nothing, and returns false, if some floats would drown the others.
-  bool add_products(const ConstImageView& tile, bool is_of_integers, const ImageView& products, Image& scratch) const;
+  /// all of the tile.
+  void add_products(const ConstImageView& tile, bool is_of_integers, const ImageView& products, Image& scratch) const;
 
   Size size;
   Size pattern_size;
-  double pattern_energy = 0;
   /// The unit circle, in as many steps as the longer side has.
   std::vector<Complex<double>> turns;
   /// In an order that only the transforms know.

@@ -5,12 +5,17 @@
 
 namespace opp {
 
+/// The sums of some pixels less the first of them, so that an offset costs their deviation nothing.
 struct RingTotals {
   friend OPP_HD RingTotals operator+(const RingTotals& a, const RingTotals& b) {
-    return {a.count + b.count, a.sum + b.sum, a.squares + b.squares};
+    if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
+    const Precise step = (b.pivot - a.pivot).normalized();
+    const Precise sum = b.sum + step * Precise{b.count, 0};
+    return {a.count + b.count, a.pivot, a.sum + sum, a.squares + b.squares + step * (b.sum + sum)};
   }
 
   double count;
+  Precise pivot;
   Precise sum;
   Precise squares;
 };
@@ -29,8 +34,8 @@ struct ProfileJob {
   }
 
   OPP_HD RingTotals of_pixel(s64 x, s64 y) const {
-    const Precise value{read_as<double>(src.row(y) + x * src_bytes, src_type), 0};
-    return {1, value, value * value};
+    const auto value = read_as<Precise>(src.row(y) + x * src_bytes, src_type);
+    return std::isfinite(value.high) ? RingTotals{1, value, {}, {}} : RingTotals{1, {}, value, value * value};
   }
 
   OPP_HD void write(s64 ring, const RingTotals& totals) const {
@@ -38,7 +43,7 @@ struct ProfileJob {
     const Precise sum = totals.sum.normalized();
     const double spread = (totals.squares - sum * sum / count).nearest();
     write_as(dst.row(ring), count_type, totals.count);
-    write_as(dst.row(ring) + dst_bytes, dst_type, (sum / count).nearest());
+    write_as(dst.row(ring) + dst_bytes, dst_type, (totals.pivot + sum / count).nearest());
     write_as(dst.row(ring) + 2 * dst_bytes, dst_type, std::sqrt(larger(spread, 0.0) / count));
   }
 

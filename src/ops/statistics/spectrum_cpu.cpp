@@ -31,11 +31,13 @@ struct Point {
 HWY_INLINE Point sum(Point a, Point b) { return {hn::Add(a.re, b.re), hn::Add(a.im, b.im)}; }
 HWY_INLINE Point difference(Point a, Point b) { return {hn::Sub(a.re, b.re), hn::Sub(a.im, b.im)}; }
 
+/// MulAdd would round differently where there is no fused instruction.
 template <bool kConjugatesB>
 HWY_INLINE Point product(Point a, Point b) {
-  if (kConjugatesB)
-    return {hn::MulAdd(a.im, b.im, hn::Mul(a.re, b.re)), hn::NegMulAdd(a.re, b.im, hn::Mul(a.im, b.re))};
-  return {hn::NegMulAdd(a.im, b.im, hn::Mul(a.re, b.re)), hn::MulAdd(a.re, b.im, hn::Mul(a.im, b.re))};
+  const Point by_real{hn::Mul(a.re, b.re), hn::Mul(a.im, b.re)};
+  const Point by_imaginary{hn::Mul(a.re, b.im), hn::Mul(a.im, b.im)};
+  if (kConjugatesB) return {hn::Add(by_real.re, by_imaginary.im), hn::Sub(by_real.im, by_imaginary.re)};
+  return {hn::Sub(by_real.re, by_imaginary.im), hn::Add(by_real.im, by_imaginary.re)};
 }
 
 /// The transform of four points that are `gap` apart. All but the first are turned: after it, or before its inverse.
@@ -133,29 +135,6 @@ HWY_INLINE void transform_columns(const Spectrum& spectrum, const ImageView& str
   }
 }
 
-/// The sum of the squares of a tile, and whether more than a stray few values are next to nothing beside the largest.
-HWY_NOINLINE std::pair<double, bool> survey(const ConstImageView& tile) {
-  constexpr double kNextToNothing = 0x1p-24;
-  constexpr s64 kValuesPerStray = 4096;
-  const Doubles d;
-  const auto for_each = [&](const auto& look) HWY_ATTR {
-    for (s64 y = 0; y < tile.height(); ++y) {
-      for (s64 x = 0; x < tile.width(); x += kLanes) look(hn::Abs(hn::LoadU(d, tile.row<double>(y) + x)));
-    }
-  };
-  Vector squares = hn::Zero(d);
-  Vector largest = hn::Zero(d);
-  for_each([&](Vector values) HWY_ATTR {
-    squares = hn::Add(squares, hn::Mul(values, values));
-    largest = hn::Max(largest, values);
-  });
-  const Vector least = hn::Mul(hn::MaxOfLanes(d, largest), hn::Set(d, kNextToNothing));
-  s64 drowned = 0;
-  for_each([&](Vector values)
-               HWY_ATTR { drowned += hn::CountTrue(d, hn::And(hn::Lt(values, least), hn::Gt(values, hn::Zero(d)))); });
-  return {hn::GetLane(hn::SumOfLanes(d, squares)), drowned * kValuesPerStray > tile.width() * tile.height()};
-}
-
 }  // namespace
 
 void transform_pattern(const ConstImageView& pattern, Spectrum& spectrum) {
@@ -164,29 +143,19 @@ void transform_pattern(const ConstImageView& pattern, Spectrum& spectrum) {
   spectrum.values = room_for(spectrum.size);
   transform_columns(spectrum, spectrum.values, [&](s64 x, s64 y) HWY_ATTR {
     double lanes[kLanes] = {};
-    for (s64 i = 0; y < pattern.height() && i < smaller<s64>(kLanes, pattern.width() - x); ++i) {
-      const double value = pattern.row<double>(y)[x + i];
-      spectrum.pattern_energy += value * value;
-      lanes[i] = value * scale;
-    }
+    for (s64 i = 0; y < pattern.height() && i < smaller<s64>(kLanes, pattern.width() - x); ++i)
+      lanes[i] = pattern.row<double>(y)[x + i] * scale;
     return Point{hn::LoadU(Doubles(), lanes), hn::Zero(Doubles())};
   });
   for (s64 strip = 0; strip < height / kLanes; ++strip)
     transform<false>(spectrum.values.row<Point>(strip), width, spectrum.turns);
 }
 
-bool add_by_transform(const Spectrum& spectrum, const ConstImageView& tile, bool is_of_integers,
+void add_by_transform(const Spectrum& spectrum, const ConstImageView& tile, bool is_of_integers,
                       const ImageView& products, Image& strips) {
   const Doubles d;
   const auto [width, height] = spectrum.size;
   const s64 lower = height - spectrum.pattern_size.height + 1;
-  // Less than this may be only rounding, as where a window is all zeros.
-  double noise = 0;
-  if (!is_of_integers) {
-    const auto [energy, drowns] = survey(tile);
-    noise = 0x1p-48 * std::sqrt(energy * spectrum.pattern_energy);
-    if (drowns || !std::isfinite(noise)) return false;
-  }
   if (strips.empty()) strips = room_for(spectrum.size);
   const u8* first = tile.row<u8>(0);
   const s64 step = tile.step();
@@ -208,13 +177,11 @@ bool add_by_transform(const Spectrum& spectrum, const ConstImageView& tile, bool
     transform<true>(column, height, spectrum.turns);
     for (s64 y = 0; y < sums.height(); ++y) {
       const Vector made = y < lower ? column[y].re : column[y - lower].im;
-      const Vector kept =
-          is_of_integers ? hn::Round(made) : hn::IfThenZeroElse(hn::Lt(hn::Abs(made), hn::Set(d, noise)), made);
+      const Vector kept = is_of_integers ? hn::Round(made) : made;
       double* to = sums.row<double>(y) + x;
       hn::StoreU(hn::Add(hn::LoadU(d, to), kept), d, to);
     }
   }
-  return true;
 }
 
 }  // namespace opp::cpu::HWY_NAMESPACE
@@ -241,9 +208,9 @@ Spectrum::Spectrum(const ConstImageView& pattern, Size size)
   HWY_DYNAMIC_DISPATCH(transform_pattern)(pattern, *this);
 }
 
-bool Spectrum::add_products(const ConstImageView& tile, bool is_of_integers, const ImageView& products,
+void Spectrum::add_products(const ConstImageView& tile, bool is_of_integers, const ImageView& products,
                             Image& scratch) const {
-  return HWY_DYNAMIC_DISPATCH(add_by_transform)(*this, tile, is_of_integers, products, scratch);
+  HWY_DYNAMIC_DISPATCH(add_by_transform)(*this, tile, is_of_integers, products, scratch);
 }
 
 }  // namespace opp::cpu

@@ -39,8 +39,14 @@ OPP_DEVICE Array<Moments, kRun> weighted(const SsimJob& job, const Load& load) {
   return sums;
 }
 
+__device__ __noinline__ float recount(const SsimJob& job, int plane, int scale, s64 x, s64 y) {
+  return static_cast<float>(
+      job.recount(job.plane_at(plane, scale), x + job.margin, y + job.margin, scale == job.scales - 1));
+}
+
+template <bool kHasPivots>
 __global__ void __launch_bounds__(kThreads, 4)
-    tile_kernel(const __grid_constant__ SsimJob job, int scale, u32 across, u32 tiles) {
+    tile_kernel(const __grid_constant__ SsimJob job, int scale, float weight, u32 across, u32 tiles) {
   __shared__ float2 pixels[kRows][kColumns];
   // An odd pitch puts the rows of neighbouring threads in different banks.
   __shared__ float4 columns[kSsimTileHeight][kColumns | 1];
@@ -52,14 +58,25 @@ __global__ void __launch_bounds__(kThreads, 4)
   const Size windows = job.windows_in(plane.images.size);
   float sum = 0;
   if (left < windows.width && top < windows.height) {
-    visit_anywhere(SsimTypes{}, plane.type, [&]<class T>(T) {
+    Array<float, 2> pivots{};
+    using Types = std::conditional_t<kHasPivots, SsimTypes, TypeSet<u8, s8, u16, s16, float>>;
+    visit_anywhere(Types{}, plane.type, [&]<class T>(T) {
+      const auto unit = static_cast<RealFor<T>>(job.unit);
+      Array<RealFor<T>, 2> own{};
+      for (int image = 0; kHasPivots && image < 2; ++image) {
+        own[image] = plane.at<T>(image, left + kColumns / 2, top + kRows / 2);
+        pivots[image] = static_cast<float>(own[image] * unit);
+      }
       constexpr int kRowsAtOnce = kThreads / kColumns;
       const s64 x = left + thread % kColumns + job.margin - kSsimTaps / 2;
 #pragma unroll
       for (int i = 0; i < divide_up(kRows, kRowsAtOnce); ++i) {
         const int row = smaller(i * kRowsAtOnce + thread / kColumns, kRows - 1);
         const s64 y = top + row + job.margin - kSsimTaps / 2;
-        const float2 pair{plane.at<T>(0, x, y) * job.unit, plane.at<T>(1, x, y) * job.unit};
+        const auto value = [&](int image) {
+          return static_cast<float>((plane.at<T>(image, x, y) - own[image]) * unit);
+        };
+        const float2 pair{value(0), value(1)};
         if (thread < kRowsAtOnce * kColumns && row == i * kRowsAtOnce + thread / kColumns)
           pixels[row][thread % kColumns] = pair;
       }
@@ -77,11 +94,22 @@ __global__ void __launch_bounds__(kThreads, 4)
     const int y = thread % kSsimTileHeight;
     const auto sums =
         weighted(job, [&](int i) { return bits_as<Moments>(load_aligned<kChunkBytes>(&columns[y][x + i])); });
+    const bool is_last = scale == job.scales - 1;
+    u32 unsound = 0;
 #pragma unroll
     for (int i = 0; i < kRun; ++i) {
-      if (left + x + i < windows.width && top + y < windows.height)
-        sum += job.similarity(sums[i], scale == job.scales - 1);
+      if (left + x + i >= windows.width || top + y >= windows.height) continue;
+      if constexpr (kHasPivots) {
+        const float similarity = job.similarity(sums[i], pivots, is_last);
+        sum += std::isnan(similarity) ? 0 : similarity;
+        unsound |= std::isnan(similarity) ? 1U << i : 0;
+      } else {
+        const float similarity = job.similarity(sums[i], is_last);
+        sum += job.raises_windows ? SsimJob::raised(similarity, weight) : similarity;
+      }
     }
+    for (; unsound != 0 && !std::isnan(sum); unsound &= unsound - 1)
+      sum += recount(job, static_cast<int>(blockIdx.x / tiles), scale, left + x + lowest_bit(unsound), top + y);
   }
   const double total = sum_of_block(sum);
   if (thread == 0) job.tile_sums[scale][blockIdx.x] = total;
@@ -105,8 +133,9 @@ __global__ void __launch_bounds__(kThreads) finish_kernel(const __grid_constant_
 
 void sum_similarities(const SsimJob& job, int scale, Stream stream) {
   const auto [across, down] = job.tiles_at(scale);
-  launch(tile_kernel, {grid_size(across * down * job.pairs.count * job.channels), kThreads}, stream, job, scale,
-         grid_size(across), grid_size(across * down));
+  launch(job.has_pivots ? tile_kernel<true> : tile_kernel<false>,
+         {grid_size(across * down * job.pairs.count * job.channels), kThreads}, stream, job, scale,
+         static_cast<float>(weight_of_scale(scale)), grid_size(across), grid_size(across * down));
 }
 
 void finish_similarities(const SsimJob& job, Stream stream) {

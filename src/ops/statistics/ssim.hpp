@@ -1,10 +1,15 @@
 #pragma once
 
 // SSIM at one or several scales. A plane is one channel of one pair of images. Each scale but a first one that is not
-// shrunk is a pair of float images for each plane, and leaves a sum for each tile.
+// shrunk is a pair of images for each plane, and leaves a sum for each tile.
+//
+// Windows are summed in floats. That is enough where the constants are large beside the squares of all values that the
+// type has. For other images a tile first loses one of its pixels, its pivot, and a window whose variance is still
+// small beside its squares is summed again, in doubles and about its own centre.
 
 #include "core/any_type.hpp"
 #include "core/elementary.hpp"
+#include "opp/similarity.hpp"
 #include "ops/statistics/image_pairs.hpp"
 
 namespace opp {
@@ -14,13 +19,21 @@ inline constexpr int kSsimScales = 5;
 inline constexpr int kSsimTileWidth = 64;
 inline constexpr int kSsimTileHeight = 16;
 
+/// A shorter window has zeros at its ends.
+Array<double, kSsimTaps> taps_of(SsimWindow window);
+
+OPP_HD double weight_of_scale(int scale) {
+  const Array<double, kSsimScales> weights{0.0448, 0.2856, 0.3001, 0.2363, 0.1333};
+  return weights[scale];
+}
+
 /// A plane at one scale.
 struct SsimPlane {
   /// The border is replicated.
   template <class T>
-  OPP_HD float at(int image, s64 x, s64 y) const {
+  OPP_HD RealFor<T> at(int image, s64 x, s64 y) const {
     const u8* row = (image == 0 ? images.src : images.other).row(clamped<s64>(y, 0, images.size.height - 1));
-    return saturate<float>(
+    return saturate<RealFor<T>>(
         *reinterpret_cast<const T*>(row + clamped<s64>(x, 0, images.size.width - 1) * pixel_bytes + offset));
   }
 
@@ -36,6 +49,23 @@ using SsimTypes = TypeSet<u8, s8, u16, s16, Half, BFloat16, float, double>;
 using Moments = Array<float, 4>;
 
 OPP_HD Moments moments_of(float a, float b) { return {a, b, std::fma(a, a, b * b), a * b}; }
+
+/// The same in doubles, for values that have lost their window's centre.
+struct CentredMoments {
+  OPP_HD void add(double weight, double p, double q) {
+    const double weighted_p = weight * p;
+    const double weighted_q = weight * q;
+    a += weighted_p;
+    b += weighted_q;
+    squares += weighted_p * p + weighted_q * q;
+    product += weighted_p * q;
+  }
+
+  double a;
+  double b;
+  double squares;
+  double product;
+};
 
 struct SsimJob {
   /// How many pixels a side of the scale before become one.
@@ -54,19 +84,21 @@ struct SsimJob {
     return {divide_up(windows.width, kSsimTileWidth), divide_up(windows.height, kSsimTileHeight)};
   }
 
-  OPP_HD float* shrunk(int plane, int scale, int image) const {
+  OPP_HD int shrunk_bytes() const { return has_pivots ? 8 : 4; }
+
+  OPP_HD u8* shrunk(int plane, int scale, int image) const {
     const Size most = size_at(pairs.single.size, scale);
-    return floats[scale] + (s64{plane} * 2 + image) * most.width * most.height;
+    return shrunk_images[scale] + (s64{plane} * 2 + image) * most.width * most.height * shrunk_bytes();
   }
 
   /// Scale -1 is the source.
   OPP_HD SsimPlane plane_at(int plane, int scale) const {
     SsimPlane result{pairs.at(plane / channels), type, channels * element_bytes, plane % channels * element_bytes};
     if (scale < 0 || shrink_at(scale) == 1) return result;
-    result = {{{}, {}, size_at(result.images.size, scale)}, Type::f32, 4, 0};
-    result.images.src.first = reinterpret_cast<const u8*>(shrunk(plane, scale, 0));
-    result.images.other.first = reinterpret_cast<const u8*>(shrunk(plane, scale, 1));
-    result.images.src.step = result.images.other.step = 4 * result.images.size.width;
+    result = {{{}, {}, size_at(result.images.size, scale)}, has_pivots ? Type::f64 : Type::f32, shrunk_bytes(), 0};
+    result.images.src.first = shrunk(plane, scale, 0);
+    result.images.other.first = shrunk(plane, scale, 1);
+    result.images.src.step = result.images.other.step = shrunk_bytes() * result.images.size.width;
     return result;
   }
 
@@ -84,18 +116,78 @@ struct SsimJob {
     return below == 0 ? 1 : above / below;
   }
 
+  /// The same for values that have lost `pivots`, or NaN if floats are too short for the window.
+  OPP_HD float similarity(const Moments& moments, Array<float, 2> pivots, bool is_last) const {
+    const float variances = (moments[2] - (moments[0] * moments[0] + moments[1] * moments[1])) * correction;
+    const float covariance = (moments[3] - moments[0] * moments[1]) * correction;
+    const float a = moments[0] + pivots[0];
+    const float b = moments[1] + pivots[1];
+    const float above = (2 * covariance + c2) * (is_last ? 2 * a * b + c1 : 1);
+    const float below = (variances + c2) * (is_last ? a * a + b * b + c1 : 1);
+    const bool is_sound = (moments[2] <= 512 * variances + kMostSquares * c2) & (below > 0x1p-80F) & (below < 0x1p120F);
+    return is_sound ? above / below : kNotANumber<float>;
+  }
+
+  /// The same in doubles, for values that are `shrink` times those in the job's unit.
+  OPP_HD double similarity(const CentredMoments& moments, Array<double, 2> centres, double shrink, bool is_last) const {
+    const auto ratio = [&](double above, double below, double constant) {
+      return below + constant * shrink * shrink == 0
+                 ? 1
+                 : (above + constant * shrink * shrink) / (below + constant * shrink * shrink);
+    };
+    const double a = moments.a + centres[0];
+    const double b = moments.b + centres[1];
+    return ratio(2 * (moments.product - moments.a * moments.b) * correction,
+                 (moments.squares - (moments.a * moments.a + moments.b * moments.b)) * correction, c2) *
+           (is_last ? ratio(2 * a * b, a * a + b * b, c1) : 1);
+  }
+
+  /// The similarity of the window around (x, y), from its own pixels alone.
+  OPP_HD double recount(const SsimPlane& plane, s64 x, s64 y, bool is_last) const {
+    double result = 0;
+    // The second factor is for doubles whose squares overflow.
+    OPP_UNROLL_BY(1)
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      const double factor = attempt == 0 ? unit : 0x1p-600;
+      Array<double, 2> centres{};
+      CentredMoments moments{};
+      visit_anywhere(SsimTypes{}, plane.type, [&]<class T>(T) {
+        centres = {plane.at<T>(0, x, y) * factor, plane.at<T>(1, x, y) * factor};
+        OPP_UNROLL_BY(1)
+        for (int j = -margin; j <= margin; ++j) {
+          OPP_UNROLL_BY(1)
+          for (int i = -margin; i <= margin; ++i) {
+            moments.add(weight_at(i, j), plane.at<T>(0, x + i, y + j) * factor - centres[0],
+                        plane.at<T>(1, x + i, y + j) * factor - centres[1]);
+          }
+        }
+      });
+      result = similarity(moments, centres, factor / unit, is_last);
+      if (!std::isnan(result)) break;
+    }
+    return result;
+  }
+
+  OPP_HD double weight_at(int i, int j) const { return long_taps[kSsimTaps / 2 + i] * long_taps[kSsimTaps / 2 + j]; }
+
+  static OPP_HD float raised(float similarity, float weight) { return exponential(weight * logarithm(similarity)); }
+
   /// sum_at(scale) gives the sum over a plane's windows.
   template <class SumAt>
   OPP_HD double result(int plane, const SumAt& sum_at) const {
-    const Array<double, kSsimScales> weights{0.0448, 0.2856, 0.3001, 0.2363, 0.1333};
     double product = 1;
     for (int scale = 0; scale < scales; ++scale) {
       const Size windows = windows_in(size_at(pairs.at(plane / channels).size, scale));
       const double mean = sum_at(scale) / static_cast<double>(windows.width * windows.height);
-      product *= scales == 1 ? mean : exponential(weights[scale] * logarithm(larger(mean, 0.0)));
+      product *=
+          scales == 1 || raises_windows ? mean : exponential(weight_of_scale(scale) * logarithm(larger(mean, 0.0)));
     }
     return product;
   }
+
+  /// Floats are enough while a window's squares are under this many times c2, as they are for two images within the
+  /// peak and the usual k2.
+  static constexpr float kMostSquares = 2500;
 
   ImagePairs pairs;
   Type type;
@@ -106,16 +198,19 @@ struct SsimJob {
   /// NPP's boxes start half their side earlier.
   bool leads;
   bool drops_sign;
+  /// Applies a scale's weight to each window, and not to their mean.
+  bool raises_windows;
+  bool has_pivots;
   /// How far the first window's centre is from the edge.
   int margin;
-  /// A shorter window has zeros at its ends.
   Array<float, kSsimTaps> taps;
+  Array<double, kSsimTaps> long_taps;
   /// Brings the values near 1, so that their fourth powers fit a float.
-  float unit;
+  double unit;
   float correction;
   float c1;
   float c2;
-  Array<float*, kSsimScales> floats;
+  Array<u8*, kSsimScales> shrunk_images;
   Array<double*, kSsimScales> tile_sums;
   u8* dst;
   Type dst_type;
@@ -134,8 +229,17 @@ struct ShrinkPlanes {
     if (x >= width || y >= length(from.images.size.height)) return;
     const s64 left = x * side - (job.leads ? side / 2 : 0);
     const s64 top = y * side - (job.leads ? side / 2 : 0);
+    u8* to = job.shrunk(image / 2, scale, image % 2);
+    if (job.has_pivots) {
+      visit_anywhere(SsimTypes{}, from.type, [&]<class T>(T) {
+        const auto quarter = [&](int i, int j) { return 0.25 * from.at<T>(image % 2, left + i, top + j); };
+        reinterpret_cast<double*>(to)[y * width + x] =
+            (quarter(0, 0) + quarter(1, 0)) + (quarter(0, 1) + quarter(1, 1));
+      });
+      return;
+    }
     float sum = 0;
-    visit_anywhere(SsimTypes{}, from.type, [&]<class T>(T) {
+    visit_anywhere(TypeSet<u8, s8, u16, s16, float>{}, from.type, [&]<class T>(T) {
       const bool is_inside = left >= 0 && left + side <= from.images.size.width;
       for (int j = 0; j < side; ++j) {
         const u8* first = (image % 2 == 0 ? from.images.src : from.images.other)
@@ -154,7 +258,7 @@ struct ShrinkPlanes {
         sum += static_cast<float>(of_row);
       }
     });
-    job.shrunk(image / 2, scale, image % 2)[y * width + x] = sum / static_cast<float>(side * side);
+    reinterpret_cast<float*>(to)[y * width + x] = sum / static_cast<float>(side * side);
   }
 
   SsimJob job;
@@ -164,7 +268,9 @@ struct ShrinkPlanes {
 
 namespace cpu {
 void sum_similarities(const SsimJob& job, int scale);
-}
+/// SsimJob::recount() for the window that starts at (x, y), compiled once for all instruction sets.
+double recount(const SsimJob& job, const SsimPlane& plane, s64 x, s64 y, bool is_last);
+}  // namespace cpu
 
 namespace cuda {
 void sum_similarities(const SsimJob& job, int scale, Stream stream);

@@ -1,0 +1,49 @@
+#pragma once
+
+// The default dtypes of sums. No dtype holds every sum of 64-bit integers, so on the host one that does not fit is
+// refused. A GPU would have to be waited for, and a caller who names a dtype has chosen what it does.
+
+#include <cmath>
+#include <limits>
+
+#include "call.hpp"
+
+namespace opp::python {
+
+inline Type widest_of_kind(Type type) { return type > Type::s64 ? Type::f64 : type == Type::u64 ? type : Type::s64; }
+
+inline bool is_long_integer(Type type) { return type == Type::s64 || type == Type::u64; }
+
+inline Type type_of_window_sums(Type type, Size window) {
+  if (type > Type::s64) return type == Type::f64 ? type : Type::f32;
+  const double area = static_cast<double>(window.width) * static_cast<double>(window.height);
+  return size_of(type) <= 2 && std::ldexp(area, 8 * size_of(type)) <= 0x1p31 ? Type::s32 : widest_of_kind(type);
+}
+
+[[noreturn]] inline void refuse_overflow(Type type) {
+  fail(ErrorCode::option, "a sum overflows ", type == Type::u64 ? "uint64" : "int64",
+       ", and no dtype holds more than 64 bits; pass dtype='float64' for rounded sums");
+}
+
+/// Calls sum_into(dst), and if `may_overflow` holds it to the same sums in doubles.
+template <class SumInto>
+void sum_with_care(bool may_overflow, const ImageView& dst, const SumInto& sum_into) {
+  sum_into(dst);
+  if (!may_overflow || dst.device() != Device::cpu()) return;
+  const Image rounded(dst.size(), Type::f64, dst.channels());
+  sum_into(rounded);
+  const auto compare = [&]<class T>(T) {
+    for (Index y = 0; y < dst.height(); ++y) {
+      for (Index x = 0; x < dst.width() * dst.channels(); ++x) {
+        const T sum = dst.row<T>(y)[x];
+        // A sum that has wrapped around is 2^64 off, but one that has saturated may be only a little.
+        const bool is_at_limit = sum == std::numeric_limits<T>::max() || sum == std::numeric_limits<T>::min();
+        if (std::fabs(rounded.row<double>(y)[x] - static_cast<double>(sum)) > (is_at_limit ? 0x1p32 : 0x1p62))
+          refuse_overflow(dst.type());
+      }
+    }
+  };
+  dst.type() == Type::u64 ? compare(std::uint64_t{}) : compare(std::int64_t{});
+}
+
+}  // namespace opp::python
