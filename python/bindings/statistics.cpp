@@ -156,7 +156,8 @@ void refuse_saturated_sums(const ConstImageView& src, const MeasureOptions& opti
   using Limits = std::numeric_limits<T>;
   for (Index result = 0; result < sums.length(); ++result) {
     const T given = sums.row<T>(0)[result];
-    if (given != Limits::max() && (given != Limits::min() || given == 0)) continue;
+    const bool is_at_limit = given == Limits::max() || given == Limits::min();
+    if (!is_at_limit || given == 0) continue;
     __extension__ __int128 sum = 0;
     for (Index y = 0; y < src.height(); ++y) {
       for (Index i = 0; i < src.width() * src.channels(); ++i) {

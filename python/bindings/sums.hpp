@@ -21,8 +21,8 @@ inline Type type_of_window_sums(Type type, Size window) {
 }
 
 [[noreturn]] inline void refuse_overflow(Type type) {
-  fail(ErrorCode::option, "a sum overflows ", type == Type::u64 ? "uint64" : "int64",
-       ", and no dtype holds more than 64 bits; pass dtype='float64' for rounded sums");
+  fail(ErrorCode::option, "a total overflows ", type == Type::u64 ? "uint64" : "int64",
+       ", and no dtype holds more than 64 bits; pass dtype='float64' to have it rounded");
 }
 
 /// Calls sum_into(dst), and if `may_overflow` holds it to the same sums in doubles.

@@ -70,7 +70,7 @@ TEST_P(Precision, DeviationsOfWindows) {
     const TestImage dst = noise(random.size(50, 30), Type::f64, random.count(1, 4));
     const Pixels pixels =
         terrain.pixels({dst.width() + window.width - 1, dst.height() + window.height - 1}, dst.channels(), random);
-    window_deviation(image(pixels, terrain.type), window, dst, {}, {});
+    window_deviation(image(pixels, terrain.type), window, dst);
     const Pixels results = dst.read();
     for (Index y = 0; y < dst.height(); ++y) {
       for (Index i = 0; i < dst.width() * dst.channels(); ++i) {
@@ -86,7 +86,7 @@ TEST_P(Precision, DeviationsOfWindows) {
 TEST_P(Precision, ACheckerboardOfPressures) {
   const TestImage dst = noise({199, 99}, Type::f64, 1);
   const Pixels board = Pixels::from({200, 100}, 1, [](Index x, Index y, int) { return 101325 + (x + y) % 2 * 0.02L; });
-  window_deviation(image(board, Type::f64), {2, 2}, dst, {}, {});
+  window_deviation(image(board, Type::f64), {2, 2}, dst);
   EXPECT_TRUE(matches(dst.read(), Pixels::from(dst.size(), 1, [](Index, Index, int) { return 0.01; }), 1e-10));
 }
 

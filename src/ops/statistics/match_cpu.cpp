@@ -256,6 +256,7 @@ class WideMatcher : Matcher {
     for (int channel = result; Plane & plane : planes_) {
       plane.channel = channel++;
       plane.pattern = {job_.sources.pivot(job_, plane.channel), job_.pattern_moments(plane.channel)};
+      plane.has_huge_values.reset();
       load<double>(plane.channel, plane.values);
       sum_windows(plane.values.crop(covered()), {job_.width, job_.height}, plane.sums, plane.squares);
       settle(plane);
@@ -274,6 +275,8 @@ class WideMatcher : Matcher {
     Image squares;
     /// NaN while a window is unsettled.
     Image numerators;
+    /// Found when it is first asked for.
+    std::optional<bool> has_huge_values;
   };
 
   struct Row {
@@ -376,12 +379,26 @@ class WideMatcher : Matcher {
     return std::accumulate(energies_.begin(), energies_.end(), 0.0);
   }
 
-  HWY_NOINLINE void score(int result, s64 left, s64 y) const {
+  /// Moments are NaN only for a window that holds a NaN, unless there is an infinity or a square that overflows.
+  bool holds_nan(Plane& plane, const PivotedMoments& window) const {
+    if (!std::isnan(window.moments.squares)) return false;
+    if (!plane.has_huge_values) {
+      bool found = false;
+      for (s64 y = 0; y < room_.height && !found; ++y) {
+        const double* values = plane.values.row<double>(y);
+        found = std::any_of(values, values + room_.width, [](double value) { return std::fabs(value) > 0x1p400; });
+      }
+      plane.has_huge_values = found;
+    }
+    return !*plane.has_huge_values;
+  }
+
+  HWY_NOINLINE void score(int result, s64 left, s64 y) {
     const Scoring scoring = job_;
     const auto width = static_cast<int>(smaller<s64>(tile_.width - left, kRun));
     Run total;
     Run other;
-    for (const Plane& plane : planes_) {
+    for (Plane& plane : planes_) {
       Run& run = plane.channel == result ? total : other;
       const Row row = row_of(plane, y);
       const double pattern_energy = scoring.energy_of(plane.pattern);
@@ -392,7 +409,8 @@ class WideMatcher : Matcher {
         unsettled += std::isnan(row.numerators[left + x]) ? 1 : 0;
       }
       for (int x = 0; unsettled > 0 && x < width; ++x) {
-        if (scoring.needs_recount(row.numerators[left + x], row.window(left + x)))
+        const PivotedMoments window = row.window(left + x);
+        if (scoring.needs_recount(row.numerators[left + x], window) && !holds_nan(plane, window))
           run.set(x, recount(job_, tile_.x + left + x, tile_.y + y, plane.channel));
       }
       for (int x = 0; plane.channel != result && x < width; ++x) total.set(x, total.at(x) + other.at(x));

@@ -44,7 +44,7 @@ __device__ __noinline__ float recount(const SsimJob& job, int plane, int scale, 
       job.recount(job.plane_at(plane, scale), x + job.margin, y + job.margin, scale == job.scales - 1));
 }
 
-template <bool kHasPivots>
+template <bool kHasPivots, bool kRaisesWindows>
 __global__ void __launch_bounds__(kThreads, 4)
     tile_kernel(const __grid_constant__ SsimJob job, int scale, float weight, u32 across, u32 tiles) {
   __shared__ float2 pixels[kRows][kColumns];
@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(kThreads, 4)
         unsound |= std::isnan(similarity) ? 1U << i : 0;
       } else {
         const float similarity = job.similarity(sums[i], is_last);
-        sum += job.raises_windows ? SsimJob::raised(similarity, weight) : similarity;
+        sum += kRaisesWindows ? __powf(similarity, weight) : similarity;
       }
     }
     for (; unsound != 0 && !std::isnan(sum); unsound &= unsound - 1)
@@ -133,8 +133,10 @@ __global__ void __launch_bounds__(kThreads) finish_kernel(const __grid_constant_
 
 void sum_similarities(const SsimJob& job, int scale, Stream stream) {
   const auto [across, down] = job.tiles_at(scale);
-  launch(job.has_pivots ? tile_kernel<true> : tile_kernel<false>,
-         {grid_size(across * down * job.pairs.count * job.channels), kThreads}, stream, job, scale,
+  const auto kernel = job.has_pivots       ? tile_kernel<true, false>
+                      : job.raises_windows ? tile_kernel<false, true>
+                                           : tile_kernel<false, false>;
+  launch(kernel, {grid_size(across * down * job.pairs.count * job.channels), kThreads}, stream, job, scale,
          static_cast<float>(weight_of_scale(scale)), grid_size(across), grid_size(across * down));
 }
 

@@ -170,8 +170,6 @@ struct SsimJob {
 
   OPP_HD double weight_at(int i, int j) const { return long_taps[kSsimTaps / 2 + i] * long_taps[kSsimTaps / 2 + j]; }
 
-  static OPP_HD float raised(float similarity, float weight) { return exponential(weight * logarithm(similarity)); }
-
   /// sum_at(scale) gives the sum over a plane's windows.
   template <class SumAt>
   OPP_HD double result(int plane, const SumAt& sum_at) const {

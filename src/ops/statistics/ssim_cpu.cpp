@@ -55,7 +55,7 @@ class Strip {
                                 HWY_ATTR { return Moments{means_[0][x], means_[1][x], means_[2][x], means_[3][x]}; };
       if (!job.has_pivots) {
         for (int x = 0; x < width; ++x) scores_[x] = job.similarity(means_at(x), is_last);
-        for (int x = 0; job.raises_windows && x < width; ++x) scores_[x] = SsimJob::raised(scores_[x], weight);
+        for (int x = 0; job.raises_windows && x < width; ++x) scores_[x] = exponential(weight * logarithm(scores_[x]));
       } else {
         for (int x = 0; x < width; ++x) scores_[x] = job.similarity(means_at(x), in_units, is_last);
         if (has_nan(0, width)) {

@@ -13,7 +13,7 @@
 
 namespace opp {
 
-struct Moments {
+struct alignas(16) Moments {
   OPP_HD void add(double value) {
     sum += value;
     squares += value * value;
@@ -91,18 +91,40 @@ struct WindowMoments {
   /// Along one axis, the place that a window shares with all of its block.
   static OPP_HD s64 shared_by(s64 start, s64 length) { return start - start % length + length - 1; }
 
-  /// Makes the first `results` of a block of windows. add(moments, i) adds what lies i places from the block's start.
-  template <class Add>
-  static OPP_HD void sweep(s64 length, s64 results, Moments* to, s64 stride, const Add& add) {
+  /// Makes the first `results` of a block of windows. part_at(i) gives what lies i places from the block's start.
+  template <class PartAt>
+  static OPP_HD void sweep(s64 length, s64 results, Moments* to, s64 stride, const PartAt& part_at) {
+    // A GPU's thread would otherwise wait for each load in turn.
+#ifdef __CUDA_ARCH__
+    constexpr int kAtOnce = 4;
+#else
+    constexpr int kAtOnce = 1;
+#endif
+    Array<Moments, kAtOnce> parts;
     Moments run{};
-    for (s64 i = length - 1; i >= 0; --i) {
-      add(run, i);
-      if (i < results) to[i * stride] = run;
+    for (s64 i = length - 1; i >= 0; i -= kAtOnce) {
+      OPP_UNROLL
+      for (int k = 0; k < kAtOnce; ++k) parts[k] = part_at(larger<s64>(i - k, 0));
+      OPP_UNROLL
+      for (int k = 0; k < kAtOnce; ++k) {
+        run = run + parts[k];
+        if (i - k >= 0 && i - k < results) to[(i - k) * stride] = run;
+      }
     }
     run = {};
-    for (s64 i = 1; i < smaller(results, length); ++i) {
-      add(run, length - 1 + i);
-      to[i * stride] = to[i * stride] + run;
+    const s64 last = smaller(results, length) - 1;
+    for (s64 i = 1; i <= last; i += kAtOnce) {
+      Array<Moments, kAtOnce> before;
+      OPP_UNROLL
+      for (int k = 0; k < kAtOnce; ++k) {
+        parts[k] = part_at(length - 1 + smaller(i + k, last));
+        before[k] = to[smaller(i + k, last) * stride];
+      }
+      OPP_UNROLL
+      for (int k = 0; k < kAtOnce; ++k) {
+        run = run + parts[k];
+        if (i + k <= last) to[(i + k) * stride] = before[k] + run;
+      }
     }
   }
 
@@ -125,9 +147,11 @@ struct SweepColumns {
     const s64 top = y * length;
     visit_anywhere(RealTypes{}, job.src.type, [&]<class T>(T) {
       const T pivot = job.src.at<T>(column, top + length - 1, channel);
-      WindowMoments::sweep(
-          length, job.count.height - top, job.of_columns + top * job.column_count() + x, job.column_count(),
-          [&](Moments& run, s64 i) { run.add(difference_of(job.src.at<T>(column, top + i, channel), pivot)); });
+      WindowMoments::sweep(length, job.count.height - top, job.of_columns + top * job.column_count() + x,
+                           job.column_count(), [&](s64 i) {
+                             const double value = difference_of(job.src.at<T>(column, top + i, channel), pivot);
+                             return Moments{value, value * value};
+                           });
     });
   }
 
@@ -146,11 +170,10 @@ struct SweepRows {
     const Moments* columns = job.of_columns + y * job.column_count() + left * channels + channel;
     visit_anywhere(RealTypes{}, job.src.type, [&]<class T>(T) {
       const T pivot = job.src.at<T>(left + length - 1, pivot_row, channel);
-      WindowMoments::sweep(length, job.count.width - left, job.at(left, y, channel), channels,
-                           [&](Moments& run, s64 i) {
-                             const double step = difference_of(job.src.at<T>(left + i, pivot_row, channel), pivot);
-                             run = run + columns[i * channels].moved(step, static_cast<double>(job.window.height));
-                           });
+      WindowMoments::sweep(length, job.count.width - left, job.at(left, y, channel), channels, [&](s64 i) {
+        const double step = difference_of(job.src.at<T>(left + i, pivot_row, channel), pivot);
+        return columns[i * channels].moved(step, static_cast<double>(job.window.height));
+      });
     });
   }
 
