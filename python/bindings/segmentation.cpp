@@ -54,9 +54,11 @@ class Labels {
       fail(ErrorCode::type, "labels is ", name_of(images.array->type), ", but must have integers");
   }
 
-  ConstImageView view() {
+  /// Without `may_wait`, a label that 32 bits do not hold becomes the nearest that they do.
+  ConstImageView view(bool may_wait = true) {
     const ConstImageView given = images.image(0);
     if (size_of(given.type()) == 4) return given;
+    if (size_of(given.type()) == 8 && may_wait) refuse_long_labels(given);
     converted_ = Image::temporary(given.size(), Type::s32, 1, given.device(), call.stream());
     convert(given, converted_, {}, call.stream());
     return converted_;
@@ -66,6 +68,13 @@ class Labels {
   const Images images;
 
  private:
+  void refuse_long_labels(const ConstImageView& labels) const {
+    const auto ends = measure(labels, {Statistic::minimum, Statistic::maximum}, {.undefined = 0}, call.stream());
+    if (ends[0][0] < std::numeric_limits<std::int32_t>::min() || ends[1][0] > std::numeric_limits<std::int32_t>::max())
+      fail(ErrorCode::option,
+           "labels has a value that int32 does not hold; opp.label(labels) numbers its regions from 1");
+  }
+
   Image converted_;
 };
 
@@ -88,7 +97,7 @@ nb::object watershed_array(H src, H connectivity, H layout, H out) {
 
 nb::object compress_array(H labels, H highest) {
   Labels given(labels);
-  const Index most = get_length(highest, "highest");
+  const auto most = get<Index>(highest, "highest", "an integer");
   const Type type = given.images.array->type == Type::u32 ? Type::u32 : Type::s32;
   const ImageView to = given.call.gray_output(nb::none(), given.images, given.images.size(), type).image(0);
   Index count = 0;
@@ -102,9 +111,14 @@ nb::object compress_array(H labels, H highest) {
 nb::object tabulate_regions(H labels, H count) {
   Labels given(labels);
   const Index rows = get_length(count, "count");
-  if (rows > kMaxRegionPixels) fail(ErrorCode::size, "count is ", rows, ", but the limit is ", kMaxRegionPixels);
+  // A label that saturates must not have a row.
+  const Index most =
+      size_of(given.images.array->type) == 8 ? std::numeric_limits<std::int32_t>::max() - 1 : kMaxRegionPixels;
+  if (rows > most)
+    fail(ErrorCode::size, "count, by default the highest label, is ", rows, ", but the limit is ", most,
+         "; opp.label(labels) numbers the regions from 1");
   const ImageView table = given.call.gray_output(nb::none(), given.images, {7, rows}, Type::f64).image(0);
-  return given.call.finish([&] { measure_regions_into(given.view(), table, given.call.stream()); });
+  return given.call.finish([&] { measure_regions_into(given.view(false), table, given.call.stream()); });
 }
 
 /// Each is its label, whether it is a hole, and the bytes of its points.

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from . import _core, _frameworks
-from ._old_defaults import with_defaults_of_format_1
+from ._old_defaults import call_as_format_1
 from ._types import DType, Layout
 
 _PICKLE_VERSION = 2
@@ -98,9 +98,8 @@ def _call(number: int, stage: _Stage, values: Mapping[int | str, Any]) -> Any:
     try:
         operation = getattr(sys.modules["opp"], stage.name)
         arguments, keywords = fill(stage.arguments), {name: fill(value) for name, value in stage.keywords.items()}
-        if stage.version == 1:
-            arguments, keywords = with_defaults_of_format_1(operation, arguments, keywords)
-        result = operation(*arguments, **keywords)
+        call = functools.partial(call_as_format_1, operation) if stage.version == 1 else operation
+        result = call(*arguments, **keywords)
         if not all(isinstance(leaf, _core.Recorded) for leaf in _leaves(result)):
             raise TypeError("its result is not an array that is made from a placeholder")
     except (TypeError, ValueError) as error:

@@ -41,10 +41,10 @@ bool detail::thread_uses_cuda() {
   return false;
 }
 
-void detail::finish_unless_captured(Device device, Stream stream) {
-  on_gpu(device, [&] {
-    if (!gpu::is_capturing(stream)) gpu::synchronize(stream);
-  });
+bool detail::is_capturing(Device device, Stream stream) {
+  bool result = false;
+  if (device.is_cuda()) on_gpu(device, [&] { result = gpu::is_capturing(stream); });
+  return result;
 }
 
 }  // namespace opp

@@ -20,8 +20,8 @@ OPP_API bool reaches_host_memory(Device device);
 /// Whether this thread has a CUDA context, and so may have queued work.
 OPP_API bool thread_uses_cuda();
 
-/// Waits for the stream, unless its work is being captured in a graph.
-OPP_API void finish_unless_captured(Device device, Stream stream);
+/// Whether the stream's work goes into a graph, so that it cannot be waited for. False on the CPU.
+OPP_API bool is_capturing(Device device, Stream stream);
 
 }  // namespace detail
 

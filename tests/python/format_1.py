@@ -61,6 +61,10 @@ CASES = {
         GRAY, "histogram", (IMAGE, 4, Constant(None)), {}, (*FLOATS_FIRST, ("float32", (0.5, 1)))
     ),
     "histogram with its high end": Case(GRAY, "histogram", (IMAGE, 4, None), {"include_high": True}),
+    "sum of int64": Case(GRAY, "measure", (IMAGE, "sum"), {}, (("int64",), ("uint64",), ("uint8",))),
+    "sum among others": Case(GRAY, "measure", (IMAGE, ["count", "sum"]), {}, (("int64",), ("uint8",))),
+    "integral": Case(GRAY, "integral", (IMAGE,), {}, (("uint64",), ("float32",))),
+    "running_sum": Case((40,), "running_sum", (IMAGE,), {}, (("uint64",), ("float32",))),
     "guessed layout": Case((3, 20, 4), "box_filter", (IMAGE, 3), {}, BYTES),
 }
 
@@ -70,7 +74,8 @@ def results_of(pipeline, case):
     for dtype, *constant in case.runs:
         levels = [(np.arange(np.prod(case.shape)).reshape(case.shape) * (37 + 2 * i)) % 256 for i in range(count)]
         inputs = [(level / 255 if "float" in dtype else level).astype(dtype) for level in levels]
-        yield pipeline(*inputs, **dict(zip(["constant"], constant, strict=False)))
+        results = pipeline(*inputs, **dict(zip(["constant"], constant, strict=False)))
+        yield from results if isinstance(results, tuple) else [results]
 
 
 def pipeline_of(case):

@@ -31,6 +31,7 @@ TEST_P(Constants, KeepEveryBitOfA64BitInteger) {
   EXPECT_TRUE(is(mask, {0, 255, 0}));
   compare(src, Comparison::equal, kBig + 2, mask, {.tolerance = 1});
   EXPECT_TRUE(is(mask, {0, 0, 255}));
+  EXPECT_EQ(measure(src, Statistic::count_in_range, {.low = kBig, .high = kBig})[0], 1);
   flood(src, {0, 0}, mask);
   EXPECT_TRUE(is(mask, {255, 0, 0}));
   flood(src, {0, 0}, mask, {.low = kBig, .high = kBig, .relative = false});

@@ -22,7 +22,7 @@ void count_bins(Call& call, const Pixels& src, NppiSize roi, Npp32s* const* coun
   const ConstImageView from = call.view(src, roi);
   require_pointer(counts, "pHist");
   require_pointer(levels, "nLevels");
-  require_pointer(scratch, "pBuffer");
+  call.use_scratch("pBuffer", scratch, scratch_bytes(PerPixel::nothing, roi));
   std::vector<Histogram> histograms;
   for (int channel = 0; channel < (src.keeps_alpha() ? 3 : from.channels()); ++channel) {
     histograms.push_back({call.numbers("pHist", counts[channel], bins_between(levels[channel]), Type::s32)});
@@ -76,7 +76,7 @@ template void count_given_bins(Call&, const Pixels&, NppiSize, Npp32s* const*, c
 
 void histogram_scratch_size(Call& /*call*/, NppiSize roi, const int* levels, std::size_t* bytes) {
   require_pointer(levels, "nLevels");
-  size_of_unused_scratch(roi, bytes);
+  scratch_size(PerPixel::nothing, roi, bytes);
 }
 
 void integrate_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, double start) {
@@ -99,7 +99,7 @@ void integrate_squares(Call& call, const Pixels& src, const Pixels& dst, const P
 void integrate_signal(Call& call, const Pixels& src, const Pixels& dst, Extent length, Npp8u* scratch) {
   const ImageView to = call.view(dst, length);
   const ConstImageView from = call.source(src, to);
-  require_pointer(scratch, "pDeviceBuffer");
+  call.use_scratch("pDeviceBuffer", scratch, scratch_bytes(PerPixel::running_sum, length));
   running_sum({from.data(), length.width, from.type(), from.device()},
               {to.data(), length.width, to.type(), to.device()}, {.exclusive = true}, call.stream());
 }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "core/placement.hpp"
 #include "npp/adapters/statistics.hpp"
-#include "ops/statistics/listed.hpp"
 
 namespace opp::npp {
 namespace {

@@ -19,7 +19,19 @@ inline int scratch_bytes(double bytes) {
 }
 
 /// How many bytes a family's temporaries take for each pixel, with a quarter more where their rows are padded.
-enum class PerPixel { labels = 1, canny = 4, flood = 10, distances = 12, watershed = 13, harris = 22 };
+enum class PerPixel {
+  /// Tables alone, such as the edges of a histogram's bins.
+  nothing = 0,
+  labels = 1,
+  running_sum = 1,
+  canny = 4,
+  ssim = 9,
+  flood = 10,
+  distances = 12,
+  watershed = 13,
+  harris = 22,
+  ssim_star = 43,
+};
 
 inline int scratch_bytes(PerPixel need, Extent roi) {
   return scratch_bytes(static_cast<double>(roi.width) * static_cast<double>(roi.height) * static_cast<int>(need));
@@ -35,6 +47,12 @@ void give_scratch_size(Extent roi, int bytes, Bytes* answer) {
 template <class Bytes>
 void scratch_size(PerPixel need, Extent roi, Bytes* answer) {
   give_scratch_size(roi, scratch_bytes(need, roi), answer);
+}
+
+/// The same for a query that takes a stream.
+template <PerPixel kNeed>
+void scratch_size_on_stream(Call& /*call*/, Extent roi, std::size_t* answer) {
+  scratch_size(kNeed, roi, answer);
 }
 
 }  // namespace opp::npp

@@ -9,17 +9,23 @@ namespace {
 
 SsimOptions options_for(Scales scales) { return {.multiscale = scales == Scales::weighted}; }
 
+/// The source with a margin for the pattern, the pattern, and the products at each place, all as doubles.
+int scratch_for_matching(NppiSize src, NppiSize pattern, int channels) {
+  constexpr double kRowPadding = 128;
+  const double padded = (src.width + 2.0 * pattern.width + kRowPadding) * (src.height + 2.0 * pattern.height);
+  return scratch_bytes((2 * padded + (pattern.width + kRowPadding) * pattern.height) * channels * sizeof(double));
+}
+
 /// The pairs of a batch, and where their results go.
 struct Batch {
-  Batch(int channels, bool own_sizes, const NppiImageDescriptor* sources, const NppiImageDescriptor* others, int count,
-        NppiSize roi, float* results, const void* scratch) {
+  Batch(Call& call, int channels, bool own_sizes, const NppiImageDescriptor* sources, const NppiImageDescriptor* others,
+        int count, NppiSize roi, float* results, const void* scratch) {
     require_pointer(others, "pSrc2BatchList");
     require_pointer(results, "pDst");
     require_pointer(scratch, "pDeviceBufferList");
-    const Device device = locate_list(sources, "pSrc1BatchList", count);
-    if (locate_list(others, "pSrc2BatchList", count).is_cuda() != device.is_cuda() ||
-        Device::of(results).is_cuda() != device.is_cuda())
-      throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR, "the lists and pDst are not all in one kind of memory");
+    locate_list(call, sources, "pSrc1BatchList", count);
+    const Device device = locate_list(call, others, "pSrc2BatchList", count);
+    call.require_reachable("pDst", results);
     if (count > kMostListedPairs) throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nBatchSize is past the limit of 65535");
     if (roi.width < 1 || roi.height < 1) throw Refusal(NPP_SIZE_ERROR, "oSizeROI is empty or negative");
     const auto listed = [&](const NppiImageDescriptor* list) {
@@ -59,14 +65,16 @@ void match_levels(Call& call, const Pixels& src, const Pixels& pattern, const Pi
 void match_levels_advanced(Call& call, const Pixels& src, const Pixels& pattern, const Pixels& dst, MatchMethod method,
                            MatchExtent extent, NppiSize src_size, NppiSize pattern_size, int scale_factor,
                            Npp8u* scratch, Npp8u* more_scratch) {
-  require_pointer(more_scratch, "pAdvancedScratchBuffer");
+  call.use_scratch("pAdvancedScratchBuffer", more_scratch,
+                   scratch_for_matching(src_size, pattern_size, src.keeps_alpha() ? 3 : src.channels_per_plane()));
   match_levels(call, src, pattern, dst, method, extent, src_size, pattern_size, scale_factor, scratch);
 }
 
-void advanced_scratch_size(NppiSize src_size, NppiSize pattern_size, int /*element_bytes*/, int /*channels*/,
+void advanced_scratch_size(NppiSize src_size, NppiSize pattern_size, int /*element_bytes*/, int channels,
                            std::size_t* bytes) {
-  size_of_unused_scratch(
-      NppiSize{std::min(src_size.width, pattern_size.width), std::min(src_size.height, pattern_size.height)}, bytes);
+  give_scratch_size(
+      NppiSize{std::min(src_size.width, pattern_size.width), std::min(src_size.height, pattern_size.height)},
+      scratch_for_matching(src_size, pattern_size, channels), bytes);
 }
 
 void structural_similarity(Call& call, const Pixels& src, const Pixels& other, Scales scales, NppiSize roi, float* dst,
@@ -74,7 +82,8 @@ void structural_similarity(Call& call, const Pixels& src, const Pixels& other, S
   const ConstImageView a = call.view(src, roi);
   const ConstImageView b = call.view(other, roi);
   const SignalView results = call.numbers("pDst", dst, a.channels(), Type::f32);
-  require_pointer(scratch, "pDeviceBuffer");
+  call.use_scratch("pDeviceBuffer", scratch,
+                   scratch_bytes(scales == Scales::without_constants ? PerPixel::ssim_star : PerPixel::ssim, roi));
   if (a.empty()) return;
   if (scales == Scales::without_constants) return detail::multiscale_ssim_star(a, b, results, call.stream());
   detail::ssim_as_npp({{SourceRows(a), SourceRows(b), a.size()}}, a.channels(), results, options_for(scales),
@@ -83,13 +92,13 @@ void structural_similarity(Call& call, const Pixels& src, const Pixels& other, S
 
 void measure_pairs(Call& call, Statistic statistic, int channels, bool own_sizes, const NppiImageDescriptor* sources,
                    const NppiImageDescriptor* others, int count, NppiSize roi, float* dst, const void* scratch) {
-  const Batch batch(channels, own_sizes, sources, others, count, roi, dst, scratch);
+  const Batch batch(call, channels, own_sizes, sources, others, count, roi, dst, scratch);
   detail::measure_listed(batch.pairs, statistic, batch.dst, call.stream());
 }
 
 void similarity_of_pairs(Call& call, Scales scales, int channels, bool own_sizes, const NppiImageDescriptor* sources,
                          const NppiImageDescriptor* others, int count, NppiSize roi, float* dst, const void* scratch) {
-  const Batch batch(channels, own_sizes, sources, others, count, roi, dst, scratch);
+  const Batch batch(call, channels, own_sizes, sources, others, count, roi, dst, scratch);
   detail::ssim_as_npp(batch.pairs, channels, batch.dst, options_for(scales), call.stream());
 }
 

@@ -5,6 +5,7 @@
 #include <initializer_list>
 
 #include "npp/adapters/adapters.hpp"
+#include "npp/adapters/scratch.hpp"
 
 namespace opp::npp {
 

@@ -1,5 +1,7 @@
 #include "core/gpu.hpp"
 #include "core/operands.hpp"
+#include "opp/math.hpp"
+#include "opp/threshold.hpp"
 #include "ops/each_place.hpp"
 #include "ops/statistics/formulas.hpp"
 #include "ops/statistics/listed.hpp"
@@ -264,6 +266,35 @@ void measure_about_means(const ConstImageView& src, std::vector<Measurement> mea
                stream);
 }
 
+bool counts_in_range(const Measurement& measurement) { return measurement.statistic == Statistic::count_in_range; }
+
+/// The passes compare doubles, which cannot tell all 64-bit integers apart, so those are marked first.
+void measure_with_marks(const ConstImageView& src, std::vector<Measurement> measurements, MeasureOptions options,
+                        Stream stream) {
+  std::vector<Measurement> counts;
+  std::ranges::copy_if(measurements, std::back_inserter(counts), counts_in_range);
+  std::erase_if(measurements, counts_in_range);
+  if (!measurements.empty()) measure_into(src, measurements, options, stream);
+  const auto for_all_channels = [&](const Scalar& of_lanes) {
+    Constant bounds;
+    bounds.count = src.channels();
+    for (int c = 0; c < bounds.count; ++c)
+      bounds.values[c] = of_lanes.exact(clamped(c - options.first_channel, 0, of_lanes.count() - 1)).real();
+    return bounds.scalar();
+  };
+  Image magnitudes;
+  if (options.absolute) {
+    magnitudes = Image::temporary(src.size(), Type::u64, src.channels(), src.device(), stream);
+    absolute(src, magnitudes, {}, stream);
+  }
+  const Image marks = Image::temporary(src.size(), Type::u8, src.channels(), src.device(), stream);
+  in_range(options.absolute ? ConstImageView(magnitudes) : src, for_all_channels(options.low),
+           for_all_channels(options.high), marks, {}, stream);
+  options.other.reset();
+  options.low = options.high = 255;
+  measure_into(marks, counts, options, stream);
+}
+
 void record_measuring(const ConstImageView& src, const std::vector<Measurement>& measurements, MeasureOptions options,
                       const MeasurePlan& plan) {
   Stage stage{check.operation(), {src, options.other, options.mask}, {}, {}};
@@ -303,8 +334,10 @@ void measure_into(const ConstImageView& src, const std::vector<Measurement>& mea
     is_one_row = is_one_row && measurement.statistic != Statistic::zero_crossings;
   }
   if (works_on_parts(src, measurements, options)) return measure_parts(src, measurements, options, stream);
-  if ((src.type() == Type::s64 || src.type() == Type::u64) && !src.empty() && !is_recorded(src) &&
-      std::ranges::any_of(measurements, is_spread))
+  const bool has_long_integers = (src.type() == Type::s64 || src.type() == Type::u64) && !src.empty();
+  if (has_long_integers && std::ranges::any_of(measurements, counts_in_range))
+    return measure_with_marks(src, measurements, options, stream);
+  if (has_long_integers && !is_recorded(src) && std::ranges::any_of(measurements, is_spread))
     return measure_about_means(src, measurements, results, options, stream);
   const Size size = src.empty() ? Size() : is_one_row ? Size{src.width() * src.height(), 1} : src.size();
   Planner planner(src, {{SourceRows(src), SourceRows(options.other.value_or(src)), size}}, options);
@@ -332,12 +365,6 @@ std::vector<std::vector<double>> measure(const ConstImageView& src, const std::v
     each.emplace_back(first, first + measurement.dst.row_bytes() / 8);
   }
   return each;
-}
-
-bool detail::is_capturing(Device device, Stream stream) {
-  bool result = false;
-  if (device.is_cuda()) on_gpu(device, [&] { result = gpu::is_capturing(stream); });
-  return result;
 }
 
 void detail::measure_listed(const ImagePairs& pairs, Statistic statistic, const SignalView& dst, Stream stream) {
