@@ -9,7 +9,7 @@
 namespace opp {
 
 /// The numbers under a window: one channel of s32, f32 or f64, in host memory or on the device that does the work.
-/// The sum of their products with the pixels is divided by `divisor`.
+/// The sum of their products with the pixels is divided by `divisor`. correlate() and convolve() leave out a tap of 0.
 struct Kernel {
   ConstImageView taps;
   double divisor = 1;
@@ -42,8 +42,8 @@ struct Gaussian {
 OPP_API void gaussian_blur(const ConstImageView& src, const Gaussian& gaussian, const ImageView& dst,
                            const WindowOptions& options = {}, Stream stream = {});
 
-/// How a derivative is smoothed across its direction.
-enum class Smoothing { sobel, scharr, prewitt };
+/// How a derivative is smoothed across its direction. With `none`, a derivative along x reads one row.
+enum class Smoothing { sobel, scharr, prewitt, none };
 
 /// It is positive where the image grows to the right or downward, and is not normalised.
 struct Derivative {
@@ -51,7 +51,7 @@ struct Derivative {
   int x = 0;
   int y = 0;
   Smoothing smoothing = Smoothing::sobel;
-  /// 3, or for Sobel's also 5 or 7.
+  /// 3, or for Sobel's and none also 5 or 7.
   int size = 3;
 };
 
@@ -127,8 +127,11 @@ struct Bilateral {
   bool disc = false;
   /// Takes only the pixels whose offsets are multiples of this.
   int stride = 1;
+  /// How far the window reaches up and down, if not by `radius`.
+  std::optional<int> radius_y = {};
 };
 
+/// A neighbour that is NaN or infinite has no weight, and such a pixel stays as it is.
 OPP_API void bilateral_filter(const ConstImageView& src, const Bilateral& bilateral, const ImageView& dst,
                               const WindowOptions& options = {}, Stream stream = {});
 
@@ -138,7 +141,7 @@ OPP_API void wiener_filter(const ConstImageView& src, Size window, const Scalar&
                            const WindowOptions& options = {}, Stream stream = {});
 
 /// The value that has `rank` others before it when the window is sorted. src and dst have one type, of up to 32 bits.
-/// NaN sorts above infinity, or below minus infinity if its sign is set.
+/// NaN sorts above infinity, whatever its sign and payload.
 OPP_API void rank_filter(const ConstImageView& src, Size window, std::int64_t rank, const ImageView& dst,
                          const WindowOptions& options = {}, Stream stream = {});
 

@@ -36,8 +36,8 @@ class StructuringElement {
 enum class Morphology {
   erode,      ///< The minimum under the element.
   dilate,     ///< The maximum under the element, which is not turned.
-  open,       ///< An erosion, and a dilation with the element turned by half a turn.
-  close,      ///< A dilation, and an erosion with the element turned.
+  open,       ///< An erosion, and a dilation with the element turned by half a turn. It never exceeds src.
+  close,      ///< A dilation, and an erosion with the element turned. It is never below src.
   top_hat,    ///< src less its opening.
   black_hat,  ///< The closing less src.
   gradient,   ///< The dilation less the erosion.

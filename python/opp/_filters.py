@@ -14,7 +14,7 @@ Sigma = float | tuple[float, float]
 
 
 def correlate(src: Array, kernel: Numbers, *, divisor: float = 1, **options: Unpack[WindowOptions]) -> Array:
-    """Sums the products of each window with `kernel`, which has rows of numbers, and divides.
+    """Sums the products of each window with `kernel`, which has rows of numbers, and divides. Taps of 0 are left out.
 
     >>> opp.correlate(np.uint8([[10, 20, 40]]), [[-1, 0, 1]], dtype="int16").tolist()
     [[10, 30, 20]]
@@ -154,7 +154,7 @@ def bilateral_filter(
     disc: bool = False,
     **options: Unpack[WindowOptions],
 ) -> Array:
-    """Averages the neighbours that are near in place and in value, for each channel by itself.
+    """Averages the neighbours that are near in place and in value, for each channel by itself. NaN has no weight.
 
     >>> opp.bilateral_filter(np.uint8([[10, 16, 200]]), 1, value_sigma=20, space_sigma=9).tolist()
     [[12, 13, 200]]

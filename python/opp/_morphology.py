@@ -53,7 +53,7 @@ def dilate(src: Array, element: Window | Numbers, **options: Unpack[WindowOption
 
 
 def rank_filter(src: Array, window: Window, rank: int, **options: Unpack[WindowOptions]) -> Array:
-    """The value that has `rank` others before it when the window is sorted.
+    """The value that has `rank` others before it when the window is sorted. NaN comes last, as in `numpy.sort`.
 
     >>> opp.rank_filter(np.uint8([[5, 3, 8, 9]]), (4, 1), 1).tolist()
     [[5, 5, 5, 8]]

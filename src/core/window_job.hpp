@@ -8,6 +8,7 @@
 namespace opp {
 
 /// Turns elements into unsigned numbers of the same order, and back. It works on one element, or on a word of several.
+/// All NaNs get one key, which is above that of infinity.
 struct Keying {
   Keying() = default;
   Keying(Type type, bool reversed) {
@@ -15,19 +16,38 @@ struct Keying {
     const u64 tops = ~u64{0} / (~u64{0} >> (64 - bits)) << (bits - 1);
     const bool is_unsigned = type == Type::u8 || type == Type::u16 || type == Type::u32 || type == Type::u64;
     flip = (is_unsigned ? 0 : tops) ^ (reversed ? ~u64{0} : 0);
-    signs = is_integer(type) ? 0 : tops;
+    if (is_integer(type)) return;
+    const int fraction_bits = type == Type::f16 ? 10 : type == Type::bf16 ? 7 : type == Type::f32 ? 23 : 52;
+    signs = tops;
+    infinities = tops - (tops >> (bits - 1 - fraction_bits));
   }
 
   OPP_HD bool changes() const { return (flip | signs) != 0; }
 
   template <int kSize, class Word>
   OPP_HD Word key(Word bits) const {
-    return static_cast<Word>(with_magnitude_flipped<kSize>(bits) ^ static_cast<Word>(flip));
+    return static_cast<Word>((kSize == 1 || signs == 0 ? bits : as_signed<kSize>(bits)) ^ static_cast<Word>(flip));
   }
 
   template <int kSize, class Word>
   OPP_HD Word bits(Word key) const {
     return with_magnitude_flipped<kSize>(static_cast<Word>(key ^ static_cast<Word>(flip)));
+  }
+
+  /// Floats as signed integers of the same order, with the highest for any NaN.
+  template <int kSize, class Word>
+  OPP_HD Word as_signed(Word word) const {
+    if constexpr (kSize == sizeof(Word)) {
+      using Signed = std::conditional_t<kSize == 8, s64, std::conditional_t<kSize == 4, s32, s16>>;
+      const auto magnitude = static_cast<Signed>(word & kHighest<Signed>);
+      const auto ordered = static_cast<Signed>(magnitude ^ static_cast<Signed>(word) >> (8 * kSize - 1));
+      return static_cast<Word>(magnitude > static_cast<Signed>(infinities) ? kHighest<Signed> : ordered);
+    } else {
+      // Only a magnitude above infinity's borrows its element's top bit.
+      const auto tops = static_cast<Word>(signs);
+      const Word nans = ~(static_cast<Word>(infinities | signs) - (word & ~tops)) & tops;
+      return with_magnitude_flipped<kSize>((word & ~nans) | (nans - (nans >> (8 * kSize - 1))));
+    }
   }
 
   /// That of a negative float.
@@ -39,6 +59,7 @@ struct Keying {
 
   u64 flip = 0;
   u64 signs = 0;
+  u64 infinities = 0;
 };
 
 /// Checked arguments that are not empty.

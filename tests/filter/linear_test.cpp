@@ -184,7 +184,7 @@ TEST_P(Linear, BilateralAndWienerFollowTheirFormulas) {
 }
 
 TEST_P(Linear, ATileHasTheBitsOfTheWholeOnTheSimplestBackEnd) {
-  for (int round = 0; round < 36; ++round) {
+  for (int round = 0; round < 48; ++round) {
     const Type type = random.pick<Type>({Type::u8, Type::s16, Type::f32, Type::f32});
     const Pixels pixels =
         random.noise(round % 12 == 0 ? Size{400, 190} : random.size(600, 50), type, random.count(1, 4));
@@ -192,10 +192,11 @@ TEST_P(Linear, ATileHasTheBitsOfTheWholeOnTheSimplestBackEnd) {
     const Size window{drawn.width | 1, drawn.height | 1};
     const auto filter = [&](const ConstImageView& src, const ImageView& dst, Offset origin) {
       const WindowOptions options{.border = Border::mirror, .origin = origin};
-      if (round % 4 == 0) gaussian_blur(src, {3, 2, window}, dst, options);
-      if (round % 4 == 1) box_filter(src, window, dst, options);
-      if (round % 4 == 2) correlate(src, fixed_kernel(FixedKernel::laplace5), dst, options);
-      if (round % 4 == 3) bilateral_filter(src, {}, dst, options);
+      if (round % 5 == 0) gaussian_blur(src, {3, 2, window}, dst, options);
+      if (round % 5 == 1) box_filter(src, window, dst, options);
+      if (round % 5 == 2) correlate(src, fixed_kernel(FixedKernel::laplace5), dst, options);
+      if (round % 5 == 3) bilateral_filter(src, {}, dst, options);
+      if (round % 5 == 4) wiener_filter(src, window, 900, dst, options);
     };
     const TestImage whole(pixels, type, Device::cpu(), random);
     on_simplest_back_end([&] { filter(TestImage(pixels, type, Device::cpu(), random), whole, {}); });

@@ -75,6 +75,62 @@ TEST_P(Ranks, TwoStepsOnARegionEqualThoseOnTheWhole) {
   }
 }
 
+TEST_P(Ranks, AnOpeningNeverBrightensAndAClosingNeverDarkens) {
+  for (int round = 0; round < 200; ++round) {
+    const bool has_heights = round % 4 == 3;
+    const Type type = has_heights ? random.pick(kFloatSized) : random.pick(kRealTypes);
+    const Size size = round % 50 == 49 ? Size{19, 18} : random.size(6, 6);
+    WindowCase test(random, device, type, type, size, 100000 / (size.width * size.height));
+    const Index kept = random.between(0, size.width * size.height - 1);
+    const Pixels numbers = Pixels::from(size, 1, [&](Index x, Index y, int) {
+      return round % 4 == 0 || y * size.width + x == kept ? 1 : has_heights ? random.count(-9, 60) : random.count(0, 1);
+    });
+    const TestImage stored(numbers, has_heights ? Type::f32 : Type::u8, random.chance(2) ? device : Device::cpu(),
+                           random);
+    const Number sign = random.chance(2) ? 1 : -1;
+    morphology(test.src, sign > 0 ? Morphology::open : Morphology::close,
+               has_heights ? StructuringElement::heights(stored) : StructuringElement::mask(stored), test.dst,
+               test.options);
+
+    // A closing is the opening of the negative image. `turn` is 1 in the first step, and -1 in the second.
+    const auto least = [&](Index x, Index y, Index turn, const auto& value_at) {
+      Number result = INFINITY;
+      for (Index k = 0; k < std::ssize(numbers.values); ++k) {
+        if (!has_heights && numbers.values[k] == 0) continue;
+        const Number value =
+            value_at(x + turn * (k % size.width - test.anchor().x), y + turn * (k / size.width - test.anchor().y));
+        result = std::min(result, value - (has_heights ? numbers.values[k] : 0));
+      }
+      return result;
+    };
+    const Pixels actual = test.dst.read();
+    const Offset origin = test.options.origin;
+    const Pixels expected = Pixels::from(actual.size, actual.channels, [&](Index x, Index y, int c) {
+      const auto source = [&](Index i, Index j) { return sign * test.at(i, j, c); };
+      const Number own = source(origin.x + x, origin.y + y);
+      const Number opened = -least(origin.x + x, origin.y + y, -1, [&](Index i, Index j) {
+        if (test.options.border != Border::replicate) return -least(i, j, 1, source);
+        return -least(std::clamp<Index>(i, 0, test.from.size.width - 1),
+                      std::clamp<Index>(j, 0, test.from.size.height - 1), 1, source);
+      });
+      const Number exact = round_to(type, sign * std::min(opened, own));
+      const Number got = actual.at(x, y, c);
+      const bool is_rounded =
+          has_heights && !is_integer(type) && std::abs(got - exact) < 1e-4 + std::abs(exact) * epsilon(type);
+      return is_rounded && sign * got <= own ? got : exact;
+    });
+    ASSERT_TRUE(matches(actual, test.options.keep_alpha ? with_alpha_of(test.before, expected) : expected)) << round;
+  }
+}
+
+TEST_P(Ranks, ADiagonalAtTheEdgeSurvivesItsOwnOpening) {
+  const Pixels pixels{{3, 3}, 1, {9, 0, 0, 0, 9, 0, 0, 0, 0}};
+  const TestImage diagonal = image({{3, 3}, 1, {1, 0, 0, 0, 1, 0, 0, 0, 1}}, Type::u8);
+  const TestImage dst = noise({3, 3}, Type::u8, 1);
+  morphology(image(pixels, Type::u8), Morphology::open, StructuringElement::mask(diagonal), dst);
+  EXPECT_TRUE(matches(dst.read(), pixels));
+}
+
 TEST_P(Ranks, KnownAnswersAndRefusals) {
   const TestImage src = image({{3, 3}, 1, {10, 20, 30, 40, 250, 60, 70, 80, 90}}, Type::u8);
   const TestImage dst = noise({3, 3}, Type::u8, 1);

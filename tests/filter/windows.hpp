@@ -49,17 +49,23 @@ struct WindowCase {
     return column < 0 || row < 0 ? 7 : from.at(column, row, c);
   }
 
+  /// The window of dst's pixel (x, y), row by row.
+  void gather(Index x, Index y, int c, std::vector<Number>& values) const {
+    values.resize(window.width * window.height);
+    for (Index k = 0; k < std::ssize(values); ++k)
+      values[k] = at(options.origin.x + x - anchor().x + k % window.width,
+                     options.origin.y + y - anchor().y + k / window.width, c);
+  }
+
   /// Whether dst is `formula(values, pixel)` of each window, whose values come row by row. A tolerance of 0 asks for
   /// the exact result, rounded once; any other comes on top of the rounding.
   template <class Formula>
   testing::AssertionResult follows(const Formula& formula, Number tolerance = 0) const {
-    std::vector<Number> values(window.width * window.height);
+    std::vector<Number> values;
     const Type type = dst.type();
     const Pixels actual = dst.read();
     const Pixels expected = Pixels::from(dst.size(), from.channels, [&](Index x, Index y, int c) {
-      for (Index k = 0; k < std::ssize(values); ++k)
-        values[k] = at(options.origin.x + x - anchor().x + k % window.width,
-                       options.origin.y + y - anchor().y + k / window.width, c);
+      gather(x, y, c, values);
       const Number exact = formula(values, at(options.origin.x + x, options.origin.y + y, c));
       const auto rounded = [&](Number value) {
         return round_to(type, value, options.truncate ? Rounding::toward_zero : Rounding::nearest_even);

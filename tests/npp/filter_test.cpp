@@ -36,6 +36,24 @@ TEST_P(DropInFilters, AKernelIsTurnedAndReadsAroundTheRoi) {
   EXPECT_EQ(filter(3, 0), NPP_DIVISOR_ERROR);
 }
 
+TEST_P(DropInFilters, WienerWithANoiseOfZeroGivesTheVariance) {
+  const Pixels pixels{{3, 1}, 3, {10, 10, 0, 13, 13, 0, 10, 10, 90}};
+  float variances[] = {0, 1, 0};
+  const TestImage floats = image(pixels, Type::f32);
+  const TestImage dst = noise({3, 1}, Type::f32, 3);
+  ASSERT_EQ(nppiFilterWienerBorder_32f_C3R(pointer<float>(floats), step(floats), {3, 1}, {0, 0}, pointer<float>(dst),
+                                           step(dst), {3, 1}, {3, 1}, {1, 0}, variances, NPP_BORDER_REPLICATE),
+            NPP_SUCCESS);
+  EXPECT_TRUE(matches(dst.read(), {{3, 1}, 3, {2, 10.5, 0, 2, 12, 1800, 2, 10.5, 1800}}, 1e-3));
+
+  const TestImage bytes = image(row_of({10, 14, 10, 100}), Type::u8);
+  const TestImage clamped = noise({4, 1}, Type::u8, 1);
+  ASSERT_EQ(nppiFilterWienerBorder_8u_C1R(pointer(bytes), step(bytes), {4, 1}, {0, 0}, pointer(clamped), step(clamped),
+                                          {4, 1}, {3, 1}, {1, 0}, variances, NPP_BORDER_REPLICATE),
+            NPP_SUCCESS);
+  EXPECT_TRUE(matches(clamped.read(), row_of({3, 3, 255, 255})));
+}
+
 TEST_P(DropInFilters, MorphologyKeepsWithinItsScratch) {
   const TestImage src = image(row_of({1, 9, 1, 5, 5, 5}), Type::u16);
   const TestImage mask = image(row_of({1, 1, 1}), Type::u8);

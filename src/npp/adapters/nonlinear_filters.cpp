@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "npp/adapters/filters.hpp"
+#include "ops/filter/wiener.hpp"
 
 namespace opp::npp {
 namespace {
@@ -45,12 +46,13 @@ void smooth_wiener(Call& call, const Pixels& src, const Pixels& dst, NppiSize ro
   require_pointer(noise, "aNoise");
   if (lead.x != window.options.anchor->x || lead.y != window.options.anchor->y)
     throw Refusal(NPP_ANCHOR_ERROR, "oAnchor is outside the mask");
-  // The noise is that of values from 0 to 1.
+  // The noise is that of values from 0 to 1. A noise of 0 asks for the variances, from which to estimate it.
   std::array<double, 4> variances{};
   for (int c = 0; c < (dst.keeps_alpha() ? 3 : window.to.channels()); ++c)
     variances[c] = noise[c] * full_scale(dst.type()) * full_scale(dst.type());
-  wiener_filter(window.from, window.size, Scalar(std::span<const double>(variances).first(window.to.channels())),
-                window.to, window.options, call.stream());
+  detail::wiener_or_variance(window.from, window.size,
+                             Scalar(std::span<const double>(variances).first(window.to.channels())), window.to,
+                             window.options, call.stream());
 }
 
 void threshold_by_box(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, NppiSize size, float delta,

@@ -9,10 +9,42 @@
 namespace opp {
 namespace {
 
+void read_all_of(WindowJob& job, const ConstImageView& image) {
+  job.src = SourceRows(image);
+  job.src_size = image.size();
+  job.src_type = image.type();
+  job.left = job.top = 0;
+  job.border = Border::replicate;
+}
+
+void run_work(const WindowJob& job, const WindowFilter& filter, Device device, Stream stream);
+
+/// The first step also makes the margin that the second reads.
+void run_opening(const WindowJob& job, const OpeningJob& opening, Device device, Stream stream) {
+  const auto& [element, closes] = opening;
+  const Image between =
+      Image::temporary({job.size.width + element.size.width - 1, job.size.height + element.size.height - 1},
+                       type_between(element, job.src_type), job.channels, device, stream);
+  WindowJob first = job;
+  first.width = static_cast<int>(element.size.width);
+  first.height = static_cast<int>(element.size.height);
+  WindowJob second = first;
+  first.dst = SinkRows(between);
+  first.size = between.size();
+  first.dst_type = between.type();
+  read_all_of(second, between);
+  run_work(first, extreme_under(element, job.src_type, closes), device, stream);
+  run_work(second, extreme_under(element.turned(), job.src_type, !closes), device, stream);
+}
+
 void run_work(const WindowJob& job, const WindowFilter& filter, Device device, Stream stream) {
   std::visit(
-      [&](const auto& chosen) {
-        run_on(device, [&] { cpu::filter(job, chosen); }, [&] { cuda::filter(job, chosen, stream); });
+      [&]<class Chosen>(const Chosen& chosen) {
+        if constexpr (std::is_same_v<Chosen, OpeningJob>) {
+          run_opening(job, chosen, device, stream);
+        } else {
+          run_on(device, [&] { cpu::filter(job, chosen); }, [&] { cuda::filter(job, chosen, stream); });
+        }
       },
       filter);
 }
@@ -30,6 +62,7 @@ void visit_stored_taps(WindowWork& work, const Visitor& visitor) {
   }
   if (auto* dense = std::get_if<DenseJob>(&work.filter)) visit(dense->taps, window);
   if (auto* extreme = std::get_if<ExtremeJob>(&work.filter)) visit(extreme->mask, window);
+  if (auto* opening = std::get_if<OpeningJob>(&work.filter)) visit(opening->element.taps, opening->element.size);
 }
 
 }  // namespace
@@ -188,18 +221,6 @@ WindowJob WindowCall::job_for(Size window, Offset anchor) {
   });
   return job;
 }
-
-namespace {
-
-void read_all_of(WindowJob& job, const ConstImageView& image) {
-  job.src = SourceRows(image);
-  job.src_size = image.size();
-  job.src_type = image.type();
-  job.left = job.top = 0;
-  job.border = Border::replicate;
-}
-
-}  // namespace
 
 Image pad_source(WindowJob& job, Stream stream) {
   const Device device = Device::best();

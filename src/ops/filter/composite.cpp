@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "opp/arithmetic.hpp"
 #include "opp/exchange.hpp"
 #include "opp/geometry.hpp"
 #include "ops/each_place.hpp"
@@ -109,49 +108,6 @@ void gradient(const ConstImageView& src, const GradientKernel& kernel, const Gra
     });
   };
   call.run(window, anchor, on_cpu, [&](const WindowJob& job) { cuda::gradient(job, taps_of(kernel), rows, stream); });
-}
-
-void wiener_filter(const ConstImageView& src, Size window, const Scalar& noise, const ImageView& dst,
-                   const WindowOptions& options, Stream stream) {
-  WindowCall call("wiener_filter", src, dst, options, stream);
-  call.check_floats();
-  const Offset anchor = call.anchor_in("window", window);
-  call.check().scalar("noise", noise, {"dst", dst}, options.keep_alpha);
-  Array<float, 4> variances{};
-  for (int c = 0; c < dst.channels(); ++c) {
-    variances[c] = static_cast<float>(noise[c].real());
-    if (!(variances[c] >= 0)) call.check().fail(ErrorCode::option, "noise has ", variances[c], ", but is a variance");
-  }
-  if (dst.empty()) return;
-  if (is_recorded(dst)) {
-    return call.record_parts(window, anchor, {dst}, [=](const StageCall& at, const WindowOptions& part) {
-      wiener_filter(at.src[0], window, noise, at.dst[0], part, at.stream);
-    });
-  }
-  if (dst.device().is_cuda() && larger(window.width, window.height) <= cuda::kLongestDirectWiener) {
-    const Finish mean{.divisor = static_cast<double>(window.width * window.height),
-                      .truncates = options.truncate && is_integer(dst.type()),
-                      .anchor_x = static_cast<int>(anchor.x),
-                      .anchor_y = static_cast<int>(anchor.y)};
-    const WindowJob job = call.job_for(window, anchor);
-    return on_gpu(dst.device(), [&] { cuda::wiener_filter(job, mean, variances, stream); });
-  }
-  const Size size = dst.size();
-  const Image pixels = floats_from(call, options, {options.origin.x - anchor.x, options.origin.y - anchor.y},
-                                   {size.width + window.width - 1, size.height + window.height - 1}, stream);
-  const Image squares = call.temporary(pixels.size(), Type::f32);
-  const Image means = call.temporary(size, Type::f32);
-  const Image mean_squares = call.temporary(size, Type::f32);
-  multiply(pixels, pixels, squares, {}, stream);
-  box_filter(pixels, window, means, {.anchor = Offset{}}, stream);
-  box_filter(squares, window, mean_squares, {.anchor = Offset{}}, stream);
-  for_each_place(dst.device(), elements_of(dst), stream,
-                 WienerElement{FloatRows(pixels.crop({anchor.x, anchor.y, size.width, size.height})),
-                               FloatRows(means),
-                               FloatRows(mean_squares),
-                               dst.channels(),
-                               variances,
-                               {dst, options}});
 }
 
 void pyramid_down(const ConstImageView& src, const ImageView& dst, const WindowOptions& options, Stream stream) {

@@ -10,8 +10,11 @@ struct DenseElement {
     visit_joining(dense.joining, [&](auto joining) {
       Real sum = kNothingJoined<joining.value, Real>;
       for (int i = 0; i < padded.job.width; ++i) {
-        for (int j = 0; j < padded.job.height; ++j)
-          sum = joined<joining.value>(sum, dense.taps.at<Real>(i, j), padded.at<Real>(x, y, i, j));
+        for (int j = 0; j < padded.job.height; ++j) {
+          const auto tap = dense.taps.at<Real>(i, j);
+          if (!is_left_out(joining.value, tap, has_floats(padded.job)))
+            sum = joined<joining.value>(sum, tap, padded.at<Real>(x, y, i, j));
+        }
       }
       if (sizeof(Real) == 8 && computes_in_floats(padded.job))
         return padded.put(x, y, rounded_quotient(sum, dense.finish, padded.job.dst_type <= Type::s16), false);
@@ -23,9 +26,10 @@ struct DenseElement {
   DenseJob dense;
 };
 
+template <bool kFloats>
 struct BilateralElement {
   OPP_DEVICE void operator()(s64 x, s64 y) const {
-    const auto centre = padded.at<float>(x, y, bilateral.radius, bilateral.radius);
+    const auto centre = padded.at<float>(x, y, bilateral.radius, bilateral.radius_y);
     float sum = 0;
     float weights = 0;
     for (int k = 0; k < padded.job.area(); ++k) {
@@ -34,11 +38,11 @@ struct BilateralElement {
       const float near = bilateral.space_weight(i, j);
       if (near == 0) continue;
       const auto value = padded.at<float>(x, y, i, j);
-      const float weight = near * bilateral.value_weight(value - centre);
-      sum = std::fma(weight, value, sum);
+      const float weight = near * bilateral.value_weight<kFloats>(value - centre);
+      sum = BilateralJob::summed<kFloats>(sum, weight, value, centre);
       weights += weight;
     }
-    padded.put(x, y, bilateral.result(sum, weights), bilateral.finish.truncates);
+    padded.put(x, y, bilateral.result<kFloats>(sum, weights, centre), bilateral.finish.truncates);
   }
 
   Padded padded;
@@ -75,7 +79,9 @@ void filter(const WindowJob& job, const BilateralJob& bilateral, Stream stream) 
     return;
   WindowJob rest = job;
   const Image padded = pad_source(rest, stream);
-  for_each({job.size.width * job.channels, job.size.height}, stream, BilateralElement{{rest}, bilateral});
+  const Size elements{job.size.width * job.channels, job.size.height};
+  has_floats(job) ? for_each(elements, stream, BilateralElement<true>{{rest}, bilateral})
+                  : for_each(elements, stream, BilateralElement<false>{{rest}, bilateral});
 }
 
 }  // namespace opp::cuda

@@ -70,6 +70,7 @@ struct Dense : OnReals<T> {
             slide(
                 job.height, load, [&](int k) { return taps[k]; },
                 [&](float tap, int y, const Array<float, 2>& values) {
+                  if (is_left_out(kJoining, tap, !std::is_integral_v<T>)) return;
 #pragma unroll
                   for (int v = 0; v < 2; ++v) sums[2 * y + v] = joined<kJoining>(sums[2 * y + v], tap, values[v]);
                 });
@@ -88,6 +89,7 @@ struct Dense : OnReals<T> {
 template <class T>
 struct Bilateral : OnReals<T> {
   using Sample = typename OnReals<T>::Sample;
+  static constexpr bool kFloats = !std::is_integral_v<T>;
   static constexpr int kResults = kSlide;
   static constexpr int kTableFloats = sizeof(T) == 1 ? 256 * kWarp : 0;
 
@@ -98,7 +100,7 @@ struct Bilateral : OnReals<T> {
 
   OPP_DEVICE void prepare(const WindowJob& job, const Tile& tile) const {
     const int thread = static_cast<int>(threadIdx.x);
-    const float weight = bilateral.value_weight(static_cast<float>(thread));
+    const float weight = bilateral.value_weight<false>(static_cast<float>(thread));
     for (int i = 0; i < kTableFloats / 256; i += 4)
       *reinterpret_cast<float4*>(tile.shared<float>() + thread * kWarp + (i + 4 * thread) % kWarp) = {weight, weight,
                                                                                                       weight, weight};
@@ -122,43 +124,45 @@ struct Bilateral : OnReals<T> {
   /// Makes kSlide results of a column. The loops are unrolled if kSide is the window's side, and not 0.
   template <int kSide>
   OPP_DEVICE Array<float, kSlide> means(const Tile& tile, const Sample* corner) const {
-    const int side = kSide != 0 ? kSide : 2 * bilateral.radius + 1;
+    const int width = kSide != 0 ? kSide : 2 * bilateral.radius + 1;
+    const int height = kSide != 0 ? kSide : 2 * bilateral.radius_y + 1;
     const int pitch = tile.tiling.pitch / sizeof(Sample);
     const u32 table = tile.tiling.shared_start + threadIdx.x % kWarp * 4;
     Pixel centres[kSlide];
 #pragma unroll
-    for (int y = 0; y < kSlide; ++y) centres[y] = pixel_of(corner[(side / 2 + y) * pitch + side / 2]);
+    for (int y = 0; y < kSlide; ++y) centres[y] = pixel_of(corner[(height / 2 + y) * pitch + width / 2]);
     Array<float, kSlide> sums{};
     Array<float, kSlide> weights{};
     constexpr int kUnrolled = larger(kSide, 1);
 #pragma unroll kUnrolled
-    for (int i = 0; i < side; ++i) {
-      const float* spatial = tile.shared<float>() + kTableFloats + i * side;
+    for (int i = 0; i < width; ++i) {
+      const float* spatial = tile.shared<float>() + kTableFloats + i * height;
       slide(
-          side, [&](int y) { return pixel_of(corner[y * pitch + i]); }, [&](int k) { return spatial[k]; },
+          height, [&](int y) { return pixel_of(corner[y * pitch + i]); }, [&](int k) { return spatial[k]; },
           [&](float near, int y, const Pixel& pixel) {
-            if (!std::is_integral_v<T> && near == 0) return;
+            if (kFloats && near == 0) return;
             const float alike =
                 sizeof(T) == 1
                     ? *reinterpret_cast<const float*>(tile.memory + __usad(pixel.place, centres[y].place, table))
-                    : bilateral.value_weight(pixel.value - centres[y].value);
+                    : bilateral.value_weight<kFloats>(pixel.value - centres[y].value);
             const float weight = near * alike;
-            sums[y] = std::fma(weight, pixel.value, sums[y]);
+            sums[y] = BilateralJob::summed<kFloats>(sums[y], weight, pixel.value, centres[y].value);
             weights[y] += weight;
           });
     }
 #pragma unroll
-    for (int y = 0; y < kSlide; ++y) sums[y] = bilateral.result(sums[y], weights[y]);
+    for (int y = 0; y < kSlide; ++y) sums[y] = bilateral.result<kFloats>(sums[y], weights[y], centres[y].value);
     return sums;
   }
 
   OPP_DEVICE void compute(const WindowJob& job, const Tile& tile) const {
+    const int side = sizeof(T) == 1 && job.width == job.height ? job.width : 0;
     tile.for_each(tile.tiling.width, divide_up(tile.height, kSlide), [&](int plane, int x, int j) {
       const Sample* corner = tile.row<Sample>(plane, kSlide * j) + x;
       this->put_columns(job, tile, plane, x, kSlide * j,
-                        sizeof(T) == 1 && job.width == 3   ? means<3>(tile, corner)
-                        : sizeof(T) == 1 && job.width == 5 ? means<5>(tile, corner)
-                                                           : means<0>(tile, corner));
+                        side == 3   ? means<3>(tile, corner)
+                        : side == 5 ? means<5>(tile, corner)
+                                    : means<0>(tile, corner));
     });
   }
 

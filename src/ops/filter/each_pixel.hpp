@@ -90,28 +90,6 @@ struct GradientRows {
   ResultRows angle;
 };
 
-OPP_HD float wiener_estimate(float pixel, float mean, float mean_square, float noise) {
-  const float variance = larger(std::fma(-mean, mean, mean_square), 0.0F);
-  const float excess = variance - noise;
-  return excess > 0 ? std::fma(excess / variance, pixel - mean, mean) : mean;
-}
-
-/// Takes an element's place in its row, and the row.
-struct WienerElement {
-  OPP_HD void operator()(s64 x, s64 y) const {
-    dst.put(
-        x, y,
-        wiener_estimate(pixels.at(x, y), means.at(x, y), mean_squares.at(x, y), noise[static_cast<int>(x % channels)]));
-  }
-
-  FloatRows pixels;
-  FloatRows means;
-  FloatRows mean_squares;
-  int channels;
-  Array<float, 4> noise;
-  ResultRows dst;
-};
-
 /// Element x of row y of a picture that is `rate` times as large as `pixels`, whose first pixel lies `margin` before.
 /// An output's taps fall on the source pixels that `offset` gives for its phase.
 struct EnlargedElement {
@@ -153,9 +131,6 @@ struct EnlargedElement {
 
 namespace cuda {
 void gradient(const WindowJob& job, const GradientTaps& taps, const GradientRows& results, Stream stream);
-/// The longest side that this takes. Its cost grows with the window's area.
-inline constexpr int kLongestDirectWiener = 15;
-void wiener_filter(const WindowJob& job, const Finish& mean, const Array<float, 4>& noise, Stream stream);
 }  // namespace cuda
 
 namespace detail {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ops/filter/call.hpp"
+#include "ops/filter/wiener.hpp"
 
 namespace opp {
 namespace {
@@ -57,10 +58,19 @@ class LinearCall : public WindowCall {
                      " unless a window is given");
       return 2 * std::lround(4 * smaller(sigma, kMostSigma)) + 1;
     };
-    const Size window = gaussian.window.value_or(Size{reach(sigmas[0]), reach(sigmas[1])});
-    const Offset anchor = anchor_in("the window", window);
+    Size window = gaussian.window.value_or(Size{reach(sigmas[0]), reach(sigmas[1])});
+    Offset anchor = anchor_in("the window", window);
     if (window.width % 2 == 0 || window.height % 2 == 0)
       check().fail(ErrorCode::size, "the window is ", window, ", but must be odd");
+    // Taps of 0 would spread a NaN along an axis that is to stay as it is.
+    if (sigmas[0] == 0 && anchor.x == window.width / 2) {
+      window.width = 1;
+      anchor.x = 0;
+    }
+    if (sigmas[1] == 0 && anchor.y == window.height / 2) {
+      window.height = 1;
+      anchor.y = 0;
+    }
     // A flat area must not lose a level when it is truncated.
     const double total = truncates_ && kind == Finish::Kind::plain ? 1 + (in_floats_ ? 0x1p-21 : 0x1p-48) : 1;
     const std::vector<double> across = bell(sigmas[0], window.width, total);
@@ -86,6 +96,16 @@ class LinearCall : public WindowCall {
   bool truncates_;
 };
 
+/// Whether the host can see that a row of taps has no 0.
+bool is_known_to_be_full(const ConstImageView& given, const Taps& taps) {
+  if (given.device().is_cuda()) return false;
+  for (int i = 0; i < given.width(); ++i) {
+    const double tap = given.type() == Type::f32 ? given.row<float>(0)[i] : given.row<double>(0)[i];
+    if ((taps.type == Type::f32 ? static_cast<float>(tap) : tap) == 0) return false;
+  }
+  return true;
+}
+
 void apply_kernel(const char* operation, bool turns, const ConstImageView& src, const Kernel& kernel,
                   const ImageView& dst, const WindowOptions& options, Stream stream) {
   LinearCall call(operation, src, dst, options, stream);
@@ -97,21 +117,39 @@ void apply_kernel(const char* operation, bool turns, const ConstImageView& src, 
     taps = taps.turned(static_cast<int>(window.width), static_cast<int>(window.height));
     anchor = {window.width - 1 - anchor.x, window.height - 1 - anchor.y};
   }
-  // A row of taps gives the same sums either way, and a GPU shares more loads as a separable filter.
-  if (window.height == 1 && taps.type != Type::s32)
+  // A row of taps gives the same sums either way, and a GPU shares more loads as a separable filter. That does not
+  // leave out taps of 0, which matters for floats.
+  if (window.height == 1 && taps.type != Type::s32 &&
+      (is_integer(src.type()) || is_known_to_be_full(kernel.taps, taps)))
     return call.filter(window, anchor, SeparableJob{taps, Taps::ones(), finish});
   call.filter(window, anchor, DenseJob{taps, Joining::sum_of_products, finish});
+}
+
+void apply_wiener(bool measures_noise, const ConstImageView& src, Size window, const Scalar& noise,
+                  const ImageView& dst, const WindowOptions& options, Stream stream) {
+  LinearCall call("wiener_filter", src, dst, options, stream);
+  call.check_floats();
+  const Offset anchor = call.anchor_in("window", window);
+  call.check().scalar("noise", noise, {"dst", dst}, options.keep_alpha);
+  Array<float, 4> variances{};
+  for (int c = 0; c < dst.channels(); ++c) {
+    variances[c] = static_cast<float>(noise[c].real());
+    if (!(variances[c] >= 0)) call.check().fail(ErrorCode::option, "noise has ", variances[c], ", but is a variance");
+  }
+  call.filter(window, anchor,
+              WienerJob{variances, measures_noise, 1 / static_cast<float>(window.height),
+                        1 / static_cast<float>(window.width), call.finish(1, anchor)});
 }
 
 }  // namespace
 
 void check_derivative(const Check& check, const Derivative& derivative) {
   const auto [x, y, smoothing, size] = derivative;
-  check.enumerator("the smoothing", smoothing, Smoothing::prewitt);
+  check.enumerator("the smoothing", smoothing, Smoothing::none);
   if (smaller(x, y) < 0 || larger(x, y) > 2)
     check.fail(ErrorCode::option, "the orders x and y are ", x, " and ", y, ", but must be from 0 to 2");
-  if (size != 3 && (smoothing != Smoothing::sobel || (size != 5 && size != 7)))
-    check.fail(ErrorCode::option, "size is ", size, ", but must be 3, or for Sobel's smoothing 5 or 7");
+  if (size != 3 && ((smoothing != Smoothing::sobel && smoothing != Smoothing::none) || (size != 5 && size != 7)))
+    check.fail(ErrorCode::option, "size is ", size, ", but must be 3, or for Sobel's smoothing or none 5 or 7");
 }
 
 /// A binomial filter with `order` of its factors 1 + z replaced by z - 1.
@@ -119,6 +157,10 @@ std::vector<double> derivative_taps(int order, const Derivative& derivative) {
   if (order == 0 && derivative.smoothing == Smoothing::scharr) return {3, 10, 3};
   if (order == 0 && derivative.smoothing == Smoothing::prewitt) return {1, 1, 1};
   std::vector<double> taps(derivative.size);
+  if (order == 0 && derivative.smoothing == Smoothing::none) {
+    taps[derivative.size / 2] = 1;
+    return taps;
+  }
   taps[0] = 1;
   for (int factor = 1; factor < derivative.size; ++factor) {
     for (int i = factor; i >= 0; --i) taps[i] = (i > 0 ? taps[i - 1] : 0) + (factor <= order ? -taps[i] : taps[i]);
@@ -188,7 +230,17 @@ void adaptive_threshold(const ConstImageView& src, const AdaptiveThreshold& thre
 
 void differentiate(const ConstImageView& src, const Derivative& derivative, const ImageView& dst,
                    const WindowOptions& options, Stream stream) {
-  detail::differentiate("differentiate", src, derivative, 1, dst, options, stream);
+  constexpr const char* kName = "differentiate";
+  if (derivative.smoothing != Smoothing::none)
+    return detail::differentiate(kName, src, derivative, 1, dst, options, stream);
+  LinearCall call(kName, src, dst, options, stream);
+  check_derivative(call.check(), derivative);
+  const auto taps_of = [&](int order) { return order == 0 ? std::vector{1.0} : derivative_taps(order, derivative); };
+  const std::vector<double> across = taps_of(derivative.x);
+  const std::vector<double> down = taps_of(derivative.y);
+  const Size window{std::ssize(across), std::ssize(down)};
+  call.filter(window, call.anchor_in("the window", window),
+              SeparableJob{call.taps(across), call.taps(down), call.finish(1)});
 }
 
 void detail::differentiate(const char* operation, const ConstImageView& src, const Derivative& derivative, double sign,
@@ -221,17 +273,31 @@ void bilateral_filter(const ConstImageView& src, const Bilateral& bilateral, con
                       const WindowOptions& options, Stream stream) {
   LinearCall call("bilateral_filter", src, dst, options, stream);
   call.check_floats();
-  const auto [radius, value_sigma, space_sigma, disc, stride] = bilateral;
+  const auto [radius, value_sigma, space_sigma, disc, stride, given_radius_y] = bilateral;
+  const int radius_y = given_radius_y.value_or(radius);
   const auto rate = [](double sigma) { return static_cast<float>(-std::numbers::log2e / (2 * sigma * sigma)); };
-  if (!(value_sigma > 0 && space_sigma > 0 && std::isfinite(rate(value_sigma) + rate(space_sigma))) || stride < 1) {
+  const auto value_scale = static_cast<float>(std::sqrt(std::numbers::log2e / 2) / value_sigma);
+  const float value_factor = is_integer(src.type()) ? rate(value_sigma) : value_scale;
+  if (!(value_sigma > 0 && space_sigma > 0 && std::isfinite(value_factor + rate(space_sigma))) || stride < 1) {
     call.check().fail(ErrorCode::option, "value_sigma, space_sigma and stride are ", value_sigma, ", ", space_sigma,
                       " and ", stride, ", but must be positive");
   }
-  if (options.anchor)
-    call.check().fail(ErrorCode::option, "options.anchor is given, but this window is always centred");
-  const Size window{2 * s64{radius} + 1, 2 * s64{radius} + 1};
+  call.refuse_anchor();
+  const Size window{2 * s64{radius} + 1, 2 * s64{radius_y} + 1};
   const Offset anchor = call.anchor_in("the window of this radius", window);
-  call.filter(window, anchor, BilateralJob{radius, stride, disc, rate(value_sigma), rate(space_sigma), call.finish(1)});
+  call.filter(
+      window, anchor,
+      BilateralJob{radius, radius_y, stride, disc, rate(value_sigma), value_scale, rate(space_sigma), call.finish(1)});
+}
+
+void wiener_filter(const ConstImageView& src, Size window, const Scalar& noise, const ImageView& dst,
+                   const WindowOptions& options, Stream stream) {
+  apply_wiener(false, src, window, noise, dst, options, stream);
+}
+
+void detail::wiener_or_variance(const ConstImageView& src, Size window, const Scalar& noise, const ImageView& dst,
+                                const WindowOptions& options, Stream stream) {
+  apply_wiener(true, src, window, noise, dst, options, stream);
 }
 
 }  // namespace opp

@@ -72,6 +72,14 @@ OPP_HD Real joined(Real so_far, Real tap, Real pixel) {
   return kJoining == Joining::greatest_sum ? larger(so_far, pixel + tap) : smaller(so_far, pixel - tap);
 }
 
+OPP_HD bool has_floats(const WindowJob& job) { return job.src_type >= Type::f16; }
+
+/// A tap of 0 is no part of a kernel: its product with a NaN or an infinity would spoil the sum.
+template <class Real>
+OPP_HD bool is_left_out(Joining joining, Real tap, bool of_floats) {
+  return of_floats && joining == Joining::sum_of_products && tap == 0;
+}
+
 template <class Visitor>
 OPP_HD void visit_joining(Joining joining, const Visitor& visitor) {
   if (joining == Joining::sum_of_products) return visitor(std::integral_constant<Joining, Joining::sum_of_products>{});
@@ -90,33 +98,62 @@ struct DenseJob {
   Finish finish;
 };
 
-/// 2^x for x of at most 0, within 4e-6. It is never 0, nor a denormal number.
-OPP_HD float falloff(float x) {
-  const float bounded = x > -60 ? x : -60.0F;
-  const float sum = bounded + 0x1.8p23F;
-  const float rest = bounded - (sum - 0x1.8p23F);
+inline constexpr float kLeastExponent = -60;
+
+/// 2^x within 4e-6, for x from kLeastExponent to 0.
+OPP_HD float rough_exp2(float x) {
+  const float sum = x + 0x1.8p23F;
+  const float rest = x - (sum - 0x1.8p23F);
   constexpr Array<double, 5> kFit{1, 0.693124193, 0.240240986, 0.0559064247, 0.00958285286};
   return bits_as<float>(bits_as<u32>(series<5>(rest, [&](int n) { return kFit[n]; })) + (bits_as<u32>(sum) << 23));
 }
 
+/// The same for any x of at most 0. It is never 0, nor a denormal number.
+OPP_HD float falloff(float x) { return rough_exp2(x > kLeastExponent ? x : kLeastExponent); }
+
+/// kFloats says whether src has floats. Those may be huge, infinite or NaN, so their differences from the centre are
+/// averaged, and one that is far off or no number has no weight at all.
 struct BilateralJob {
-  OPP_HD float value_weight(float difference) const { return falloff(difference * difference * value_rate); }
+  template <bool kFloats>
+  OPP_HD float value_weight(float difference) const {
+    if constexpr (!kFloats) return falloff(difference * difference * value_rate);
+    const float scaled = difference * value_scale;
+    const float exponent = -scaled * scaled;
+    const float weight = rough_exp2(exponent);
+    return exponent > kLeastExponent ? weight : 0;
+  }
 
   /// For the place (x, y) in the window. A pixel of weight 0 is left out.
   OPP_HD float space_weight(int x, int y) const {
-    const int square = (x - radius) * (x - radius) + (y - radius) * (y - radius);
+    const int square = (x - radius) * (x - radius) + (y - radius_y) * (y - radius_y);
     const bool counts =
-        (x - radius) % stride == 0 && (y - radius) % stride == 0 && (!disc || square <= radius * radius);
+        (x - radius) % stride == 0 && (y - radius_y) % stride == 0 && (!disc || square <= radius * radius);
     return counts ? falloff(static_cast<float>(square) * space_rate) : 0;
   }
 
-  /// A flat area must not lose a level when it is truncated.
-  OPP_HD float result(float sum, float weights) const { return sum / weights * (finish.truncates ? 1 + 0x1p-20F : 1); }
+  /// `sum` with one more pixel.
+  template <bool kFloats>
+  static OPP_HD float summed(float sum, float weight, float value, float centre) {
+    if constexpr (!kFloats) return std::fma(weight, value, sum);
+    const float more = std::fma(weight, value - centre, sum);
+    return weight > 0 ? more : sum;
+  }
+
+  template <bool kFloats>
+  OPP_HD float result(float sum, float weights, float centre) const {
+    // A centre that is not finite gives even itself no weight.
+    if constexpr (kFloats) return weights > 0 ? centre + sum / weights : centre;
+    // A flat area must not lose a level when it is truncated.
+    return sum / weights * (finish.truncates ? 1 + 0x1p-20F : 1);
+  }
 
   int radius;
+  int radius_y;
   int stride;
   bool disc;
   float value_rate;
+  /// The root of -value_rate, with which a difference of any size can be squared.
+  float value_scale;
   float space_rate;
   Finish finish;
 };

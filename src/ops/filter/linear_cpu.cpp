@@ -1,6 +1,7 @@
 #include <vector>
 
 #include "ops/filter/reals_cpu.hpp"
+#include "ops/filter/wiener.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/filter/linear_cpu.cpp"
@@ -130,17 +131,25 @@ void filter_separably(const WindowJob& job, const SeparableJob& separable) {
 
 template <class Real>
 void filter_densely(const WindowJob& job, const DenseJob& dense) {
-  std::vector<Real> taps(job.area());
-  for (int k = 0; k < job.area(); ++k) taps[k] = dense.taps.at<Real>(k / job.height, k % job.height);
+  std::vector<Real> taps;
+  std::vector<std::pair<int, int>> places;
+  for (int i = 0; i < job.width; ++i) {
+    for (int j = 0; j < job.height; ++j) {
+      const auto tap = dense.taps.at<Real>(i, j);
+      if (is_left_out(dense.joining, tap, has_floats(job))) continue;
+      taps.push_back(tap);
+      places.emplace_back(i * job.channels, j);
+    }
+  }
+  const auto terms = static_cast<int>(taps.size());
   decltype(&join_rows<Joining::sum_of_products, Real>) join = nullptr;
   visit_joining(dense.joining, [&](auto joining) { join = join_rows<joining.value, Real>; });
-  for_each_strip(job, kept_bytes(job, sizeof(Real)), 4 + job.area() / 2, [&](const Strip& strip) HWY_ATTR {
-    std::vector<const Real*> shifted(job.area());
+  for_each_strip(job, kept_bytes(job, sizeof(Real)), 4 + terms / 2, [&](const Strip& strip) HWY_ATTR {
+    std::vector<const Real*> shifted(terms);
     RealStrip<Real>(strip, dense.finish).walk([&](s64 y, const Real* const* window, Real* sums) HWY_ATTR {
-      for (int i = 0; i < job.width; ++i) {
-        for (int j = 0; j < job.height; ++j) shifted[i * job.height + j] = window[j] + i * job.channels;
-      }
-      join(shifted.data(), taps.data(), job.area(), strip.results, sums, strip.result_ahead(y));
+      if (terms == 0) std::fill_n(sums, strip.results, kNothingJoined<Joining::sum_of_products, Real>);
+      for (int k = 0; k < terms; ++k) shifted[k] = window[places[k].second] + places[k].first;
+      if (terms > 0) join(shifted.data(), taps.data(), terms, strip.results, sums, strip.result_ahead(y));
     });
   });
 }
@@ -151,26 +160,29 @@ struct Neighbour {
   float weight;
 };
 
-constexpr int kBilateralBlock = 64;
+/// The results whose sums stay in registers.
+constexpr int kBlock = 64;
 
 /// value_weights(k, first) gives those of neighbour k for a block of results, as a function of the place in the block.
-template <class ValueWeights>
+template <bool kFloats, class ValueWeights>
 HWY_INLINE void weigh_neighbours(const BilateralJob bilateral, std::span<const Neighbour> neighbours,
-                                 const float* const* window, int count, float* to, const ValueWeights& value_weights) {
-  for (int first = 0; first < count; first += kBilateralBlock) {
-    float sums[kBilateralBlock] = {};
-    float weights[kBilateralBlock] = {};
+                                 const float* const* window, const float* centres, int count, float* to,
+                                 const ValueWeights& value_weights) {
+  for (int first = 0; first < count; first += kBlock) {
+    float sums[kBlock] = {};
+    float weights[kBlock] = {};
     for (std::size_t k = 0; k < neighbours.size(); ++k) {
       const auto [offset, row, near] = neighbours[k];
       const float* values = window[row] + offset + first;
       const auto value_weight = value_weights(k, first);
-      for (int i = 0; i < kBilateralBlock; ++i) {
+      for (int i = 0; i < kBlock; ++i) {
         const float weight = near * value_weight(i);
-        sums[i] = std::fma(weight, values[i], sums[i]);
+        sums[i] = BilateralJob::summed<kFloats>(sums[i], weight, values[i], centres[first + i]);
         weights[i] += weight;
       }
     }
-    for (int i = 0; i < kBilateralBlock; ++i) to[first + i] = bilateral.result(sums[i], weights[i]);
+#pragma GCC ivdep
+    for (int i = 0; i < kBlock; ++i) to[first + i] = bilateral.result<kFloats>(sums[i], weights[i], centres[first + i]);
   }
 }
 
@@ -185,12 +197,13 @@ class SharedWeights {
         neighbours_(neighbours),
         centre_(bilateral.radius * strip.job.channels),
         results_(strip.results),
-        kept_(static_cast<int>(neighbours.size() / 2 + 1) * (bilateral.radius + 1), strip.samples),
+        kept_(static_cast<int>(neighbours.size() / 2 + 1) * (bilateral.radius_y + 1), strip.samples),
         rows_(neighbours.size()) {}
 
   /// Neighbours that are as far from either end of the list are opposite.
+  template <bool kFloats>
   HWY_NOINLINE void make_row(s64 y, const float* const* window) {
-    const int radius = bilateral_.radius;
+    const int radius = bilateral_.radius_y;
     for (std::size_t pair = 0, last = neighbours_.size() - 1; pair <= last / 2; ++pair) {
       const std::size_t lower = neighbours_[pair].row > radius ? pair : last - pair;
       const int down = neighbours_[lower].row - radius;
@@ -203,7 +216,7 @@ class SharedWeights {
         float* __restrict to = kept(back);
         const BilateralJob bilateral = bilateral_;
         for (int i = 0, end = round_up(results_ + std::abs(across), 16); i < end; ++i)
-          to[i] = bilateral.value_weight(others[i] - from[i]);
+          to[i] = bilateral.value_weight<kFloats>(others[i] - from[i]);
       }
       rows_[last - lower] = kept(down) + lead - across;
       rows_[lower] = kept(0) + lead;
@@ -221,27 +234,100 @@ class SharedWeights {
   std::vector<const float*> rows_;
 };
 
+template <bool kFloats>
 void filter_bilaterally(const Strip& strip, const BilateralJob bilateral, std::span<const Neighbour> neighbours) {
   RealStrip<float> reals(strip, bilateral.finish);
-  if (bilateral.radius <= SharedWeights::kMostRadius) {
+  const auto centres_of = [&](const float* const* window) {
+    return window[bilateral.radius_y] + bilateral.radius * strip.job.channels;
+  };
+  if (larger(bilateral.radius, bilateral.radius_y) <= SharedWeights::kMostRadius) {
     SharedWeights shared(strip, bilateral, neighbours);
     return reals.walk([&](s64 y, const float* const* window, float* sums) HWY_ATTR {
-      shared.make_row(y, window);
-      weigh_neighbours(bilateral, neighbours, window, strip.results, sums, [&](std::size_t k, int first) HWY_ATTR {
-        return [weights = shared.row(k) + first](int i) HWY_ATTR { return weights[i]; };
-      });
+      shared.make_row<kFloats>(y, window);
+      weigh_neighbours<kFloats>(bilateral, neighbours, window, centres_of(window), strip.results, sums,
+                                [&](std::size_t k, int first) HWY_ATTR {
+                                  return [weights = shared.row(k) + first](int i) HWY_ATTR { return weights[i]; };
+                                });
     });
   }
   reals.walk([&](s64 /*y*/, const float* const* window, float* sums) HWY_ATTR {
-    weigh_neighbours(bilateral, neighbours, window, strip.results, sums, [&](std::size_t k, int first) HWY_ATTR {
-      const float* values = window[neighbours[k].row] + neighbours[k].offset + first;
-      const float* centres = window[bilateral.radius] + bilateral.radius * strip.job.channels + first;
-      return [=](int i) HWY_ATTR { return bilateral.value_weight(values[i] - centres[i]); };
-    });
+    weigh_neighbours<kFloats>(
+        bilateral, neighbours, window, centres_of(window), strip.results, sums, [&](std::size_t k, int first) HWY_ATTR {
+          const float* values = window[neighbours[k].row] + neighbours[k].offset + first;
+          const float* centres = centres_of(window) + first;
+          return [=](int i) HWY_ATTR { return bilateral.value_weight<kFloats>(values[i] - centres[i]); };
+        });
   });
 }
 
+/// A row of WienerColumn, as a row of each member.
+struct WienerColumns {
+  OPP_HD WienerColumn operator[](int i) const { return {pivots[i], shifts[i], variances[i]}; }
+
+  const float* pivots;
+  float* shifts;
+  float* variances;
+};
+
+HWY_NOINLINE void measure_columns(const float* const* window, int height, float share, int count,
+                                  const WienerColumns columns) {
+  const int whole = round_up(count, kBlock);
+  float* squares = columns.variances;
+  std::fill_n(columns.shifts, whole, 0.0F);
+  std::fill_n(squares, whole, 0.0F);
+  for (int j = 1; j < height; ++j) {
+    const float* values = window[j];
+#pragma GCC ivdep
+    for (int i = 0; i < whole; ++i) {
+      WienerSums sums{columns.shifts[i], squares[i]};
+      sums.add(values[i] - columns.pivots[i], share);
+      columns.shifts[i] = sums.mean;
+      squares[i] = sums.squares;
+    }
+  }
+#pragma GCC ivdep
+  for (int i = 0; i < whole; ++i) columns.variances[i] = WienerSums{columns.shifts[i], squares[i]}.variance(share);
+}
+
+HWY_NOINLINE void pool_columns(const Strip& strip, const WienerJob wiener, const WienerColumns columns,
+                               const float* pixels, const float* noise, float* to) {
+  const int channels = strip.job.channels;
+  for (int first = 0; first < strip.results; first += kBlock) {
+    float means[kBlock] = {};
+    float squares[kBlock] = {};
+    float variances[kBlock];
+    std::copy_n(columns.variances + first, kBlock, variances);
+    for (int offset = channels; offset < strip.job.width * channels; offset += channels) {
+      for (int i = 0; i < kBlock; ++i) {
+        WienerWindow window{{means[i], squares[i]}, variances[i]};
+        window.add(columns[first + i], columns[first + offset + i], wiener.column_share);
+        means[i] = window.means.mean;
+        squares[i] = window.means.squares;
+        variances[i] = window.variances;
+      }
+    }
+#pragma GCC ivdep
+    for (int i = 0; i < kBlock; ++i)
+      to[first + i] = wiener.estimate(pixels[first + i], columns[first + i], {{means[i], squares[i]}, variances[i]},
+                                      noise[first + i]);
+  }
+}
+
 }  // namespace
+
+void wiener_rows(const WindowJob& job, const WienerJob& wiener) {
+  const Finish& finish = wiener.finish;
+  for_each_strip(job, kept_bytes(job, sizeof(float)), 8 + job.height + 2 * job.width, [&](const Strip& strip) HWY_ATTR {
+    const Rows<float> rows(3, strip.samples);
+    float* noise = rows[2];
+    for (int i = 0; i < strip.results; ++i) noise[i] = wiener.noise[i % job.channels];
+    RealStrip<float>(strip, finish).walk([&](s64 /*y*/, const float* const* window, float* results) HWY_ATTR {
+      const WienerColumns columns{window[0], rows[0], rows[1]};
+      measure_columns(window, job.height, wiener.row_share, strip.samples, columns);
+      pool_columns(strip, wiener, columns, window[finish.anchor_y] + finish.anchor_x * job.channels, noise, results);
+    });
+  });
+}
 
 void separable_rows(const WindowJob& job, const SeparableJob& separable) {
   (computes_in_floats(job) ? filter_separably<float> : filter_separably<double>)(job, separable);
@@ -261,8 +347,9 @@ void bilateral_rows(const WindowJob& job, const BilateralJob& bilateral) {
     const float weight = bilateral.space_weight(k / job.height, k % job.height);
     if (weight != 0) neighbours.push_back({k / job.height * job.channels, k % job.height, weight});
   }
+  const auto smooth = has_floats(job) ? filter_bilaterally<true> : filter_bilaterally<false>;
   for_each_strip(job, kept_bytes(job, sizeof(float)), 4 * std::ssize(neighbours),
-                 [&](const Strip& strip) { filter_bilaterally(strip, bilateral, neighbours); });
+                 [&](const Strip& strip) { smooth(strip, bilateral, neighbours); });
 }
 
 }  // namespace opp::cpu::HWY_NAMESPACE
@@ -274,6 +361,7 @@ namespace opp::cpu {
 HWY_EXPORT(separable_rows);
 HWY_EXPORT(dense_rows);
 HWY_EXPORT(bilateral_rows);
+HWY_EXPORT(wiener_rows);
 
 void filter(const WindowJob& job, const SeparableJob& separable) {
   if (!filter_bytes(job, separable)) HWY_DYNAMIC_DISPATCH(separable_rows)(job, separable);
@@ -282,6 +370,7 @@ void filter(const WindowJob& job, const DenseJob& dense) { HWY_DYNAMIC_DISPATCH(
 void filter(const WindowJob& job, const BilateralJob& bilateral) {
   HWY_DYNAMIC_DISPATCH(bilateral_rows)(job, bilateral);
 }
+void filter(const WindowJob& job, const WienerJob& wiener) { HWY_DYNAMIC_DISPATCH(wiener_rows)(job, wiener); }
 
 }  // namespace opp::cpu
 #endif

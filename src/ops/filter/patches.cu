@@ -38,7 +38,9 @@ struct DenseOnPatch {
       for (int i = 0; i < job.width; ++i, taps += job.height) {
         patch.slide_down(
             job, i * job.channels, [&](int k) { return taps[k]; },
-            [&](Real tap, int y, Real value) { sums[y] = joined<kJoining>(sums[y], tap, value); });
+            [&](Real tap, int y, Real value) {
+              if (!is_left_out(kJoining, tap, has_floats(job))) sums[y] = joined<kJoining>(sums[y], tap, value);
+            });
       }
     });
     divide(sums, dense.finish);
@@ -80,15 +82,12 @@ struct SeparableOnPatch {
   SeparableJob separable;
 };
 
-struct WithoutTable {
+struct GradientOnPatch {
   using Real = float;
+  static constexpr bool kJoinsChannels = true;
 
   static int table_size(const WindowJob& /*job*/) { return 0; }
   static OPP_DEVICE void prepare(const WindowJob& /*job*/, float* /*table*/) {}
-};
-
-struct GradientOnPatch : WithoutTable {
-  static constexpr bool kJoinsChannels = true;
 
   OPP_DEVICE Array<Slope, kSlide> slopes_of(const WindowJob& job, const Patch<float>& patch, int channel) const {
     auto slopes = filled_with(Slope{-0.0F, -0.0F});
@@ -130,41 +129,6 @@ struct GradientOnPatch : WithoutTable {
   GradientRows results;
 };
 
-struct WienerOnPatch : WithoutTable {
-  static constexpr bool kJoinsChannels = false;
-
-  OPP_DEVICE void compute(const WindowJob& job, const Patch<float>& patch, const float* /*table*/) const {
-    auto sums = filled_with(-0.0F);
-    auto squares = filled_with(-0.0F);
-#pragma unroll 1
-    for (int i = 0; i < job.width; ++i) {
-      auto column_sums = filled_with(-0.0F);
-      auto column_squares = filled_with(-0.0F);
-      patch.slide_down(
-          job, i * job.channels, [](int /*k*/) { return 0; },
-          [&](int /*tap*/, int y, float value) {
-            column_sums[y] += value;
-            column_squares[y] += value * value;
-          });
-#pragma unroll
-      for (int y = 0; y < kSlide; ++y) {
-        sums[y] += column_sums[y];
-        squares[y] += column_squares[y];
-      }
-    }
-    const float own_noise = noise[patch.channel(job)];
-#pragma unroll
-    for (int y = 0; y < kSlide; ++y) {
-      sums[y] = wiener_estimate(patch.at(mean.anchor_x * job.channels, mean.anchor_y + y), mean.divided(sums[y]),
-                                mean.divided(squares[y]), own_noise);
-    }
-    patch.put(job.dst, job.dst_type, sums, mean.truncates);
-  }
-
-  Finish mean;
-  Array<float, 4> noise;
-};
-
 }  // namespace
 
 bool filter_in_patches(const WindowJob& job, const DenseJob& dense, Stream stream) {
@@ -176,11 +140,7 @@ bool filter_in_patches(const WindowJob& job, const SeparableJob& separable, Stre
 }
 
 void gradient(const WindowJob& job, const GradientTaps& taps, const GradientRows& results, Stream stream) {
-  run_patches(job, GradientOnPatch{{}, taps, results}, stream);
-}
-
-void wiener_filter(const WindowJob& job, const Finish& mean, const Array<float, 4>& noise, Stream stream) {
-  run_patches(job, WienerOnPatch{{}, mean, noise}, stream);
+  run_patches(job, GradientOnPatch{taps, results}, stream);
 }
 
 }  // namespace opp::cuda

@@ -20,6 +20,23 @@ struct RankJob {
   int rank;
 };
 
+/// The lesser key of two images' elements. It takes an element's place in its row, and the row.
+template <class Key>
+struct LeastOfTwo {
+  OPP_HD void operator()(s64 x, s64 y) const {
+    const Key first = reinterpret_cast<const Key*>(a.row(y))[x];
+    const Key second = reinterpret_cast<const Key*>(b.row(y))[x];
+    if (dst.alpha_bytes == 0 || x % 4 != 3)
+      reinterpret_cast<Key*>(dst.row(y))[x] =
+          keying.bits<sizeof(Key)>(smaller(keying.key<sizeof(Key)>(first), keying.key<sizeof(Key)>(second)));
+  }
+
+  SourceRows a;
+  SourceRows b;
+  SinkRows dst;
+  Keying keying;
+};
+
 /// Calls visitor(Key{}) with the unsigned type of a type's size, which is at most 4.
 template <class Visitor>
 void visit_keys(Type type, const Visitor& visitor) {

@@ -138,8 +138,10 @@ struct SmallDense : SmallLinear<T, 3> {
       for (int i = 0; i < N; ++i) {
         sums[i] = -0.0F;
 #pragma unroll
-        for (int k = 0; k < 9; ++k)
-          sums[i] = std::fma(taps[k], values[k % 3][kReach * kPerWord + i + (k / 3 - 1) * C], sums[i]);
+        for (int k = 0; k < 9; ++k) {
+          if (!is_left_out(Joining::sum_of_products, taps[k], !std::is_integral_v<T>))
+            sums[i] = std::fma(taps[k], values[k % 3][kReach * kPerWord + i + (k / 3 - 1) * C], sums[i]);
+        }
       }
       return sums;
     };
@@ -241,8 +243,10 @@ struct SmallRank {
     Array<Array<Array<Lane, kKept>, N>, K - 1> above{};
     Array<Lane, N> results;
     const auto add = [&](auto words) {
-      if (keying.changes()) {
+      if (sizeof(Key) > 1 && keying.signs != 0) {
         for (u32& word : words.values) word = keying.key<sizeof(Key)>(word);
+      } else if (keying.changes()) {
+        for (u32& word : words.values) word ^= static_cast<u32>(keying.flip);
       }
       Array<Array<Lane, kKept>, N> lines;
       visit_channels(job.channels, [&](auto channels) { lines = lines_of<channels.value>(words); });

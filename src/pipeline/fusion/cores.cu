@@ -28,6 +28,8 @@ class StencilFinder {
   void operator()(const SeparableJob& taps) { on_reals<cuda::Separable>(taps); }
   void operator()(const DenseJob& dense) { on_reals<cuda::Dense>(dense); }
   void operator()(const BilateralJob& bilateral) { on_reals<cuda::Bilateral>(bilateral); }
+  void operator()(const WienerJob& /*wiener*/) {}
+  void operator()(const OpeningJob& /*opening*/) {}
 
   void operator()(const BoxJob& box) {
     size_of(job_.src_type) == 2 ? take(cuda::Box<u16>(job_, job_, box.finish))
