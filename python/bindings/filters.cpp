@@ -7,11 +7,6 @@
 namespace opp::python {
 namespace {
 
-Gaussian get_gaussian(H sigma, H window) {
-  const auto [x, y] = get_pair<double>(sigma, "sigma", "a number, or a pair (x, y)");
-  return {x, y, window.is_none() ? std::nullopt : std::optional(get_window(window))};
-}
-
 /// A call whose options are a tuple of the border, the fill, the anchor, the region, the dtype, the layout and out.
 class Filtering {
  public:
@@ -36,6 +31,24 @@ class Filtering {
     }
   }
 
+  /// A signal is one row, with nothing above it or below. So one number gives only a window's width.
+  bool is_signal() const { return !from_.layout.has(kRows); }
+
+  Size window(H value, const char* name = "window") const {
+    const Size size = get_window(value, name);
+    return {size.width, is_for_one_row(value) ? 1 : size.height};
+  }
+
+  Gaussian gaussian(H sigma, H extent) const {
+    const auto [x, y] = get_pair<double>(sigma, "sigma", "a number, or a pair (x, y)");
+    return {x, is_for_one_row(sigma) ? 0 : y, extent.is_none() ? std::nullopt : std::optional(window(extent))};
+  }
+
+  Smoothing smoothing(H value) const {
+    const Smoothing chosen = get_smoothing(value);
+    return is_signal() ? Smoothing::none : chosen;
+  }
+
   /// Makes the result's default type one with a sign, in which derivatives of the source fit.
   Filtering& widen(bool is_large = false) {
     type_ = size_of(type_) == 1 && !is_large            ? Type::s16
@@ -46,14 +59,16 @@ class Filtering {
 
   /// The region is of the source.
   Filtering& rescale(bool doubles) {
-    size_ = doubles ? Size{2 * size_.width, 2 * size_.height} : Size{(size_.width + 1) / 2, (size_.height + 1) / 2};
+    const auto scaled = [=](Index length) { return doubles ? 2 * length : (length + 1) / 2; };
+    size_ = {scaled(size_.width), is_signal() ? size_.height : scaled(size_.height)};
     if (doubles) options_.origin = {2 * options_.origin.x, 2 * options_.origin.y};
     return *this;
   }
 
-  /// A dense NumPy array of one or of two dimensions.
+  /// A dense NumPy array of one or of two dimensions. For a signal, a row will do for two.
   ConstImageView numbers(H array, const char* name, int dimensions) {
     const Array& given = call_.array(array, name);
+    if (is_signal() && given.dimensions == 1) dimensions = 1;
     if (given.dimensions != dimensions)
       fail(ErrorCode::size, name, " has shape ", shape_text(given.shape, given.dimensions), ", but must be ",
            dimensions == 1 ? "one row" : "rows", " of numbers");
@@ -61,6 +76,19 @@ class Filtering {
   }
 
   int channels() const { return from_.channels(); }
+
+  /// Calls work(src, options) for a filter that cannot do with one row, and whose weights down add up to 1. Every
+  /// border but a constant one repeats a signal above and below, which changes nothing; so that one is put only at its
+  /// ends. `scale` is how many places of the origin a pixel of src has.
+  template <class Work>
+  void on_repeated_row(const ConstImageView& src, WindowOptions options, Index scale, const Work& work) const {
+    if (!is_signal() || options.border != Border::constant || src.empty()) return work(src, options);
+    const Image ended = Image::temporary({src.width() + 2, 1}, src.type(), 1, src.device(), call_.stream());
+    pad(src, ended, {1, 0, Border::constant, options.fill}, call_.stream());
+    options.border = Border::replicate;
+    options.origin.x += scale;
+    work(ended, options);
+  }
 
   /// Calls work(src, dst, options, stream), which may also take the channel of a plane, or -1.
   template <class Work>
@@ -84,13 +112,18 @@ class Filtering {
     options_.fill = fill_.scalar();
     call_.return_list();
     return call_.finish([&] {
-      for (Index i = 0; i < from_.extents[kImages]; ++i)
-        gradient(from_.image(i), kernel, {parts[0].image(i), parts[1].image(i), parts[2].image(i), parts[3].image(i)},
-                 options_, call_.stream());
+      for (Index i = 0; i < from_.extents[kImages]; ++i) {
+        const Gradient results{parts[0].image(i), parts[1].image(i), parts[2].image(i), parts[3].image(i)};
+        on_repeated_row(from_.image(i), options_, 1, [&](const ConstImageView& src, const WindowOptions& options) {
+          gradient(src, kernel, results, options, call_.stream());
+        });
+      }
     });
   }
 
  private:
+  bool is_for_one_row(H value) const { return is_signal() && !nb::isinstance<nb::sequence>(plain(value)); }
+
   Call call_;
   Numbers fill_;
   nb::object dtype_;
@@ -122,24 +155,27 @@ nb::object separable_array(H src, H options, H across, H down) {
 }
 
 nb::object box_array(H src, H options, H window, H averages) {
-  return Filtering(src, options)
-      .run(with(get_flag(averages, "averages") ? box_filter : window_sum, get_window(window)));
+  Filtering call(src, options);
+  return call.run(with(get_flag(averages, "averages") ? box_filter : window_sum, call.window(window)));
 }
 
 nb::object blur_array(H src, H options, H sigma, H window) {
-  return Filtering(src, options).run(with(gaussian_blur, get_gaussian(sigma, window)));
+  Filtering call(src, options);
+  return call.run(with(gaussian_blur, call.gaussian(sigma, window)));
 }
 
 nb::object unsharp_array(H src, H options, H sigma, H window, H amount, H threshold) {
-  return Filtering(src, options)
-      .run(with(unsharp_mask, Unsharp{get_gaussian(sigma, window), get_number(amount, "amount"),
-                                      get_number(threshold, "threshold")}));
+  Filtering call(src, options);
+  return call.run(with(unsharp_mask, Unsharp{call.gaussian(sigma, window), get_number(amount, "amount"),
+                                             get_number(threshold, "threshold")}));
 }
 
 nb::object derivative_array(H src, H options, H x, H y, H smoothing, H size) {
-  const Derivative derivative{get_int(x, "x"), get_int(y, "y"), get_smoothing(smoothing), get_int(size, "size")};
-  return Filtering(src, options)
-      .widen(derivative.size > 5 || (derivative.size == 5 && derivative.x + derivative.y == 0))
+  Filtering call(src, options);
+  const Derivative derivative{get_int(x, "x"), get_int(y, "y"), call.smoothing(smoothing), get_int(size, "size")};
+  if (call.is_signal() && derivative.y != 0)
+    fail(ErrorCode::option, "y is ", derivative.y, ", but src is a signal, whose only axis is x");
+  return call.widen(derivative.size > 5 || (derivative.size == 5 && derivative.x + derivative.y == 0))
       .run(with(differentiate, derivative));
 }
 
@@ -148,29 +184,38 @@ nb::object fixed_array(H src, H options, H kernel) {
       kernel, "kernel", {"laplace", "high_pass3", "high_pass5", "laplace5", "sharpen", "roberts_down", "roberts_up"});
   Filtering call(src, options);
   if (name != FixedKernel::sharpen) call.widen();
-  return call.run(with(correlate, fixed_kernel(name)));
+  const Kernel square = fixed_kernel(name);
+  if (!call.is_signal()) return call.run(with(correlate, square));
+  std::vector<float> columns(square.taps.width());
+  for (Index y = 0; y < square.taps.height(); ++y) {
+    for (Index x = 0; x < square.taps.width(); ++x) columns[x] += square.taps.row<float>(y)[x];
+  }
+  return call.run(with(correlate, Kernel{ConstSignalView(columns.data(), std::ssize(columns), Type::f32)}));
 }
 
 nb::object gradient_array(H src, H options, H smoothing, H size, H norm) {
-  return Filtering(src, options, Form::interleaved)
-      .run_gradient({get_smoothing(smoothing), get_int(size, "size"), get_norm(norm)});
+  Filtering call(src, options, Form::interleaved);
+  return call.run_gradient({call.smoothing(smoothing), get_int(size, "size"), get_norm(norm)});
 }
 
 nb::object adaptive_array(H src, H options, H window, H delta, H above, H otherwise) {
-  return Filtering(src, options)
-      .run(with(adaptive_threshold, AdaptiveThreshold{get_window(window), get_number(delta, "delta"),
-                                                      get_number(above, "above"), get_number(otherwise, "otherwise")}));
+  Filtering call(src, options);
+  return call.run(
+      with(adaptive_threshold, AdaptiveThreshold{call.window(window), get_number(delta, "delta"),
+                                                 get_number(above, "above"), get_number(otherwise, "otherwise")}));
 }
 
 nb::object bilateral_array(H src, H options, H radius, H value_sigma, H space_sigma, H disc) {
-  return Filtering(src, options)
-      .run(with(bilateral_filter, Bilateral{get_int(radius, "radius"), get_number(value_sigma, "value_sigma"),
-                                            get_number(space_sigma, "space_sigma"), get_flag(disc, "disc")}));
+  Filtering call(src, options);
+  Bilateral bilateral{get_int(radius, "radius"), get_number(value_sigma, "value_sigma"),
+                      get_number(space_sigma, "space_sigma"), get_flag(disc, "disc")};
+  if (call.is_signal()) bilateral.radius_y = 0;
+  return call.run(with(bilateral_filter, bilateral));
 }
 
 nb::object wiener_array(H src, H options, H window, H noise) {
   Filtering call(src, options);
-  const Size size = get_window(window);
+  const Size size = call.window(window);
   const Numbers variances(noise, "noise");
   variances.check_count(call.channels());
   return call.run([&](const ConstImageView& from, const ImageView& to, const WindowOptions& chosen, Stream stream,
@@ -179,13 +224,19 @@ nb::object wiener_array(H src, H options, H window, H noise) {
 
 nb::object pyramid_array(H src, H options, H up) {
   const bool doubles = get_flag(up, "up");
-  return Filtering(src, options).rescale(doubles).run(with(doubles ? pyramid_up : pyramid_down));
+  Filtering call(src, options);
+  return call.rescale(doubles).run(
+      [&](const ConstImageView& from, const ImageView& to, const WindowOptions& chosen, Stream stream) {
+        call.on_repeated_row(from, chosen, doubles ? 2 : 1, [&](const ConstImageView& row, const WindowOptions& moved) {
+          (doubles ? pyramid_up : pyramid_down)(row, to, moved, stream);
+        });
+      });
 }
 
 nb::object rank_array(H src, H options, H window, H rank) {
   Filtering call(src, options);
-  return rank.is_none() ? call.run(with(median_filter, get_window(window)))
-                        : call.run(with(rank_filter, get_window(window), get_length(rank, "rank")));
+  return rank.is_none() ? call.run(with(median_filter, call.window(window)))
+                        : call.run(with(rank_filter, call.window(window), get_length(rank, "rank")));
 }
 
 /// `numbers` is None, a mask of uint8, or heights of float32.
@@ -193,7 +244,7 @@ nb::object morphology_array(H src, H options, H operation, H element, H numbers)
   Filtering call(src, options);
   const auto chosen = choose<Morphology>(operation, "operation",
                                          {"erode", "dilate", "open", "close", "top_hat", "black_hat", "gradient"});
-  if (numbers.is_none()) return call.run(with(morphology, chosen, StructuringElement(get_window(element, "element"))));
+  if (numbers.is_none()) return call.run(with(morphology, chosen, StructuringElement(call.window(element, "element"))));
   const ConstImageView image = call.numbers(numbers, element.is_none() ? "heights" : "element", 2);
   return call.run(with(morphology, chosen,
                        element.is_none() ? StructuringElement::heights(image) : StructuringElement::mask(image)));

@@ -7,7 +7,7 @@ import numpy as np
 
 from ._types import Border, Box, DType, Layout, Numbers, Values
 
-#: One length for both sides, or `(width, height)`.
+#: One length for both sides, or `(width, height)`. For a 1-D signal, one length gives a window of one row.
 Window = int | Sequence[int]
 
 
