@@ -3,6 +3,7 @@
 #include <nanobind/stl/array.h>
 
 #include "functions.hpp"
+#include "sums.hpp"
 
 namespace opp::python {
 namespace {
@@ -104,6 +105,14 @@ class Filtering {
     });
   }
 
+  nb::object run_sums(Size window) {
+    const bool may_overflow = is_long_integer(type_) && dtype_.is_none() && out_.is_none();
+    type_ = type_of_window_sums(type_, window);
+    return run([&](const ConstImageView& src, const ImageView& dst, const WindowOptions& options, Stream stream) {
+      sum_with_care(may_overflow, dst, [&](const ImageView& to) { window_sum(src, window, to, options, stream); });
+    });
+  }
+
   nb::object run_gradient(const GradientKernel& kernel) {
     if (!out_.is_none()) fail(ErrorCode::option, "out is given, but there are four results");
     const auto result = [&](Type type) { return call_.gray_output(out_, from_, size_, type); };
@@ -156,7 +165,8 @@ nb::object separable_array(H src, H options, H across, H down) {
 
 nb::object box_array(H src, H options, H window, H averages) {
   Filtering call(src, options);
-  return call.run(with(get_flag(averages, "averages") ? box_filter : window_sum, call.window(window)));
+  const Size size = call.window(window);
+  return get_flag(averages, "averages") ? call.run(with(box_filter, size)) : call.run_sums(size);
 }
 
 nb::object blur_array(H src, H options, H sigma, H window) {

@@ -2,11 +2,9 @@
 
 from typing import Literal, Unpack
 
-import numpy as np
-
 from . import _core
 from ._types import Array, Numbers, Values
-from ._windows import Window, WindowOptions, as_taps, in_order, on_host
+from ._windows import Window, WindowOptions, as_taps, beside, dense, in_order
 
 Smoothing = Literal["sobel", "scharr", "prewitt"]
 FixedKernel = Literal["laplace", "high_pass3", "high_pass5", "laplace5", "sharpen", "roberts_down", "roberts_up"]
@@ -16,10 +14,12 @@ Sigma = float | tuple[float, float]
 def correlate(src: Array, kernel: Numbers, *, divisor: float = 1, **options: Unpack[WindowOptions]) -> Array:
     """Sums the products of each window with `kernel`, which has rows of numbers, and divides. Taps of 0 are left out.
 
+    A kernel on the GPU of `src` is read there, and its integers are limited to the range of int32.
+
     >>> opp.correlate(np.uint8([[10, 20, 40]]), [[-1, 0, 1]], dtype="int16").tolist()
     [[10, 30, 20]]
     """
-    return _core.correlate(src, in_order("correlate", options), as_taps(kernel), divisor, False)
+    return _core.correlate(src, in_order("correlate", options), as_taps(src, kernel), divisor, False)
 
 
 def convolve(src: Array, kernel: Numbers, *, divisor: float = 1, **options: Unpack[WindowOptions]) -> Array:
@@ -28,7 +28,7 @@ def convolve(src: Array, kernel: Numbers, *, divisor: float = 1, **options: Unpa
     >>> opp.convolve(np.uint8([[0, 1, 0]]), [[1, 2, 3]]).tolist()
     [[1, 2, 3]]
     """
-    return _core.correlate(src, in_order("convolve", options), as_taps(kernel), divisor, True)
+    return _core.correlate(src, in_order("convolve", options), as_taps(src, kernel), divisor, True)
 
 
 def separable_filter(src: Array, across: Numbers, down: Numbers, **options: Unpack[WindowOptions]) -> Array:
@@ -37,7 +37,7 @@ def separable_filter(src: Array, across: Numbers, down: Numbers, **options: Unpa
     >>> opp.separable_filter(np.uint8([[4, 8, 16]]), [0.25, 0.5, 0.25], [1]).tolist()
     [[5, 9, 14]]
     """
-    rows = [np.ascontiguousarray(on_host(taps), np.float64) for taps in (across, down)]
+    rows = [dense(beside(src, taps), "float64") for taps in (across, down)]
     return _core.separable_filter(src, in_order("separable_filter", options), *rows)
 
 
@@ -51,9 +51,10 @@ def box_filter(src: Array, window: Window, **options: Unpack[WindowOptions]) -> 
 
 
 def window_sum(src: Array, window: Window, **options: Unpack[WindowOptions]) -> Array:
-    """The sum of each window.
+    """The sum of each window. By default that of integers is int32 if it must fit, or else int64 (uint64 for uint64);
+    and that of 16-bit floats is float32.
 
-    >>> opp.window_sum(np.uint8([[200, 200]]), 3, border="constant", dtype="uint16").tolist()
+    >>> opp.window_sum(np.uint8([[200, 200]]), 3, border="constant").tolist()
     [[400, 400]]
     """
     return _core.box_filter(src, in_order("window_sum", options), window, False)

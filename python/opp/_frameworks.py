@@ -175,15 +175,11 @@ def adopt(like: Any, array: object, dtype: str, axes: tuple[int, ...]) -> Any:
 
 
 def _gpu_of(array: Any) -> int | None:
+    """None also for JAX, whose calls wait in any case."""
     library = _library(array)
-    if library == "jax" and len(array.devices()) != 1:
-        return None
     if library == "torch":
         return array.device.index if array.is_cuda else None
-    if library in ("cupy", "jax"):
-        kind, device = array.__dlpack_device__()
-        return int(device) if kind in _CUDA_DEVICES else None
-    return None
+    return array.device.id if library == "cupy" else None
 
 
 def shares_gpu(image: object, array: object) -> bool:
@@ -196,7 +192,7 @@ def cast(array: Any, dtype: str) -> Any:
     """A dense array of this dtype, on the same device. The work is queued, and not waited for."""
     if _library(array) == "torch":
         return array.detach().to(getattr(sys.modules["torch"], dtype)).contiguous()
-    return array.astype(dtype, order="C", copy=False) if _library(array) == "cupy" else array.astype(dtype)
+    return array.astype(dtype, order="C", copy=False)
 
 
 def row_on_gpu_of(image: Any, numbers: Any) -> Any:
@@ -208,7 +204,7 @@ def row_on_gpu_of(image: Any, numbers: Any) -> Any:
     # The levels of complex values are prepared on the host.
     if any(_library(part) != library for part in parts) or "complex" in dtype_name(image.dtype):
         return None
-    row = parts[0] if len(parts) == 1 else sys.modules["jax.numpy" if library == "jax" else library].stack(parts)
+    row = parts[0] if len(parts) == 1 else sys.modules[library].stack(parts)
     dtype = dtype_name(row.dtype)
     return cast(row.reshape(-1), "uint8" if dtype == "bool" else dtype)
 

@@ -2,11 +2,9 @@
 
 from typing import Literal, Unpack
 
-import numpy as np
-
 from . import _core
 from ._types import Array, Numbers
-from ._windows import Window, WindowOptions, in_order, on_host
+from ._windows import Window, WindowOptions, beside, dense, in_order
 
 Operation = Literal["erode", "dilate", "open", "close", "top_hat", "black_hat", "gradient"]
 
@@ -28,9 +26,9 @@ def morphology(
         raise TypeError("morphology: give either element or heights")
     numbers = None
     if heights is not None:
-        numbers = np.ascontiguousarray(on_host(heights), np.float32)
-    elif not isinstance(element, int) and (mask := on_host(element)).ndim > 1:
-        numbers = np.ascontiguousarray(mask != 0, np.uint8)
+        numbers = dense(beside(src, heights), "float32")
+    elif not isinstance(element, int) and (mask := beside(src, element)).ndim > 1:
+        numbers = dense(mask != 0, "uint8")
     return _core.morphology(src, in_order("morphology", options), operation, element, numbers)
 
 

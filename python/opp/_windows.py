@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from ._frameworks import refuse_loss
+from ._frameworks import cast, dtype_name, refuse_loss, shares_gpu
 from ._types import Border, Box, DType, Layout, Numbers, Values
 
 #: One length for both sides, or `(width, height)`. For a 1-D signal, one length gives a window of one row.
@@ -49,9 +49,25 @@ def on_host(numbers: Numbers) -> Any:
     return numbers if isinstance(numbers, np.ndarray) else np.array(getattr(numbers, "tolist", lambda: numbers)())
 
 
-def as_taps(numbers: Numbers) -> Any:
+def beside(src: Any, numbers: Numbers) -> Any:
+    """An array on src's GPU as it is, so that the call need not wait for it. Any other numbers on the host."""
+    if not shares_gpu(src, numbers):
+        return on_host(numbers)
+    refuse_loss(numbers, "an argument")
+    return numbers
+
+
+def dense(numbers: Any, dtype: str) -> Any:
+    return np.ascontiguousarray(numbers, dtype) if isinstance(numbers, np.ndarray) else cast(numbers, dtype)
+
+
+def as_taps(src: Any, numbers: Numbers) -> Any:
     """Integers keep their sums exact."""
-    taps = on_host(numbers)
-    return np.ascontiguousarray(
-        taps, np.int32 if taps.dtype.kind in "biu" and np.all(np.abs(taps) < 2**31) else np.float64
-    )
+    taps = beside(src, numbers)
+    if isinstance(taps, np.ndarray):
+        return dense(taps, "int32" if taps.dtype.kind in "biu" and np.all(np.abs(taps) < 2**31) else "float64")
+    # On a GPU the values cannot be looked at, and the dtype decides.
+    dtype = dtype_name(taps.dtype)
+    if dtype == "int64":
+        return dense(taps.clip(-(2**31), 2**31 - 1), "int32")
+    return dense(taps, "int32" if dtype in ("bool", "int8", "uint8", "int16", "uint16", "int32") else "float64")

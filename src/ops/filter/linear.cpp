@@ -4,7 +4,9 @@
 #include <numeric>
 #include <vector>
 
+#include "opp/exchange.hpp"
 #include "ops/filter/call.hpp"
+#include "ops/filter/long_sums.hpp"
 #include "ops/filter/wiener.hpp"
 
 namespace opp {
@@ -202,7 +204,20 @@ void box_filter(const ConstImageView& src, Size window, const ImageView& dst, co
 void window_sum(const ConstImageView& src, Size window, const ImageView& dst, const WindowOptions& options,
                 Stream stream) {
   LinearCall call("window_sum", src, dst, options, stream);
-  call.box(window, call.anchor_in("window", window), call.finish(1));
+  const Offset anchor = call.anchor_in("window", window);
+  if (is_integer(src.type()) && dst.type() == Type::s32 && !is_recorded(dst) && !options.keep_alpha &&
+      range_of(src.type()) * static_cast<double>(window.width * window.height) <= 0x1p24) {
+    // Floats hold these sums, and have far quicker kernels.
+    const ImageView floats(dst.data(), dst.size(), dst.step(), Type::f32, dst.channels(), dst.device());
+    window_sum(src, window, floats, options, stream);
+    return convert(floats, dst, {}, stream);
+  }
+  if (src.type() != Type::s64 && src.type() != Type::u64) return call.box(window, anchor, call.finish(1));
+  if (dst.empty()) return;
+  if (!is_recorded(dst)) return sum_long_windows(call.job_for(window, anchor), dst.device(), stream);
+  call.record_parts(window, anchor, {dst}, [=](const StageCall& part, const WindowOptions& moved) {
+    window_sum(part.src[0], window, part.dst[0], moved, part.stream);
+  });
 }
 
 void gaussian_blur(const ConstImageView& src, const Gaussian& gaussian, const ImageView& dst,
