@@ -109,7 +109,8 @@ class Filtering {
     const bool may_overflow = is_long_integer(type_) && dtype_.is_none() && out_.is_none();
     type_ = type_of_window_sums(type_, window);
     return run([&](const ConstImageView& src, const ImageView& dst, const WindowOptions& options, Stream stream) {
-      sum_with_care(may_overflow, dst, [&](const ImageView& to) { window_sum(src, window, to, options, stream); });
+      sum_with_care(may_overflow, dst, stream,
+                    [&](const ImageView& to) { window_sum(src, window, to, options, stream); });
     });
   }
 

@@ -157,23 +157,37 @@ Type usual_type(Statistic statistic, Type src, Type other, bool absolute) {
   return has_parts ? Type::f64c : Type::f64;
 }
 
-/// A sum at its type's limit has either saturated or just fits. That is so rare that a plain loop finds out which.
+/// A sum at its type's limit has either saturated or just fits. The sum of the values' low halves tells which, unless
+/// it is so far beyond that a double shows it.
 template <class T>
-void refuse_saturated_sums(const ConstImageView& src, const MeasureOptions& options, const SignalView& sums) {
-  using Limits = std::numeric_limits<T>;
-  for (Index result = 0; result < sums.length(); ++result) {
-    const T given = sums.row<T>(0)[result];
-    const bool is_at_limit = given == Limits::max() || given == Limits::min();
-    if (!is_at_limit || given == 0) continue;
-    __extension__ __int128 sum = 0;
-    for (Index y = 0; y < src.height(); ++y) {
-      for (Index i = 0; i < src.width() * src.channels(); ++i) {
-        if (options.mask && options.mask->row<std::uint8_t>(y)[i / src.channels()] == 0) continue;
-        const decltype(sum) value = options.pool_channels || i % src.channels() == result ? src.row<T>(y)[i] : 0;
-        sum += options.absolute && value < 0 ? -value : value;
-      }
-    }
-    if (sum != given) refuse_overflow(sums.type());
+void refuse_saturated_sums(const ConstImageView& src, const MeasureOptions& options, const SignalView& sums,
+                           Stream stream) {
+  const auto fetch = [&]<class Value>(const SignalView& numbers, Value) {
+    std::vector<Value> values(numbers.length());
+    copy(numbers, SignalView(values.data(), numbers.length(), numbers.type()), {}, stream);
+    synchronize(numbers.device(), stream);
+    return values;
+  };
+  const auto is_at_limit = [](T sum) {
+    return sum != 0 && (sum == std::numeric_limits<T>::max() || sum == std::numeric_limits<T>::min());
+  };
+  const std::vector<T> given = fetch(sums, T{});
+  if (std::ranges::none_of(given, is_at_limit)) return;
+
+  constexpr std::uint64_t kLowHalf = 0xffffffff;
+  const Image halves = Image::temporary(src.size(), Type::u64, src.channels(), src.device(), stream);
+  const ConstImageView bits(src.data(), src.size(), src.step(), Type::u64, src.channels(), src.device());
+  if (options.absolute) absolute(src, halves, {}, stream);
+  bitwise_and(options.absolute ? ConstImageView(halves) : bits, kLowHalf, halves, {}, stream);
+  const Signal sums_of_halves(sums.length(), Type::u64, src.device());
+  measure_into(halves, {{Statistic::sum, sums_of_halves}},
+               {.mask = options.mask, .pool_channels = options.pool_channels}, stream);
+  const std::vector<std::uint64_t> low = fetch(sums_of_halves, std::uint64_t{});
+  const std::vector<double> rounded = measure(src, Statistic::sum, options, stream);
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (((low[i] ^ static_cast<std::uint64_t>(given[i])) & kLowHalf) != 0 ||
+        std::fabs(rounded[i] - static_cast<double>(given[i])) > 0x1p31)
+      refuse_overflow(sums.type());
   }
 }
 
@@ -215,11 +229,11 @@ nb::object measure_arrays(H src, H names, H other, H mask, H pool_channels, H ab
     options.high = highs.scalar(part.channel);
     for (int i = 0; Measurement & measurement : measurements) measurement.dst = part.result(i++);
     measure_into(part.src, measurements, options, summary.call().stream());
-    if (!may_overflow || part.src.device() != Device::cpu()) return;
+    if (!may_overflow || !detail::can_wait_for(part.src.device(), summary.call().stream())) return;
     const auto refuse =
         summary.type() == Type::u64 ? refuse_saturated_sums<std::uint64_t> : refuse_saturated_sums<std::int64_t>;
     for (const Measurement& measurement : measurements) {
-      if (measurement.statistic == Statistic::sum) refuse(part.src, options, measurement.dst);
+      if (measurement.statistic == Statistic::sum) refuse(part.src, options, measurement.dst, summary.call().stream());
     }
   });
 }
@@ -300,7 +314,8 @@ nb::object integrate(H src, H squares, H dtype, H layout, H out) {
   const bool may_overflow =
       has_integers(type) && size_of(type) >= (options.squares ? 4 : 8) && dtype.is_none() && out.is_none();
   return call.for_each(from, to, [&](const ConstImageView& a, const ImageView& b, int) {
-    sum_with_care(may_overflow, b, [&](const ImageView& sums) { integral(a, sums, options, call.stream()); });
+    sum_with_care(may_overflow, b, call.stream(),
+                  [&](const ImageView& sums) { integral(a, sums, options, call.stream()); });
   });
 }
 
@@ -311,7 +326,7 @@ nb::object sum_along(H src, H exclusive, H dtype, H out) {
   const Images to = call.output_like(out, from, from.size(), type_of_sums(call, dtype, out, from));
   const bool may_overflow = is_long_integer(from.array->type) && dtype.is_none() && out.is_none();
   return call.for_each(from, to, [&](const ConstImageView& a, const ImageView& b, int) {
-    sum_with_care(may_overflow, b, [&](const ImageView& sums) {
+    sum_with_care(may_overflow, b, call.stream(), [&](const ImageView& sums) {
       running_sum({a.data(), a.width(), a.type(), a.device()}, {sums.data(), sums.width(), sums.type(), sums.device()},
                   options, call.stream());
     });

@@ -1,12 +1,12 @@
 #pragma once
 
-// The default dtypes of sums. No dtype holds every sum of 64-bit integers, so on the host one that does not fit is
-// refused. A GPU would have to be waited for, and a caller who names a dtype has chosen what it does.
+// The default dtypes of sums. No dtype holds every sum of 64-bit integers, so one that does not fit is refused, for
+// which a GPU is waited for. A caller who names a dtype has chosen what it does.
 
 #include <cmath>
-#include <limits>
 
 #include "call.hpp"
+#include "opp/detail/capture.hpp"
 
 namespace opp::python {
 
@@ -25,25 +25,18 @@ inline Type type_of_window_sums(Type type, Size window) {
        ", and no dtype holds more than 64 bits; pass dtype='float64' to have it rounded");
 }
 
-/// Calls sum_into(dst), and if `may_overflow` holds it to the same sums in doubles.
+/// Calls sum_into(dst), and if `may_overflow` holds it to the same sums in doubles. One that has wrapped around is 2^64
+/// off, but one that has saturated may be only a little.
 template <class SumInto>
-void sum_with_care(bool may_overflow, const ImageView& dst, const SumInto& sum_into) {
+void sum_with_care(bool may_overflow, const ImageView& dst, Stream stream, const SumInto& sum_into) {
   sum_into(dst);
-  if (!may_overflow || dst.device() != Device::cpu()) return;
-  const Image rounded(dst.size(), Type::f64, dst.channels());
+  if (!may_overflow || dst.empty() || !detail::can_wait_for(dst.device(), stream)) return;
+  const Image rounded = Image::temporary(dst.size(), Type::f64, dst.channels(), dst.device(), stream);
   sum_into(rounded);
-  const auto compare = [&]<class T>(T) {
-    for (Index y = 0; y < dst.height(); ++y) {
-      for (Index x = 0; x < dst.width() * dst.channels(); ++x) {
-        const T sum = dst.row<T>(y)[x];
-        // A sum that has wrapped around is 2^64 off, but one that has saturated may be only a little.
-        const bool is_at_limit = sum == std::numeric_limits<T>::max() || sum == std::numeric_limits<T>::min();
-        if (std::fabs(rounded.row<double>(y)[x] - static_cast<double>(sum)) > (is_at_limit ? 0x1p32 : 0x1p62))
-          refuse_overflow(dst.type());
-      }
-    }
-  };
-  dst.type() == Type::u64 ? compare(std::uint64_t{}) : compare(std::int64_t{});
+  const auto found =
+      measure(dst, {Statistic::distance_inf, Statistic::norm_inf}, {.other = rounded, .pool_channels = true}, stream);
+  const bool is_at_limit = found[1][0] >= (dst.type() == Type::u64 ? 0x1p64 : 0x1p63);
+  if (found[0][0] > (is_at_limit ? 0x1p32 : 0x1p62)) refuse_overflow(dst.type());
 }
 
 }  // namespace opp::python

@@ -9,6 +9,8 @@
 #include <ctime>
 
 #include "core/gpu.hpp"
+#include "core/recorder.hpp"
+#include "opp/detail/capture.hpp"
 
 namespace opp {
 
@@ -41,10 +43,11 @@ bool detail::thread_uses_cuda() {
   return false;
 }
 
-bool detail::is_capturing(Device device, Stream stream) {
-  bool result = false;
-  if (device.is_cuda()) on_gpu(device, [&] { result = gpu::is_capturing(stream); });
-  return result;
+bool detail::can_wait_for(Device device, Stream stream) {
+  if (device == kRecordingDevice) return false;
+  bool is_captured = false;
+  if (device.is_cuda()) on_gpu(device, [&] { is_captured = gpu::is_capturing(stream); });
+  return !is_captured;
 }
 
 }  // namespace opp

@@ -20,9 +20,6 @@ OPP_API bool reaches_host_memory(Device device);
 /// Whether this thread has a CUDA context, and so may have queued work.
 OPP_API bool thread_uses_cuda();
 
-/// Whether the stream's work goes into a graph, so that it cannot be waited for. False on the CPU.
-OPP_API bool is_capturing(Device device, Stream stream);
-
 }  // namespace detail
 
 /// Whether the CPU can read the byte. GPU memory has addresses of the process too, but no pages behind them.

@@ -114,6 +114,6 @@ def test_errors_name_the_argument():
 @pytest.mark.parametrize(("dtype", "label"), [("int64", 2**32 + 1), ("int64", 2**31), ("uint64", 2**63 + 1)])
 def test_labels_past_32_bits_are_refused_and_not_merged(back_end, function, dtype, label):
     labels = back_end.array(np.array([[label, 0, label + 1]], dtype))
-    with pytest.raises(ValueError, match="label|count"):
+    with pytest.raises(ValueError, match=r"label|count"):
         function(labels)
     assert [contour.label for contour in opp.find_contours(opp.label(labels)[0])] == [1, 2]

@@ -138,10 +138,17 @@ def test_sums_of_64_bit_integers_are_exact():
     ],
 )
 @pytest.mark.parametrize("values", [np.int64([2**62, 2**62]), np.uint64([2**63, 2**63])])
-def test_a_sum_that_no_integer_holds_is_refused(add_up, values):
+def test_a_sum_that_no_integer_holds_is_refused(back_end, add_up, values):
     with pytest.raises(ValueError, match="overflows"):
-        add_up(values)
-    assert add_up(values, dtype="float64").max() >= 2 * float(values[0])
+        add_up(back_end.array(values))
+    assert add_up(back_end.array(values), dtype="float64").max() >= 2 * float(values[0])
+
+
+@pytest.mark.parametrize("values", [np.int64([2**62, 2**62 - 1]), np.int64([-(2**62)] * 2), np.uint64([2**64 - 2, 1])])
+def test_a_sum_that_just_fits_is_not_refused(back_end, values):
+    total = sum(values.tolist())
+    assert opp.measure(back_end.array(values), "sum").tolist() == total
+    assert opp.running_sum(back_end.array(values)).tolist()[-1] == total
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@
 
 #include "core/dispatch.hpp"
 #include "core/placement.hpp"
+#include "opp/detail/capture.hpp"
 
 namespace opp::npp {
 namespace {
@@ -166,7 +167,7 @@ void Call::use_scratch(const char* name, void* scratch, std::size_t bytes) {
 
 NppStatus Call::finish() const {
   // A call on host memory alone is finished on return, whichever processor did it.
-  if (device_.is_cuda() && on_gpu_ == nullptr && !detail::is_capturing(device_, stream_)) synchronize(device_, stream_);
+  if (device_.is_cuda() && on_gpu_ == nullptr && detail::can_wait_for(device_, stream_)) synchronize(device_, stream_);
   return status_;
 }
 

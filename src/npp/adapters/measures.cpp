@@ -1,14 +1,14 @@
 #include <algorithm>
 
-#include "core/placement.hpp"
 #include "npp/adapters/statistics.hpp"
+#include "opp/detail/capture.hpp"
 
 namespace opp::npp {
 namespace {
 
 /// It waits for the stream, as NPP does for the same answer. A graph that is being captured has no pixels to ask.
 void refuse_constant(const ConstImageView& image, const char* name, MeasureOptions options, Stream stream) {
-  if (detail::is_capturing(image.device(), stream)) return;
+  if (!detail::can_wait_for(image.device(), stream)) return;
   options.other.reset();
   options.undefined.reset();
   const auto extremes = measure(image, {Statistic::minimum, Statistic::maximum}, options, stream);

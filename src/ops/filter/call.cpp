@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/operands.hpp"
 #include "cuda/upload.hpp"
 #include "opp/exchange.hpp"
 #include "ops/exchange/backends.hpp"
@@ -215,10 +216,8 @@ WindowJob WindowCall::job_for(Size window, Offset anchor) {
                 static_cast<int>(window.width),
                 static_cast<int>(window.height)};
   if (options_.border != Border::constant) return job;
-  RealTypes::visit(src_.type(), [&]<class T>(T) {
-    for (int c = 0; c < job.channels; ++c)
-      reinterpret_cast<T*>(job.fill.values)[c] = saturate<T>(options_.fill[c].real());
-  });
+  std::copy_n(Constant(options_.fill).input(src_.type(), job.channels).pattern.values, sizeof(job.fill),
+              job.fill.values);
   return job;
 }
 

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "opp/device.hpp"
+
+namespace opp::detail {
+
+/// Whether work on the stream runs now, so that its results can be waited for. It does not while it is captured in a
+/// graph, or recorded in a pipeline.
+OPP_API bool can_wait_for(Device device, Stream stream);
+
+}  // namespace opp::detail
