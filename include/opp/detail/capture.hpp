@@ -1,5 +1,7 @@
 #pragma once
 
+// For the Python package and the drop-in. This is no part of the public API.
+
 #include "opp/device.hpp"
 
 namespace opp::detail {
