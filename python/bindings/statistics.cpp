@@ -1,5 +1,7 @@
 // Statistics, integral images and measures of similarity.
 
+#include <algorithm>
+
 #include "functions.hpp"
 #include "sums.hpp"
 

@@ -171,8 +171,8 @@ void resize_antialiased(Call& call, const Pixels& src, const Pixels& dst, NppiSi
   check_factors(x_factor, y_factor, 0, 0);
   if (scratch != nullptr) {
     // The caller may have asked with the size of the scaled source, where the destination's ROI is larger.
-    const NppiSize least{saturate<int>(std::min<double>(dst_roi.width, std::floor(src_roi.width * x_factor))),
-                         saturate<int>(std::min<double>(dst_roi.height, std::floor(src_roi.height * y_factor)))};
+    const NppiSize least{to_int(std::min<double>(dst_roi.width, std::floor(src_roi.width * x_factor))),
+                         to_int(std::min<double>(dst_roi.height, std::floor(src_roi.height * y_factor)))};
     call.use_scratch("pBuffer", scratch, scratch_for_antialiasing({src_roi.width, src_roi.height}, least));
   }
   const auto plan = [](Range read, Range dst_range, double factor) {

@@ -21,4 +21,8 @@ OPP_API void ssim_as_npp(const ImagePairs& pairs, int channels, const SignalView
 OPP_API void multiscale_ssim_star(const ConstImageView& src, const ConstImageView& other, const SignalView& dst,
                                   Stream stream);
 
+/// A profile whose counts are s32, although dst's type is f32.
+OPP_API void radial_profile_as_npp(const ConstImageView& src, double center_x, double center_y, const ImageView& dst,
+                                   const RadialOptions& options, Stream stream);
+
 }  // namespace opp::detail
