@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from every_function import FUNCTIONS, LIBRARIES
 from every_function.c_types import INT, POINTER, Rect, Size
-from every_function.calls import SCRATCH, Call, is_allocator
+from every_function.calls import SCRATCH, Call, exact_call, is_allocator
 from every_function.memory import Arena
 
 HUGE = 2**31 - 1
@@ -108,6 +108,6 @@ def test_a_bad_argument_gives_an_error_and_writes_nothing(libraries, xp, name):
     for function in FUNCTIONS:
         if function.library == name and not is_allocator(function):
             size = (192, 180) if "MSSSIM" in function.name else (24, 20)
-            call = Call(function, arena, size, 180 << 10 if xp is not np else 16)
+            call = Call(function, arena, size, 16) if xp is np else exact_call(function, arena, libraries, size)
             faults += (f"{function.name}: {fault}" for fault in faults_of(call, libraries))
     assert not faults, "\n".join(faults)

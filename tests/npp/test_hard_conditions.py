@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from every_function import FUNCTIONS, LIBRARIES
 from every_function.c_types import Context
-from every_function.calls import SCRATCH, Call, is_allocator, is_scratch_query, query_for
+from every_function.calls import SCRATCH, Call, exact_call, is_allocator, is_scratch_query, query_for
 from every_function.memory import Arena, WideArena
 
 SIZE = 200, 184
@@ -29,23 +29,13 @@ def functions_of(library):
 FAMILIES = list({re.sub(r"_\d.*", "", one.name): one for name in LIBRARIES for one in functions_of(name)}.values())
 
 
-def exact_call(function, arena, libraries, size=SIZE):
-    """With as much scratch as the function's query asks for."""
-    scratch = 16
-    if query := query_for(function):
-        asking = Call(query, arena, size, 16)
-        assert asking(libraries) == 0, query.name
-        scratch = max(int([*asking.on_host.values()][-1][0]), 16)
-    return Call(function, arena, size, scratch)
-
-
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_a_graph_replays_what_a_call_does_within_its_scratch(cupy, libraries, library):
     faults = []
     with cupy.cuda.Stream(non_blocking=True) as stream:
         arena, context = Arena(cupy, 64 << 20), Context(stream.ptr)
         for function in functions_of(library):
-            call = exact_call(function, arena, libraries)
+            call = exact_call(function, arena, libraries, SIZE)
             before = arena.saved()
             assert call(libraries, context) >= 0, function.name
             expected = arena.results()
@@ -80,7 +70,7 @@ def test_temporaries_come_from_the_callers_scratch(cupy, libraries):
     lenders = [one for one in FAMILIES if re.match(LENDERS, one.name) and not is_scratch_query(one)]
     assert len(lenders) > 15
     for function in lenders:
-        call = exact_call(function, arena, libraries)
+        call = exact_call(function, arena, libraries, SIZE)
         before = arena.saved_on_host().copy()
         assert call(libraries) >= 0, function.name
         after = arena.saved_on_host()

@@ -71,7 +71,7 @@ TEST_P(Constants, InMemoryGiveWhatTheirValuesDo) {
         if (is_logic) value = static_cast<Number>(operation == 4 ? random.count(-128, 255) : random.count(0, 70));
       }
       stored.push_back(Operand::constant(memory.emplace_back(image(values, own))));
-      given.emplace_back(Scalar(std::span<const Number>(values.values)));
+      given.emplace_back(Scalar(std::span<const Number>(memory.back().read().values)));
     }
 
     const auto comparison = static_cast<Comparison>(random.count(0, 5));

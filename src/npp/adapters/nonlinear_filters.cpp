@@ -78,7 +78,8 @@ void pick_median(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi,
   convert(sums, to, {.keep_alpha = options.keep_alpha}, call.stream());
 }
 
-void box_scratch_size(NppiSize roi, int /*channels*/, int* bytes) {
+void box_scratch_size(NppiSize roi, int channels, int* bytes) {
+  if (channels < 0) throw Refusal(NPP_NUMBER_OF_CHANNELS_ERROR, "nChannels is negative");
   check_roi(roi);
   give_size(bytes, kUnusedScratchBytes);
 }

@@ -70,8 +70,10 @@ void match_levels_advanced(Call& call, const Pixels& src, const Pixels& pattern,
   match_levels(call, src, pattern, dst, method, extent, src_size, pattern_size, scale_factor, scratch);
 }
 
-void advanced_scratch_size(NppiSize src_size, NppiSize pattern_size, int /*element_bytes*/, int channels,
+void advanced_scratch_size(NppiSize src_size, NppiSize pattern_size, int element_bytes, int channels,
                            std::size_t* bytes) {
+  if (element_bytes < 0 || channels < 0)
+    throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nSizeofDstData or nSrcChannels is negative");
   give_scratch_size(
       NppiSize{std::min(src_size.width, pattern_size.width), std::min(src_size.height, pattern_size.height)},
       scratch_for_matching(src_size, pattern_size, channels), bytes);

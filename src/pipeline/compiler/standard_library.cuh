@@ -134,6 +134,8 @@ struct array {
 template <class T>
 struct complex {
   complex(T real = 0);
+  template <class Other>
+  complex(const complex<Other>& other);
 };
 
 template <class T>

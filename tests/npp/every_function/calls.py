@@ -283,10 +283,20 @@ class Call:
         structs = {
             "NppiPoint": (0, 0) if name == "oSrcOffset" else (2, 2),
             "NppiPoint32f": (self.width / 2, self.height / 2),
-            "NppPointPolar": (1, np.pi / 180),
+            "NppPointPolar": (1, 1),
             "NppiHOGConfig": (4, 8, 9, Size(16, 16)),
         }
         return "other", by_value(c_type, structs.get(c_type) or number_for(name))
+
+
+def exact_call(function, arena, libraries, size):
+    """With as much scratch as the function's query asks for."""
+    scratch = 16
+    if query := query_for(function):
+        asking = Call(query, arena, size, 16)
+        assert asking(libraries) == 0, query.name
+        scratch = max(int([*asking.on_host.values()][-1][0]), scratch)
+    return Call(function, arena, size, scratch)
 
 
 def load(folder, names=LIBRARIES):
