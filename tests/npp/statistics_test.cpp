@@ -7,6 +7,9 @@
 namespace opp::test {
 namespace {
 
+/// More than any query asks for at the sizes here.
+constexpr int kScratchBytes = 16 << 20;
+
 OPP_TEST_SUITE(DropInStatistics);
 
 TEST_P(DropInStatistics, ChannelsCountFromOneAndResultsMayBeNull) {
@@ -28,7 +31,7 @@ TEST_P(DropInStatistics, ChannelsCountFromOneAndResultsMayBeNull) {
 }
 
 TEST_P(DropInStatistics, SignalsHaveSampleDeviationsAndExclusiveSums) {
-  const Signal scratch(kMeasureScratchBytes, Type::u8, device);
+  const Signal scratch(kScratchBytes, Type::u8, device);
   const TestImage floats = image(row_of({1, 3, 5}), Type::f32);
   const TestImage deviation = noise({1, 1}, Type::f32, 1);
   ASSERT_EQ(nppsStdDev_32f(pointer<float>(floats), 3, pointer<float>(deviation), pointer(scratch)), NPP_SUCCESS);
@@ -42,7 +45,7 @@ TEST_P(DropInStatistics, SignalsHaveSampleDeviationsAndExclusiveSums) {
 TEST_P(DropInStatistics, EvenBinsHaveAWholeWidth) {
   const TestImage src = image(row_of({0, 2, 3, 8, 9}), Type::u8);
   const TestImage counts = noise({3, 1}, Type::s32, 1);
-  const Signal scratch(16, Type::u8, device);
+  const Signal scratch(kScratchBytes, Type::u8, device);
   ASSERT_EQ(
       nppiHistogramEven_8u_C1R(pointer(src), step(src), size(src), pointer<int>(counts), 4, 0, 10, pointer(scratch)),
       NPP_SUCCESS);
@@ -54,7 +57,7 @@ TEST_P(DropInStatistics, EvenBinsHaveAWholeWidth) {
 
 TEST_P(DropInStatistics, BinsNarrowerThanALevelHaveExactEdges) {
   const TestImage src = image(Pixels::from({30, 1}, 1, [](Index x, Index, int) { return x; }), Type::u8);
-  const Signal scratch(16, Type::u8, device);
+  const Signal scratch(kScratchBytes, Type::u8, device);
   for (int bins = 30; bins < 300; ++bins) {
     const TestImage counts = noise({bins, 1}, Type::s32, 1);
     ASSERT_EQ(nppiHistogramEven_8u_C1R(pointer(src), step(src), size(src), pointer<int>(counts), bins + 1, 1, 29,
@@ -67,7 +70,7 @@ TEST_P(DropInStatistics, BinsNarrowerThanALevelHaveExactEdges) {
 }
 
 TEST_P(DropInStatistics, AConstantImageHasNoQualityIndex) {
-  const Signal scratch(kMeasureScratchBytes, Type::u8, device);
+  const Signal scratch(kScratchBytes, Type::u8, device);
   const TestImage flat = image(row_of({9, 9}), Type::u8);
   const TestImage rising = image(row_of({1, 3}), Type::u8);
   const TestImage index = image(row_of({-77}), Type::f32);
@@ -99,7 +102,7 @@ TEST_P(DropInStatistics, StructuralSimilarityAtOneScaleAndAtFive) {
   };
   const Pixels a = next_noise();
   const Pixels b = next_noise();
-  const Signal scratch(kMeasureScratchBytes, Type::u8, device);
+  const Signal scratch(kScratchBytes, Type::u8, device);
   const auto expect = [&](const auto& first, const auto& second, const std::vector<Number>& expected) {
     const auto made_by = [&](const auto& mix) {
       return image(Pixels::from(a.size, 1, [&](Index x, Index y, int) { return mix(a.at(x, y, 0), b.at(x, y, 0)); }),
@@ -133,7 +136,7 @@ TEST_P(DropInStatistics, ABatchEqualsItsPairs) {
   }
   const Signal listed(4 * sizeof(NppiImageDescriptor), Type::u8, device);
   copy(ConstSignalView(list.data(), listed.length(), Type::u8), listed);
-  const Signal scratch(kMeasureScratchBytes, Type::u8, device);
+  const Signal scratch(kScratchBytes, Type::u8, device);
   const auto compare = [&](auto batch, auto single) {
     const TestImage together = noise({6, 1}, Type::f32, 1);
     const TestImage apart = noise({6, 1}, Type::f32, 1);
