@@ -63,11 +63,10 @@ Input Constant::input(Type type, int channels) const {
       const std::complex<Exact>& number = values[smaller(i / parts, count - 1)];
       period[i] = element_from<T>(i % parts == 0 ? number.real() : number.imag());
     }
-    for (int place = 0, i = 0; place < int{sizeof(input.pattern)}; place += sizeof(T)) {
-      std::memcpy(&input.pattern[place], &period[i], sizeof(T));
-      i = i + 1 < elements * parts ? i + 1 : 0;
-    }
+    std::memcpy(&input.pattern, period, input.period);
   });
+  for (int filled = input.period; filled < int{sizeof(input.pattern)}; filled *= 2)
+    std::memcpy(&input.pattern[filled], &input.pattern, smaller(filled, int{sizeof(input.pattern)} - filled));
   return input;
 }
 

@@ -70,13 +70,16 @@ def test_temporaries_come_from_the_callers_scratch(cupy, libraries):
     arena = Arena(cupy, 64 << 20)
     lenders = [one for one in FAMILIES if re.match(LENDERS, one.name) and not is_scratch_query(one)]
     assert len(lenders) > 15
+    unused = []
     for function in lenders:
         call = exact_call(function, arena, libraries, SIZE)
-        before = arena.saved_on_host().copy()
-        assert call(libraries) >= 0, function.name
-        after = arena.saved_on_host()
         scratch = [region for region in arena.regions if re.fullmatch(SCRATCH, region.name)]
-        assert any((arena.view(one, before) != arena.view(one, after)).any() for one in scratch), function.name
+        for region in scratch:
+            arena.view(region)[:] = 0x5A
+        assert call(libraries) >= 0, function.name
+        if not any((arena.view(region) != 0x5A).any() for region in scratch):
+            unused.append(function.name)
+    assert not unused
 
 
 def test_a_query_writes_a_size_that_can_be_allocated(libraries):
