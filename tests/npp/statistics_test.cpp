@@ -55,6 +55,26 @@ TEST_P(DropInStatistics, EvenBinsHaveAWholeWidth) {
   EXPECT_EQ(levels, std::vector({0, 4, 7, 10}));
 }
 
+TEST_P(DropInStatistics, ALargePatternIsMatchedWithinItsScratch) {
+  const TestImage src = noise({90, 70}, Type::f32, 1);
+  const TestImage pattern = noise({40, 33}, Type::f32, 1);
+  const TestImage dst = noise({129, 102}, Type::f32, 1);
+  const TestImage expected = noise(dst.size(), Type::f32, 1);
+  std::size_t bytes = 0;
+  ASSERT_EQ(nppiCrossCorrFull_NormLevel_GetAdvancedScratchBufferSize(size(src), size(pattern), 4, 1, &bytes),
+            NPP_SUCCESS);
+  const Signal small_scratch(16, Type::u8, device);
+  const TestImage scratch = noise({static_cast<Index>(bytes), 1}, Type::u8, 1);
+  const Pixels before = scratch.read();
+  ASSERT_EQ(nppiCrossCorrFull_NormLevelAdvanced_32f_C1R(
+                pointer<float>(src), step(src), size(src), pointer<float>(pattern), step(pattern), size(pattern),
+                pointer<float>(dst), step(dst), pointer(small_scratch), pointer(scratch)),
+            NPP_SUCCESS);
+  match_template(src, pattern, expected, {.extent = MatchExtent::full});
+  EXPECT_TRUE(matches(dst.read(), expected.read()));
+  EXPECT_EQ(scratch.read().values != before.values, device.is_cuda());
+}
+
 TEST_P(DropInStatistics, BinsNarrowerThanALevelHaveExactEdges) {
   const TestImage src = image(Pixels::from({30, 1}, 1, [](Index x, Index, int) { return x; }), Type::u8);
   const Signal scratch(kScratchBytes, Type::u8, device);

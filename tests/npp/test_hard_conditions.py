@@ -58,11 +58,11 @@ def test_a_graph_replays_what_a_call_does_within_its_scratch(cupy, libraries, li
     assert not faults, "\n".join(faults)
 
 
-#: The families whose work needs temporaries on a GPU, and whose size query tells enough to lend them. Canny is
-#: left out because it writes its forest only at weak edges.
+#: The families whose work needs temporaries on a GPU, and whose size query tells enough to lend them. Canny
+#: writes its forest only at weak edges, and matching needs none for so small a pattern.
 LENDERS = (
     r"nppi(\w*DistanceTransform|FilterHarris|FilterHough|HistogramOfGradientsBorder_|FloodFill\w*_|"
-    r"CompressMarkerLabelsUF_|SegmentWatershed_|W?(MS)?SSIM_|CrossCorr\w+Advanced)"
+    r"CompressMarkerLabelsUF_|SegmentWatershed_|W?(MS)?SSIM_)"
 )
 
 

@@ -4,7 +4,8 @@
 #include "ops/regions/npp_contours.hpp"
 #include "ops/regions/watershed.hpp"
 
-OPP_FOR_EACH(opp::MarkInRange);
+OPP_FOR_EACH(opp::MarkInRange<opp::WideFloodTypes>);
+OPP_FOR_EACH(opp::MarkInRange<opp::NarrowFloodTypes>);
 OPP_FOR_EACH(opp::KeepSeedsRegion);
 OPP_FOR_EACH(opp::FindDrain);
 OPP_FOR_EACH(opp::FindWayOut);

@@ -71,7 +71,9 @@ void make_mask(const FloodRange& range, Connectivity connectivity, const ImageVi
   }
   const Temporary<u32> numbers(mask.width() * mask.height(), device, stream);
   const Plane roots(numbers.image(mask.size()));
-  for_each_place(device, mask.size(), stream, MarkInRange{range, Plane(mask)});
+  range.type == Type::u64 || range.type == Type::s64
+      ? for_each_place(device, mask.size(), stream, MarkInRange<WideFloodTypes>{range, Plane(mask)})
+      : for_each_place(device, mask.size(), stream, MarkInRange<NarrowFloodTypes>{range, Plane(mask)});
   find_roots({{Plane(mask), 1}, {roots}, joins_corners, true, 0}, device, stream);
   for_each_place(device, mask.size(), stream, KeepSeedsRegion{roots, range.seed, Plane(mask)});
 }

@@ -70,9 +70,14 @@ struct FloodRange {
   Array<Precise, 4> high;
 };
 
+/// 64-bit integers have a kernel of their own, because their bounds would cost the other types registers.
+using WideFloodTypes = TypeSet<u64, s64>;
+using NarrowFloodTypes = TypeSet<u8, s8, u16, s16, u32, s32, Half, BFloat16, float, double>;
+
+template <class Types>
 struct MarkInRange {
   OPP_HD void operator()(s64 x, s64 y) const {
-    visit_anywhere(RealTypes{}, range.type, [&]<class T>(T) {
+    visit_anywhere(Types{}, range.type, [&]<class T>(T) {
       mask.at<u8>(x, y) = range.is_seed(x, y) || FloodRange::Of<T>(range).admits(range.pixel<T>(x, y)) ? 255 : 0;
     });
   }
