@@ -53,18 +53,6 @@ void require_pointer(const void* pointer, const char* name) {
   if (pointer == nullptr) throw Refusal(NPP_NULL_POINTER_ERROR, std::string(name) + " is null");
 }
 
-void size_of_unused_scratch_as_int(Extent roi, int* bytes) {
-  require_pointer(bytes, "hpBufferSize");
-  if (roi.width < 0 || roi.height < 0) throw Refusal(NPP_SIZE_ERROR, "the size is negative, or past 2^48");
-  *bytes = kUnusedScratchBytes;
-}
-
-void size_of_unused_scratch(Extent roi, std::size_t* bytes) {
-  int answer = 0;
-  size_of_unused_scratch_as_int(roi, bytes != nullptr ? &answer : nullptr);
-  *bytes = answer;
-}
-
 Rounding rounding_of(int mode) {
   if (mode < NPP_RND_NEAR || mode > NPP_RND_ZERO)
     throw Refusal(NPP_ROUND_MODE_NOT_SUPPORTED_ERROR, "eRoundMode is " + std::to_string(mode));

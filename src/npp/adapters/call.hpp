@@ -30,9 +30,6 @@ class Refusal : public std::runtime_error {
 
 void require_pointer(const void* pointer, const char* name);
 
-/// What a query returns for scratch memory that is not used. For 0, an allocator may return null.
-inline constexpr int kUnusedScratchBytes = 16;
-
 Rounding rounding_of(int mode);
 
 /// The highest value of an integer type, or 1.
@@ -61,10 +58,6 @@ struct Extent : Size {
   /// A length that no memory has becomes negative, and is refused as such.
   Extent(std::size_t length) : Size{length >> 48 == 0 ? static_cast<std::int64_t>(length) : -1, 1} {}
 };
-
-/// The queries that give kUnusedScratchBytes.
-void size_of_unused_scratch(Extent roi, std::size_t* bytes);
-void size_of_unused_scratch_as_int(Extent roi, int* bytes);
 
 /// An image argument: a pointer, or an array of pointers to planes, and a step. Or else a signal or a CUDA array.
 class Pixels : public Format {

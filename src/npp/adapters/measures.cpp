@@ -97,8 +97,7 @@ void count_crossings(Call& call, const Pixels& src, Extent length, int kind, Npp
 }
 
 void measure_scratch_size(Call& /*call*/, Extent roi, std::size_t* bytes) {
-  size_of_unused_scratch(roi, bytes);
-  *bytes = kMeasureScratchBytes;
+  give_scratch_size(roi, kMeasureScratchBytes, bytes);
 }
 
 void unused_scratch_size(Call& /*call*/, Extent roi, std::size_t* bytes) { size_of_unused_scratch(roi, bytes); }

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "npp/adapters/filters.hpp"
+#include "npp/adapters/scratch.hpp"
 #include "ops/filter/wiener.hpp"
 
 namespace opp::npp {

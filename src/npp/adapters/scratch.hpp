@@ -44,6 +44,13 @@ void give_scratch_size(Extent roi, int bytes, Bytes* answer) {
   *answer = bytes;
 }
 
+/// What a query returns for scratch memory that is not used. For 0, an allocator may return null.
+inline constexpr int kUnusedScratchBytes = 16;
+
+inline void size_of_unused_scratch(Extent roi, std::size_t* answer) {
+  give_scratch_size(roi, kUnusedScratchBytes, answer);
+}
+
 template <class Bytes>
 void scratch_size(PerPixel need, Extent roi, Bytes* answer) {
   give_scratch_size(roi, scratch_bytes(need, roi), answer);
