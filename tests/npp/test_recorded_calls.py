@@ -7,7 +7,8 @@ import pytest
 from every_function import LIBRARIES
 from recorded_calls import differences
 from recorded_calls.player import Player
-from recorded_calls.recording import read_calls
+from recorded_calls.recorder import plan_call, record
+from recorded_calls.recording import read_calls, write_calls
 from recorded_calls.verdicts import judge
 
 UPDATE = "See 'Updating the list' in tests/npp/recorded_calls/README.md."
@@ -16,7 +17,7 @@ UPDATE = "See 'Updating the list' in tests/npp/recorded_calls/README.md."
 @pytest.mark.parametrize("name", [name for name in LIBRARIES if name not in ("nppc", "nppisu")])
 def test_a_call_matches_or_is_listed(libraries, xp, name):
     player = Player(libraries, xp)
-    verdicts = {call.key: judge(player, call) for call in read_calls() if call.lib == name}
+    verdicts = {call.key: judge(player, call) for call in read_calls() if (call.lib, call.release) == (name, "13.0")}
     assert verdicts
     surprises = differences.surprises(verdicts, differences.read_differences())
     assert not surprises, "\n".join([*surprises, UPDATE])
@@ -63,3 +64,13 @@ def test_one_wrong_byte_is_noticed(libraries, place, verdict):
 
     assert judge(Player(libraries, np), call) == "same"
     assert judge(Spoiler(libraries, np), call) == verdict
+
+
+def test_a_planned_call_is_recorded_with_its_arguments_and_results(libraries, tmp_path):
+    plan = plan_call("nppiAddC_8u_C1RSfs", "by hand", size=(2, 1), pSrc=[[10, 250]], nConstant=20, nScaleFactor=0)
+    player = Player(libraries, np)
+    write_calls(tmp_path / "calls.xz", [record(player, "13.0", plan)])
+    (call,) = read_calls(tmp_path / "calls.xz")
+    written = call.expected_bytes(1, np.full(call.buffers[1]["count"], 0xA5, np.uint8))
+    assert written[written != 0xA5].tolist() == [30, 255]
+    assert judge(player, call) == "same"

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -301,7 +302,16 @@ def exact_call(function, arena, libraries, size):
 
 def load(folder, names=LIBRARIES):
     """The libraries of a folder, by name. NVIDIA's must be loaded before OPP's, whose libnppc they would take."""
-    return {name: ctypes.CDLL(f"{folder}/lib{name}.so.13") for name in sorted({"nppc", *names})}
+    major = next(Path(folder).glob("libnppc.so.??")).suffix
+    return {name: ctypes.CDLL(f"{folder}/lib{name}.so{major}") for name in sorted({"nppc", *names})}
+
+
+def release_of(libraries):
+    """The name under which the drop-in serves the libraries' version."""
+    version = libraries["nppc"].nppGetLibVersion
+    version.restype = ctypes.POINTER(INT)
+    major, minor = version()[:2]
+    return "12" if major == 12 else f"{major}.{minor}"
 
 
 def is_allocator(function):

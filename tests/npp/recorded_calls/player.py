@@ -8,7 +8,7 @@ from every_function.memory import Arena
 
 from .recording import POISON, initial_bytes
 
-ARENA_BYTES = 2 << 20
+ARENA_BYTES = 32 << 20
 SCRATCH_BYTES = 16 << 20
 
 

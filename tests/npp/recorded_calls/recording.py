@@ -1,4 +1,4 @@
-"""Reads the recorded calls, and makes the content of their buffers."""
+"""Reads and writes the recorded calls, and makes the content of their buffers."""
 
 import base64
 import json
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-RECORDING = Path(__file__).with_name("calls.jsonl.xz")
+RECORDINGS = tuple(sorted(Path(__file__).parent.glob("*.jsonl.xz")))
 POISON = 0xA5
 
 
@@ -27,6 +27,8 @@ class RecordedCall:
     buffers: list
     status: int
     changes: dict
+    #: That of NVIDIA's library, by the name under which the drop-in serves it.
+    release: str = "13.0"
 
     @property
     def function(self):
@@ -45,9 +47,19 @@ class RecordedCall:
 
 
 @cache
-def read_calls(path=RECORDING):
+def _read_file(path):
     with lzma.open(path, "rt") as lines:
         return [RecordedCall(**json.loads(line)) for line in lines]
+
+
+def read_calls(*paths):
+    """By default, those of every recording in this folder."""
+    return [call for path in paths or RECORDINGS for call in _read_file(path)]
+
+
+def write_calls(path, calls):
+    with lzma.open(path, "wt") as lines:
+        lines.writelines(json.dumps(vars(call), separators=(",", ":")) + "\n" for call in calls)
 
 
 def initial_bytes(buffer, address_of):
