@@ -108,6 +108,8 @@ void twist_between(Call& call, const Pixels& src, const Pixels& dst, const char*
                    const float (*rows)[4], const Constants& alpha);
 void convert_listed(Call& call, const char* text, bool planar, bool own_sizes, const void* src,
                     NppiImageDescriptor* dst, int count, NppiSize roi);
+
+// demosaic.cpp
 void demosaic_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize src_size, NppiRect roi, int grid,
                      int interpolation, const Constants& alpha);
 
@@ -133,6 +135,7 @@ void apply_palette_reversed(Call& call, const Pixels& src, const Pixels& dst, in
 void apply_cube(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const void* values, Npp8u** levels,
                 const int* counts);
 void apply_gamma(Call& call, const Pixels& src, const Pixels& dst, bool forward, NppiSize roi);
+void convert_with_gamma(Call& call, const Pixels& src, const Pixels& dst, const char* text, NppiSize roi);
 
 // resize.cpp
 void resize_to_rect(Call& call, const Pixels& src, const Pixels& dst, NppiSize src_size, NppiRect src_roi,

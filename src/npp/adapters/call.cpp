@@ -9,6 +9,7 @@
 #include "core/dispatch.hpp"
 #include "core/placement.hpp"
 #include "opp/detail/capture.hpp"
+#include "ops/exchange/copy_rows.hpp"
 
 namespace opp::npp {
 namespace {
@@ -192,11 +193,16 @@ ConstSignalView Call::table(const char* name, const void* numbers, std::int64_t 
   return {numbers, count, type, device_};
 }
 
+ImageView Call::temporary_like(const ConstImageView& view) {
+  const ImageView own =
+      copies_.emplace_back(Image::temporary(view.size(), view.type(), view.channels(), view.device(), stream_));
+  return view.step() < 0 ? own.upside_down() : own;
+}
+
 ConstImageView Call::apart(const ConstImageView& src, const ConstImageView& dst) {
   if (!overlap(src, dst)) return src;
-  const Image& saved =
-      copies_.emplace_back(Image::temporary(src.size(), src.type(), src.channels(), src.device(), stream_));
-  copy(src, saved, {}, stream_);
+  const ImageView saved = temporary_like(src);
+  detail::copy_rows(src, saved, stream_);
   return saved;
 }
 

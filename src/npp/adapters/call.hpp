@@ -161,6 +161,9 @@ class Call {
     return pixels.is_given() ? std::optional(source(pixels, dst)) : std::nullopt;
   }
 
+  /// An image of a view's shape, whose rows run the same way, and which lasts as long as this call.
+  ImageView temporary_like(const ConstImageView& view);
+
   /// `src`, or a copy of it that lasts as long as this call if it overlaps `dst`. NPP does not refuse an overlap.
   ConstImageView apart(const ConstImageView& src, const ConstImageView& dst);
 

@@ -4,6 +4,7 @@
 
 #include "npp/adapters/lists.hpp"
 #include "ops/color/regroup.hpp"
+#include "ops/exchange/copy_rows.hpp"
 
 namespace opp::npp {
 namespace {
@@ -136,7 +137,23 @@ Size usable_size(Call& call, NppiSize roi, const Arrangement& from, const Arrang
   return {roi.width - roi.width % columns, roi.height - roi.height % rows};
 }
 
-/// Replaces the planes of src that dst would spoil by copies. The first `in_place` may coincide with dst's.
+void run_program(Call& call, Picture src, const Picture& dst, const ColorProgram& program, bool averages,
+                 bool keep_alpha) {
+  const bool alike =
+      src.arrangement.shift_x == dst.arrangement.shift_x && src.arrangement.shift_y == dst.arrangement.shift_y;
+  set_apart(call, src, dst, alike ? src.arrangement.planes() : 0);
+  if (dst.arrangement.packing != Packing::pairs || dst.size.width % 2 == 0)
+    return detail::convert_colors(src, dst, program, averages, keep_alpha, call.stream());
+  // The pixel that completes the last pair lies outside the ROI.
+  const ImageView to = detail::writable(dst.planes[0]);
+  const ImageView whole = call.temporary_like(to);
+  detail::convert_colors(src, {dst.arrangement, dst.size, {whole}}, program, averages, keep_alpha, call.stream());
+  const Rect inside{0, 0, dst.size.width, dst.size.height};
+  detail::copy_rows(whole.crop(inside), to.crop(inside), call.stream());
+}
+
+}  // namespace
+
 void set_apart(Call& call, Picture& src, const Picture& dst, int in_place) {
   for (int p = 0; p < src.arrangement.planes(); ++p) {
     for (const ConstImageView& written : dst.used_planes())
@@ -144,8 +161,6 @@ void set_apart(Call& call, Picture& src, const Picture& dst, int in_place) {
           p < in_place ? call.apart_or_in_place(src.planes[p], written) : call.apart(src.planes[p], written);
   }
 }
-
-}  // namespace
 
 Picture picture_of(const Call& call, const Pixels& pixels, const Arrangement& arrangement, Size size) {
   Picture picture{arrangement, size, {}};
@@ -156,18 +171,14 @@ Picture picture_of(const Call& call, const Pixels& pixels, const Arrangement& ar
   return picture;
 }
 
-void run_program(Call& call, Picture src, const Picture& dst, const ColorProgram& program, bool averages,
-                 bool keep_alpha) {
-  const bool alike =
-      src.arrangement.shift_x == dst.arrangement.shift_x && src.arrangement.shift_y == dst.arrangement.shift_y;
-  set_apart(call, src, dst, alike ? src.arrangement.planes() : 0);
-  if (dst.arrangement.packing != Packing::pairs || dst.size.width % 2 == 0)
-    return detail::map_colors(src, dst, program, averages, keep_alpha, call.stream());
-  // The pixel that completes the last pair lies outside the ROI.
-  const Image whole = Image::temporary(dst.planes[0].size(), dst.type(), 2, dst.device(), call.stream());
-  detail::map_colors(src, {dst.arrangement, dst.size, {whole}}, program, averages, keep_alpha, call.stream());
-  const Rect inside{0, 0, dst.size.width, dst.size.height};
-  copy(whole.crop(inside), detail::writable(dst.planes[0]).crop(inside), {}, call.stream());
+ColorTwist twist_of(const float (*rows)[4]) {
+  require_pointer(rows, "aTwist");
+  ColorTwist twist;
+  for (int c = 0; c < 3; ++c) {
+    std::copy_n(rows[c], 3, twist.matrix[c].begin());
+    twist.offset[c] = rows[c][3];
+  }
+  return twist;
 }
 
 void convert_colors(Call& call, const Pixels& src, const Pixels& dst, const char* text, NppiSize roi,
@@ -185,12 +196,6 @@ void convert_colors(Call& call, const Pixels& src, const Pixels& dst, const char
     return detail::regroup_chroma(source, result, call.stream());
   }
 
-  Image encoded;
-  if (name.to.word.ends_with("Gamma")) {
-    encoded = Image::temporary(size, Type::u8, 3, source.device(), call.stream());
-    from_linear(source.planes[0], encoded, {Transfer::bt709, true}, call.stream());
-    source.planes[0] = encoded;
-  }
   ColorProgram program = program_for(name, from.components == 4);
   // From planes, AC4's alpha is not left alone, but set to 0.
   if (from.components < 4)
@@ -243,26 +248,6 @@ void convert_listed(Call& call, const char* text, bool planar, bool own_sizes, c
   detail::map_listed_colors(list, listed_picture(from, roi, Type::u8, device),
                             listed_picture(name.to.arrangement({Type::u8, Layout::C3}), roi, Type::u8, device),
                             program_for(name, false), false, call.stream());
-}
-
-void demosaic_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize src_size, NppiRect roi, int grid,
-                     int interpolation, const Constants& alpha) {
-  const ImageView to = call.view(dst, NppiSize{roi.width, roi.height});
-  const ConstImageView mosaic = call.apart(call.view(src, src_size), to);
-  if (interpolation != NPPI_INTER_UNDEFINED)
-    throw Refusal(NPP_INTERPOLATION_ERROR, "eInterpolation must be NPPI_INTER_UNDEFINED");
-  if (grid < NPPI_BAYER_BGGR || grid > NPPI_BAYER_GRBG)
-    throw Refusal(NPP_BAD_ARGUMENT_ERROR, "eGrid is " + std::to_string(grid));
-  // eGrid describes the ROI's corner, and a format the image's.
-  const int red_x = (grid == NPPI_BAYER_BGGR || grid == NPPI_BAYER_GRBG ? 1 : 0) ^ (roi.x & 1);
-  const int red_y = (grid == NPPI_BAYER_BGGR || grid == NPPI_BAYER_GBRG ? 1 : 0) ^ (roi.y & 1);
-  constexpr PixelFormat kByRed[2][2] = {{PixelFormat::bayer_rggb, PixelFormat::bayer_grbg},
-                                        {PixelFormat::bayer_gbrg, PixelFormat::bayer_bggr}};
-  demosaic({kByRed[red_y][red_x], mosaic}, {alpha.is_given() ? PixelFormat::rgba : PixelFormat::rgb, to},
-           {.method = Demosaicing::directional,
-            .region = Rect{roi.x, roi.y, roi.width, roi.height},
-            .alpha = static_cast<u32>(alpha.scalar()[0].real())},
-           call.stream());
 }
 
 }  // namespace opp::npp

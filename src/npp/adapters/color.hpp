@@ -13,9 +13,8 @@ inline Arrangement plain_arrangement(const Format& format) {
 
 Picture picture_of(const Call& call, const Pixels& pixels, const Arrangement& arrangement, Size size);
 
-/// Runs a program, on a copy of whatever of src overlaps dst without being it.
-void run_program(Call& call, Picture src, const Picture& dst, const ColorProgram& program, bool averages,
-                 bool keep_alpha);
+/// Replaces the planes of src that dst would spoil by copies. The first `in_place` may coincide with dst's.
+void set_apart(Call& call, Picture& src, const Picture& dst, int in_place);
 
 /// Three rows of three factors and an offset. A fourth channel is copied.
 ColorTwist twist_of(const float (*rows)[4]);

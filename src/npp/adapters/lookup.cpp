@@ -98,4 +98,14 @@ void apply_gamma(Call& call, const Pixels& src, const Pixels& dst, bool forward,
                                         {Transfer::bt709, true, dst.keeps_alpha()}, call.stream());
 }
 
+void convert_with_gamma(Call& call, const Pixels& src, const Pixels& dst, const char* text, NppiSize roi) {
+  const ConstImageView linear = call.view(src, roi);
+  call.view(dst, roi);
+  if (linear.empty()) return;
+  const ImageView encoded = call.temporary_like(linear);
+  from_linear(linear, encoded, {Transfer::bt709, true}, call.stream());
+  convert_colors(call, {"pSrc", encoded.data(), static_cast<int>(encoded.step()), Type::u8, Layout::C3}, dst, text, roi,
+                 {});
+}
+
 }  // namespace opp::npp

@@ -5,8 +5,10 @@ namespace opp::npp {
 namespace {
 
 void run_on_channels(Call& call, const Pixels& src, const Pixels& dst, Extent roi, const ColorProgram& program) {
-  const Picture source = picture_of(call, src, plain_arrangement(src), roi);
-  run_program(call, source, picture_of(call, dst, plain_arrangement(dst), roi), program, true, dst.keeps_alpha());
+  Picture source = picture_of(call, src, plain_arrangement(src), roi);
+  const Picture result = picture_of(call, dst, plain_arrangement(dst), roi);
+  set_apart(call, source, result, source.arrangement.planes());
+  detail::mix_colors(source, result, program, dst.keeps_alpha(), call.stream());
 }
 
 /// Copies each source of a list to its destination. Rows count as one channel, so that no value mixes with another.
@@ -19,16 +21,6 @@ void copy_listed(Call& call, ColorList list, const Format& format, Device device
 }
 
 }  // namespace
-
-ColorTwist twist_of(const float (*rows)[4]) {
-  require_pointer(rows, "aTwist");
-  ColorTwist twist;
-  for (int c = 0; c < 3; ++c) {
-    std::copy_n(rows[c], 3, twist.matrix[c].begin());
-    twist.offset[c] = rows[c][3];
-  }
-  return twist;
-}
 
 void twist_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float (*twist)[4]) {
   run_on_channels(call, src, dst, roi,

@@ -27,7 +27,7 @@ struct ThroughCube {
 
 void map_colors(const ColorBatch& batch, const ColorCube* cube) {
   if (cube != nullptr) return launch_colors(batch, ThroughCube{*cube});
-  if (map_one_step(batch) || map_byte_colors(batch)) return;
+  if (map_byte_colors(batch)) return;
   if (batch.job.has_own_mixings) return launch_colors(batch, OwnMixing{});
   batch.job.program.is_one_mixing() ? launch_colors(batch, OneMixing{}) : launch_colors(batch, AnySteps{});
 }

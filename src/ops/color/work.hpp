@@ -26,10 +26,14 @@ void run_colors(const ColorWork& work, const Picture& src, const Picture& dst, S
 namespace detail {
 
 /// Checks the planes as views, and runs a program on them. Where they overlap, they coincide.
-OPP_API void map_colors(const Picture& src, const Picture& dst, const ColorProgram& program, bool averages,
-                        bool keep_alpha, Stream stream);
+OPP_API void convert_colors(const Picture& src, const Picture& dst, const ColorProgram& program, bool averages,
+                            bool keep_alpha, Stream stream);
 
-/// The same for a list. The pictures give the arrangements, the type, the device and the largest size.
+/// The same with no subsampling, and with more kernels, for a matrix between pixels of one type.
+OPP_API void mix_colors(const Picture& src, const Picture& dst, const ColorProgram& program, bool keep_alpha,
+                        Stream stream);
+
+/// convert_colors() for a list. The pictures give the arrangements, the type, the device and the largest size.
 OPP_API void map_listed_colors(const ColorList& list, const Picture& src, const Picture& dst,
                                const ColorProgram& program, bool keep_alpha, Stream stream);
 
