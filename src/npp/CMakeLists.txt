@@ -1,50 +1,90 @@
 set(libraries nppc nppial nppicc nppidei nppif nppig nppim nppist nppisu nppitc npps)
-set(OPP_NPP_LIBRARIES ${libraries} PARENT_SCOPE)
 set(generated ${PROJECT_BINARY_DIR}/npp)
 
-file(GLOB generator_inputs CONFIGURE_DEPENDS generator/*.py tables/*.toml)
-list(TRANSFORM libraries REPLACE ".+" "${generated}/\\0.cpp" OUTPUT_VARIABLE entry_points)
+file(GLOB tables CONFIGURE_DEPENDS tables/*.toml)
+file(GLOB generator CONFIGURE_DEPENDS generator/*.py)
+list(TRANSFORM tables REPLACE ".*/(.+)\\.toml" "${generated}/\\1.cpp" OUTPUT_VARIABLE entry_points)
 add_custom_command(
   OUTPUT ${entry_points} ${generated}/include/nppi.h
   COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/generator/generate.py ${CMAKE_CURRENT_SOURCE_DIR}/tables
           ${generated} ${libraries}
-  DEPENDS ${generator_inputs}
+  DEPENDS ${tables} ${generator} releases.json
   COMMENT "Generating NPP's headers and entry points")
 add_custom_target(opp_npp_generated DEPENDS ${entry_points})
 
 # They only forward their arguments. Higher levels take three times as long, for code of the same size.
 set_source_files_properties(${entry_points} PROPERTIES COMPILE_OPTIONS -O1)
 
-add_library(opp_npp_headers INTERFACE)
-target_include_directories(
-  opp_npp_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${generated}/include>
-                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/opp/npp>)
-add_dependencies(opp_npp_headers opp_npp_generated)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # Each library takes from this archive only the adapters that it uses.
 file(GLOB adapters CONFIGURE_DEPENDS adapters/*.cpp)
 add_library(opp_npp_adapters STATIC ${adapters})
-set_target_properties(opp_npp_adapters PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(opp_npp_adapters PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(opp_npp_adapters PUBLIC opp opp_npp_headers opp_build_options)
+target_link_libraries(opp_npp_adapters PUBLIC opp opp_build_options)
 
-add_library(opp_npp INTERFACE)
-add_library(opp::npp ALIAS opp_npp)
-set_target_properties(opp_npp PROPERTIES EXPORT_NAME npp)
-set_target_properties(opp_npp_headers PROPERTIES EXPORT_NAME npp_headers)
-
+# The entry points are compiled once, for all releases.
 foreach(library IN LISTS libraries)
-  add_library(${library} SHARED ${generated}/${library}.cpp)
-  add_library(opp::${library} ALIAS ${library})
-  set_target_properties(${library} PROPERTIES SOVERSION 13 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/opp/npp
-                                              INSTALL_RPATH "$ORIGIN;$ORIGIN/../..")
-  target_link_libraries(${library} PUBLIC opp_npp_headers PRIVATE opp_npp_adapters)
-  target_link_options(${library} PRIVATE LINKER:--version-script=${generated}/${library}.map LINKER:-Bsymbolic
-                                         LINKER:--no-undefined)
-  if(NOT library STREQUAL nppc)
-    target_link_libraries(${library} PRIVATE nppc)
-  endif()
-  target_link_libraries(opp_npp INTERFACE ${library})
+  add_library(${library}_objects OBJECT)
+  target_link_libraries(${library}_objects PUBLIC opp_npp_adapters)
 endforeach()
-target_sources(nppc PRIVATE core.cpp)
-target_sources(nppig PRIVATE arrays.cpp)
+foreach(table source IN ZIP_LISTS tables entry_points)
+  file(STRINGS ${table} line REGEX "^library = ")
+  string(REGEX MATCH "npp[a-z]+" library "${line}")
+  target_sources(${library}_objects PRIVATE ${source})
+endforeach()
+target_sources(nppc_objects PRIVATE core.cpp)
+target_sources(nppig_objects PRIVATE arrays.cpp)
+
+# Defines opp::npp and the single libraries, such as opp::nppig, with the release's suffix after each name.
+function(add_npp_release suffix major)
+  add_library(opp_npp_headers${suffix} INTERFACE)
+  set_target_properties(opp_npp_headers${suffix} PROPERTIES EXPORT_NAME npp_headers${suffix})
+  target_include_directories(
+    opp_npp_headers${suffix}
+    INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${generated}/include${suffix}>
+              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/opp/npp${suffix}>)
+  add_dependencies(opp_npp_headers${suffix} opp_npp_generated)
+
+  add_library(opp_npp_release${suffix} OBJECT release.cpp)
+  target_include_directories(opp_npp_release${suffix} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(opp_npp_release${suffix} PRIVATE opp_npp_headers${suffix} opp_build_options)
+
+  add_library(opp_npp${suffix} INTERFACE)
+  add_library(opp::npp${suffix} ALIAS opp_npp${suffix})
+  set_target_properties(opp_npp${suffix} PROPERTIES EXPORT_NAME npp${suffix})
+
+  foreach(library IN LISTS libraries)
+    set(target ${library}${suffix})
+    add_library(${target} SHARED)
+    add_library(opp::${target} ALIAS ${target})
+    set_target_properties(
+      ${target} PROPERTIES OUTPUT_NAME ${library} SOVERSION ${major} INSTALL_RPATH "$ORIGIN;$ORIGIN/../.."
+                           LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/opp/npp${suffix})
+    target_link_libraries(${target} PUBLIC opp_npp_headers${suffix} PRIVATE ${library}_objects opp_npp_release${suffix})
+    target_link_options(${target} PRIVATE LINKER:--version-script=${generated}/${target}.map LINKER:-Bsymbolic
+                                          LINKER:--no-undefined LINKER:--gc-sections)
+    if(NOT library STREQUAL nppc)
+      target_link_libraries(${target} PRIVATE nppc${suffix})
+    endif()
+    target_link_libraries(opp_npp${suffix} INTERFACE ${target})
+  endforeach()
+endfunction()
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS releases.json)
+file(READ releases.json releases)
+string(JSON count LENGTH "${releases}")
+math(EXPR last "${count} - 1")
+set(folders "")
+foreach(index RANGE ${last})
+  string(JSON suffix GET "${releases}" ${index} suffix)
+  string(JSON version GET "${releases}" ${index} version)
+  string(REGEX MATCH "^[0-9]+" major ${version})
+  add_npp_release("${suffix}" ${major})
+  list(APPEND folders npp${suffix})
+endforeach()
+# The last release is the newest, whose headers declare everything.
+target_link_libraries(opp_npp_adapters PUBLIC opp_npp_headers${suffix})
+
+set(OPP_NPP_LIBRARIES ${libraries} PARENT_SCOPE)
+set(OPP_NPP_FOLDERS ${folders} PARENT_SCOPE)

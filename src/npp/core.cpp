@@ -15,7 +15,7 @@ void describe_device(NppStreamContext* context) {
   const opp::Device device = opp::Device::best();
   cudaStream_t stream = default_stream;
   if (!device.is_cuda()) {
-    *context = {stream, 0, opp::cpu_threads(), 1, 1, 0, 0, 0, 0, 0};
+    *context = {stream, 0, opp::cpu_threads(), 1, 1, 0, 0, 0, 0, {}};
     return;
   }
   const opp::GpuProperties& gpu = opp::gpu_properties(device);
@@ -28,7 +28,7 @@ void describe_device(NppStreamContext* context) {
               gpu.compute_capability_major,
               gpu.compute_capability_minor,
               opp::stream_flags(device, stream),
-              0};
+              {}};
 }
 
 int device_property(int NppStreamContext::* member) {
@@ -43,10 +43,7 @@ const char* device_name() {
 
 }  // namespace
 
-const NppLibraryVersion* nppGetLibVersion() {
-  static constexpr NppLibraryVersion kVersion{NPP_VER_MAJOR, NPP_VER_MINOR, NPP_VER_PATCH};
-  return &kVersion;
-}
+const NppLibraryVersion* nppGetLibVersion() { return &opp::npp::kRelease.version; }
 
 NppStatus nppSetStream(cudaStream_t hStream) {
   default_stream = hStream;

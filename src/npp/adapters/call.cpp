@@ -1,5 +1,6 @@
 #include "npp/adapters/call.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -8,6 +9,7 @@
 
 #include "core/dispatch.hpp"
 #include "core/placement.hpp"
+#include "npp/kernels/workspaces.hpp"
 #include "opp/detail/capture.hpp"
 #include "ops/exchange/copy_rows.hpp"
 
@@ -41,7 +43,10 @@ NppStatus status_of(ErrorCode code) {
   return NPP_ERROR;
 }
 
+/// Returns the status with the number that it has in this release.
 NppStatus logged(const char* function, NppStatus status, const char* message) {
+  if (const auto* found = std::ranges::find(kRenumbered, status); found != kRenumbered.end())
+    status = static_cast<NppStatus>(kRelease.renumbered[found - kRenumbered.begin()]);
   const char* log = std::getenv("OPP_LOG");
   if (log != nullptr && std::string_view(log) == "1")
     std::fprintf(stderr, "OPP: %s returns %d: %s\n", function, status, message);
@@ -149,9 +154,23 @@ void Call::require_reachable(const char* name, const void* pointer) const {
     throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR, std::string(name) + " is not in the memory that the images are in");
 }
 
-void Call::use_scratch(const char* name, void* scratch, std::size_t bytes) {
+void Call::require_scratch(const char* name, const void* scratch) const {
+  // Before there were workspaces, programs left junk in the handle's place.
+  if (scratch == nullptr && kRelease.is_at_least(13, 2) && visit_workspace(workspace_, [](Workspace&) {})) return;
   require_pointer(scratch, name);
-  if (device_.is_cuda() && Device::of(scratch) == device_) scratch_.emplace(scratch, bytes, device_, stream_);
+}
+
+void Call::use_scratch(const char* name, void* scratch, std::size_t bytes) {
+  require_scratch(name, scratch);
+  if (scratch == nullptr) {
+    visit_workspace(workspace_, [&](Workspace& workspace) {
+      scratch = workspace.lent;
+      if (scratch == nullptr) workspace.capacity = std::max(workspace.capacity, bytes);
+      bytes = workspace.capacity;
+    });
+  }
+  if (scratch != nullptr && device_.is_cuda() && Device::of(scratch) == device_)
+    scratch_.emplace(scratch, bytes, device_, stream_);
 }
 
 NppStatus Call::finish() const {

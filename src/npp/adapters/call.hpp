@@ -2,7 +2,7 @@
 
 // What every entry point shares: NPP's arguments as views, the choice of device, and exceptions as statuses.
 
-#include <npp.h>
+#include <nppcore.h>
 
 #include <array>
 #include <complex>
@@ -14,6 +14,8 @@
 #include <vector>
 
 #include "core/scratch.hpp"
+#include "npp/adapters/widened.hpp"
+#include "npp/release.hpp"
 #include "opp/opp.hpp"
 
 namespace opp::npp {
@@ -123,7 +125,7 @@ class Constants {
 /// GPU.
 class Call {
  public:
-  explicit Call(Stream stream) : stream_(stream) {}
+  explicit Call(Stream stream, NppWorkspace workspace = 0) : stream_(stream), workspace_(workspace) {}
 
   void locate(const Pixels& pixels);
   template <class Other>
@@ -137,7 +139,10 @@ class Call {
   void require_reachable(const char* name, const void* pointer) const;
 
   /// Has the call's temporaries use a scratch buffer, which has at least the bytes that its size query gives.
+  /// The context's workspace stands in for a null one.
   void use_scratch(const char* name, void* scratch, std::size_t bytes);
+  /// For a buffer that NPP needs and OPP does not.
+  void require_scratch(const char* name, const void* scratch) const;
 
   Stream stream() const { return stream_; }
 
@@ -186,6 +191,7 @@ class Call {
   void choose_gpu(const char* name, const void* pointer, Device owner);
 
   Stream stream_;
+  NppWorkspace workspace_;
   Device device_;
   /// The names of an argument in plain host memory, and of one in CUDA's.
   const char* on_host_ = nullptr;
@@ -200,10 +206,11 @@ NppStatus report_exception(const char* function) noexcept;
 
 /// Runs the adapter of a function that has a stream. One copy serves all functions with the same kinds of argument.
 template <class... Parameters>
-[[gnu::noinline]] NppStatus run(const char* function, cudaStream_t stream, void (*adapter)(Call&, Parameters...),
+[[gnu::noinline]] NppStatus run(const char* function, const NppStreamContext& context,
+                                void (*adapter)(Call&, Parameters...),
                                 std::type_identity_t<Parameters>... arguments) noexcept {
   try {
-    Call call(stream);
+    Call call(context.hStream, context.hWorkspace);
     (call.locate(arguments), ...);
     adapter(call, arguments...);
     return call.finish();

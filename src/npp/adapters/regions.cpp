@@ -73,7 +73,7 @@ void label_markers(Call& call, const Pixels& src, const Pixels& dst, NppiSize ro
   const ImageView to = call.view(dst, roi);
   const ConstImageView from = call.view(src, roi);
   const bool joins_corners = connectivity_of(norm) == Connectivity::eight;
-  require_pointer(scratch, "pBuffer");
+  call.require_scratch("pBuffer", scratch);
   if (to.empty()) return;
   require_area(roi);
   find_roots({Plane(call.apart(from, to)), Plane(to), joins_corners}, to.device(), call.stream());
@@ -105,7 +105,7 @@ void compress_markers(Call& call, const Pixels& labels, const Pixels& /*same*/, 
 void compress_listed_markers(Call& call, bool own_sizes, NppiImageDescriptor* list, NppiBufferDescriptor* scratch,
                              unsigned* counts, int count, NppiSize roi, int /*scratch_bytes*/) {
   const Device device = locate_list(call, list, "pSrcDstBatchList", count);
-  require_pointer(scratch, "pBufferList");
+  call.require_scratch("pBufferList", scratch);
   call.require_reachable("pNewMaxLabelIDList", counts);
   const Plane largest = largest_plane(roi, Type::u32);
   const ListedImages images = listed_images(list, own_sizes ? list : nullptr, roi);

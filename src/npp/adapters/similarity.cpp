@@ -20,7 +20,7 @@ struct Batch {
         int count, NppiSize roi, float* results, const void* scratch) {
     require_pointer(others, "pSrc2BatchList");
     require_pointer(results, "pDst");
-    require_pointer(scratch, "pDeviceBufferList");
+    call.require_scratch("pDeviceBufferList", scratch);
     locate_list(call, sources, "pSrc1BatchList", count);
     const Device device = locate_list(call, others, "pSrc2BatchList", count);
     call.require_reachable("pDst", results);
@@ -57,7 +57,7 @@ void match_pattern(Call& call, const Pixels& src, const Pixels& pattern, const P
 
 void match_levels(Call& call, const Pixels& src, const Pixels& pattern, const Pixels& dst, MatchMethod method,
                   MatchExtent extent, NppiSize src_size, NppiSize pattern_size, int scale_factor, Npp8u* scratch) {
-  require_pointer(scratch, "pDeviceBuffer");
+  call.require_scratch("pDeviceBuffer", scratch);
   match_pattern(call, src, pattern, dst, method, extent, src_size, pattern_size, scale_factor);
 }
 

@@ -18,7 +18,8 @@ Windowed::Windowed(Call& call, const Pixels& src, const ImageView& dst, const Ed
   from = call.view(src, has_border ? Size(Extent(edges.image)) : dst.size(), 0, src.channels_per_plane());
   if (std::min(window.width, window.height) < 1 || std::max(window.width, window.height) > kMaxWindowLength)
     throw Refusal(NPP_MASK_SIZE_ERROR, "each side of the mask must be from 1 to " + std::to_string(kMaxWindowLength));
-  if (edges.type < NPP_BORDER_NONE || edges.type > NPP_BORDER_MIRROR)
+  if (edges.type < NPP_BORDER_NONE ||
+      edges.type > (kRelease.is_at_least(13, 2) ? NPP_BORDER_MIRROR_REFL : NPP_BORDER_MIRROR))
     throw Refusal(NPP_NOT_SUPPORTED_MODE_ERROR, "eBorderType is " + std::to_string(edges.type));
   Offset origin{edges.offset.x, edges.offset.y};
   if (has_border) {

@@ -1,11 +1,12 @@
 """Writes the drop-in's headers, entry points and version scripts."""
 
 import argparse
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from tables import Function, parameter_name, read_tables
+from tables import RELEASES, Function, Release, Table, numbers_of, parameter_name, read_tables
 
-# Programs include these by name, so each exists even while it declares nothing.
+# What nppi.h and npps.h include.
 HEADERS = {
     "nppi": [
         "support_functions",
@@ -50,14 +51,16 @@ def definitions(function: Function) -> str:
     with_context, without = signatures(function)
     names = ", ".join(map(parameter_name, function.parameters))
     return (
-        f'{with_context} {{ return run("{function.name}", nppStreamCtx.hStream, {arguments}); }}\n'
+        f'{with_context} {{ return run("{function.name}", nppStreamCtx, {arguments}); }}\n'
         f"{without} {{ return {function.name}_Ctx({names}, default_context()); }}\n"
     )
 
 
-def header(name: str, body: str) -> str:
-    guard = f"OPP_{name.upper()}_H"
-    return f'{NOTICE}#ifndef {guard}\n#define {guard}\n\n#include "nppdefs.h"\n\n{body}\n#endif\n'
+def header(name: str, body: str, includes: Sequence[str] = ("nppdefs",)) -> str:
+    """Programs test NVIDIA's include guards, so those are part of the interface."""
+    guard = f"NV_{name.upper()}_H"
+    lines = "".join(f'#include "{other}.h"\n' for other in includes)
+    return f"{NOTICE}#ifndef {guard}\n#define {guard}\n\n{lines}\n{body}\n#endif\n"
 
 
 def declarations(functions: list[Function]) -> str:
@@ -68,20 +71,56 @@ def declarations(functions: list[Function]) -> str:
     )
 
 
-def outputs(functions: list[Function], libraries: list[str]) -> dict[str, str]:
-    files = {}
+def version_macros(release: Release) -> str:
+    lines = [
+        f"#define NPP_VER_{part} {number}\n#define NPP_VERSION_{part} NPP_VER_{part}\n"
+        for part, number in zip(("MAJOR", "MINOR", "PATCH", "BUILD"), numbers_of(release.version), strict=True)
+    ]
+    return (
+        f"{''.join(lines)}#define NPP_VERSION (1000 * NPP_VER_MAJOR + 100 * NPP_VER_MINOR + NPP_VER_PATCH)\n\n"
+        "/* Defined by OPP's headers and not by NVIDIA's. */\n#define NPP_IS_OPP 1\n"
+    )
+
+
+def headers(release: Release, functions: list[Function]) -> dict[str, str]:
+    major, minor, *_ = numbers_of(release.version)
+    files = {
+        "npp.h": header("npp", version_macros(release), ["nppdefs", "nppcore", *HEADERS]),
+        "opp_npp_release.h": f"{NOTICE}#define OPP_NPP_RELEASE {100 * major + minor}\n",
+    }
     for prefix, topics in HEADERS.items():
-        names = [f"{prefix}_{topic}" for topic in topics]
-        files[f"include/{prefix}.h"] = header(prefix, "".join(f'#include "{name}.h"\n' for name in names))
-        for name in names:
-            files[f"include/{name}.h"] = header(name, declarations([f for f in functions if f.header == name]))
-    for library in libraries:
-        own = [function for function in functions if function.library == library]
-        headers = sorted({"call", *(function.adapters_header for function in own)})
-        includes = "".join(f'#include "npp/adapters/{name}.hpp"\n' for name in headers)
-        bodies = "".join(map(definitions, own))
-        files[f"{library}.cpp"] = f"{NOTICE}{includes}\nusing namespace opp::npp;\n\n{bodies}"
-        files[f"{library}.map"] = f"lib{library}.so.13 {{ global: npp*; oppi*; local: *; }};\n"
+        files[f"{prefix}.h"] = header(prefix, "", [f"{prefix}_{topic}" for topic in topics])
+    for name, members in grouped(filter(release.has, functions), lambda table: table.header).items():
+        files[f"{name}.h"] = header(name, declarations(members))
+    return files
+
+
+def version_script(release: Release, library: str, functions: list[Function]) -> str:
+    """Hides the functions that the release does not have yet, so that the linker drops them."""
+    newer = [function.name for function in functions if function.library == library and not release.has(function)]
+    hidden = "".join(f"{name}; {name}_Ctx; " for name in newer)
+    return f"lib{library}.so.{numbers_of(release.version)[0]} {{ global: npp*; oppi*; local: {hidden}*; }};\n"
+
+
+def entry_points(functions: list[Function]) -> str:
+    table = functions[0].table
+    includes = f'#include <{table.header}.h>\n\n#include "npp/adapters/{table.adapters_header}.hpp"\n'
+    return f"{NOTICE}{includes}\nusing namespace opp::npp;\n\n{''.join(map(definitions, functions))}"
+
+
+def grouped(functions: Iterable[Function], key: Callable[[Table], str]) -> dict[str, list[Function]]:
+    groups: dict[str, list[Function]] = {}
+    for function in functions:
+        groups.setdefault(key(function.table), []).append(function)
+    return groups
+
+
+def outputs(functions: list[Function], libraries: list[str]) -> dict[str, str]:
+    sources = grouped(functions, lambda table: table.name)
+    files = {f"{name}.cpp": entry_points(members) for name, members in sources.items()}
+    for release in RELEASES:
+        files |= {f"include{release.suffix}/{name}": text for name, text in headers(release, functions).items()}
+        files |= {f"{name}{release.suffix}.map": version_script(release, name, functions) for name in libraries}
     return files
 
 
@@ -91,8 +130,8 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("libraries", nargs="+")
     options = parser.parse_args()
-    (options.output / "include").mkdir(parents=True, exist_ok=True)
     for name, text in outputs(read_tables(options.tables), options.libraries).items():
+        (options.output / name).parent.mkdir(parents=True, exist_ok=True)
         (options.output / name).write_text(text, encoding="utf-8")
 
 

@@ -1,6 +1,7 @@
 """Expands the tables of families, which tables/README.md describes, into single functions."""
 
 import itertools
+import json
 import re
 import tomllib
 from collections.abc import Iterator
@@ -10,6 +11,42 @@ from typing import Any
 
 TYPE = r"\d+[usf]c?"
 LAYOUT = r"A?[CP]\d"
+
+
+def numbers_of(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.split(".")))
+
+
+@dataclass(frozen=True)
+class Release:
+    """An entry of releases.json."""
+
+    name: str
+    #: What follows "npp" in the names of its folders and of its targets.
+    suffix: str
+    version: str
+    #: The toolkits whose programs it serves.
+    cuda: str
+
+    def has(self, function: "Function") -> bool:
+        return numbers_of(self.version) >= function.table.since
+
+
+RELEASES = [Release(**entry) for entry in json.loads((Path(__file__).parents[1] / "releases.json").read_bytes())]
+
+
+@dataclass(frozen=True)
+class Table:
+    """What a function has from its file."""
+
+    name: str
+    library: str
+    adapters_header: str
+    since: tuple[int, ...]
+
+    @property
+    def header(self) -> str:
+        return self.name.split(".")[0]
 
 
 @dataclass(frozen=True)
@@ -43,9 +80,7 @@ class Side:
 @dataclass
 class Function:
     name: str
-    library: str
-    header: str
-    adapters_header: str
+    table: Table
     adapter: str
     returns: str | None
     suffix: str
@@ -54,6 +89,10 @@ class Function:
     other_arguments: list[str] = field(default_factory=list)
     scratch: list[str] = field(default_factory=list)
     results: list[str] = field(default_factory=list)
+
+    @property
+    def library(self) -> str:
+        return self.table.library
 
     @property
     def adapter_arguments(self) -> list[str]:
@@ -66,7 +105,9 @@ class Function:
 
     def add_parameter(self, declaration: str) -> None:
         self.parameters.append(declaration)
-        self.other_arguments.append(parameter_name(declaration))
+        name = parameter_name(declaration)
+        is_length = self.is_for_signals and declaration.startswith("size_t ")
+        self.other_arguments.append(f"passed_length({name})" if is_length else name)
 
     def add_image(self, role: str, side: Side, const: str = "", array_const: str = "", manner: str = "") -> None:
         planar = "P" in side.layout
@@ -177,6 +218,9 @@ def add_argument(function: Function, argument: str, src: Side, dst: Side) -> Non
         case "scratch":
             function.parameters.append(f"Npp8u* p{role or 'DeviceBuffer'}")
             function.scratch.append(f"p{role or 'DeviceBuffer'}")
+        case "bytes":
+            function.parameters.append("size_t* hpBufferSize")
+            function.other_arguments.append(f"SizeResult(hpBufferSize, {role or 4})")
         case "result":
             function.add_result(*words)
         case _ if argument.endswith("[]"):
@@ -201,7 +245,7 @@ def combinations(forms: dict[str, str]) -> Iterator[tuple[str, str, str]]:
         yield from itertools.product(types.split(), layouts or ["C1"], suffixes or [""])
 
 
-def expand(family: dict[str, Any], library: str, header: str, adapters_header: str) -> Iterator[Function]:
+def expand(family: dict[str, Any], table: Table) -> Iterator[Function]:
     variants = [(key, value, family.get("forms", {"8u": "C1"})) for key, value in family.get("each", {"": ""}).items()]
     if "layouts" in family:
         types_of_all = family.get("types", "8u")
@@ -224,7 +268,7 @@ def expand(family: dict[str, Any], library: str, header: str, adapters_header: s
             name = family["name"].format(each=key, type=type_name, layout=layout, suffix=suffix)
             returns = family["returns"].format(**fields) if "returns" in family else None
             adapter = family["adapter"].format(**fields)
-            function = Function(name, library, header, adapters_header, adapter, returns, suffix)
+            function = Function(name, table, adapter, returns, suffix)
             for argument in in_place(family["arguments"]) if "I" in suffix else family["arguments"]:
                 add_argument(function, argument.format(**fields), src, dst)
             yield function
@@ -236,14 +280,16 @@ def with_twins(family: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield {**family, "name": name}
     if "query" in family:
         name, adapter = family["query"]
-        yield {**family, "name": name, "adapter": adapter, "arguments": ["roi", "size_t* hpBufferSize"]}
+        yield {**family, "name": name, "adapter": adapter, "arguments": ["roi", "bytes"]}
 
 
 def read_tables(folder: Path) -> list[Function]:
     functions: list[Function] = []
     for path in sorted(folder.glob("*.toml")):
-        table = tomllib.loads(path.read_text(encoding="utf-8"))
-        for family in table["family"]:
+        keys = tomllib.loads(path.read_text(encoding="utf-8"))
+        for family in keys["family"]:
+            since = numbers_of((keys | family).get("since", "0"))
+            table = Table(path.stem, keys["library"], keys.get("adapters", "adapters"), since)
             for twin in with_twins(family):
-                functions += expand(twin, table["library"], path.name.split(".")[0], table.get("adapters", "adapters"))
+                functions += expand(twin, table)
     return functions

@@ -1,7 +1,7 @@
 /* libnppc: the version, the device and the default stream. OPP is not affiliated with NVIDIA. */
 
-#ifndef OPP_NPPCORE_H
-#define OPP_NPPCORE_H
+#ifndef NV_NPPCORE_H
+#define NV_NPPCORE_H
 
 #include "nppdefs.h"
 

@@ -1,9 +1,12 @@
 /* The types and constants of NPP's C API, as OPP's drop-in provides it. OPP is not affiliated with NVIDIA. */
 
-#ifndef OPP_NPPDEFS_H
-#define OPP_NPPDEFS_H
+/* Programs test NVIDIA's include guards, so those are part of the interface. */
+#ifndef NV_NPPIDEFS_H
+#define NV_NPPIDEFS_H
 
 #include <stdlib.h>
+
+#include "opp_npp_release.h"
 
 /* Programs expect this header to bring CUDA's runtime along, but the drop-in works without CUDA too. */
 #if __has_include(<cuda_runtime.h>)
@@ -12,6 +15,10 @@
 typedef struct CUstream_st* cudaStream_t;
 #endif
 
+#ifndef NPP_EXTERN_C
+#define NPP_EXTERN_C extern "C"
+#endif
+#define NPP_DECLSPEC
 #define NPP_ALIGN_8 __attribute__((aligned(8)))
 #define NPP_ALIGN_16 __attribute__((aligned(16)))
 
@@ -81,14 +88,23 @@ typedef struct { int x, y, width, height; } NppiRect;
 
 typedef struct { int major, minor, build; } NppLibraryVersion;
 
-/* OPP reads hStream alone. */
+#if OPP_NPP_RELEASE >= 1302
+/* A handle from nppworkspace.h, or 0 for none. */
+typedef Npp32u NppWorkspace;
+#endif
+
+/* OPP reads hStream alone, and hWorkspace where a scratch buffer is null. */
 typedef struct {
   cudaStream_t hStream;
   int nCudaDeviceId, nMultiProcessorCount, nMaxThreadsPerMultiProcessor, nMaxThreadsPerBlock;
   size_t nSharedMemPerBlock;
   int nCudaDevAttrComputeCapabilityMajor, nCudaDevAttrComputeCapabilityMinor;
   unsigned int nStreamFlags;
+#if OPP_NPP_RELEASE >= 1302
+  __extension__ union { NppWorkspace hWorkspace; Npp32u nReserved0; };
+#else
   int nReserved0;
+#endif
 } NppStreamContext;
 
 /* Errors are negative and warnings positive. */
@@ -113,18 +129,6 @@ typedef enum {
   NPP_MEMORY_ALLOCATION_ERR = -9,
   NPP_DIVIDE_BY_ZERO_ERROR = -10,
   NPP_OUT_OFF_RANGE_ERROR = -11,
-  NPP_DATA_TYPE_ERROR = -12,
-  NPP_SCALE_RANGE_ERROR = -13,
-  NPP_STEP_ERROR = -14,
-  NPP_FFT_ORDER_ERROR = -15,
-  NPP_FFT_FLAG_ERROR = -16,
-  NPP_CONTEXT_MATCH_ERROR = -17,
-  NPP_THRESHOLD_ERROR = -18,
-  NPP_THRESHOLD_NEGATIVE_LEVEL_ERROR = -19,
-  NPP_MOMENT_00_ZERO_ERROR = -20,
-  NPP_MIRROR_FLIP_ERROR = -21,
-  NPP_INTERPOLATION_ERROR = -22,
-  NPP_RESIZE_FACTOR_ERROR = -23,
   NPP_MASK_SIZE_ERROR = -33,
   NPP_ANCHOR_ERROR = -34,
   NPP_STRIDE_ERROR = -37,
@@ -135,7 +139,6 @@ typedef enum {
   NPP_COEFFICIENT_ERROR = -56,
   NPP_RECTANGLE_ERROR = -57,
   NPP_QUADRANGLE_ERROR = -58,
-  NPP_ZERO_MASK_VALUE_ERROR = -59,
   NPP_CHANNEL_ORDER_ERROR = -60,
   NPP_CORRUPTED_DATA_ERROR = -61,
   NPP_LUT_NUMBER_OF_LEVELS_ERROR = -106,
@@ -159,7 +162,38 @@ typedef enum {
   NPP_LUT_PALETTE_BITSIZE_ERROR = -1030,
   NPP_INVALID_DEVICE_POINTER_ERROR = -1031,
   NPP_INVALID_HOST_POINTER_ERROR = -1032,
+#if OPP_NPP_RELEASE >= 1302
+  NPP_SCALE_RANGE_ERROR = -12,
+  NPP_CONTEXT_MATCH_ERROR = -13,
+  NPP_NOT_SUPPORTED_MODE_ERROR = -14,
+  NPP_STEP_ERROR = -16,
+  NPP_FFT_ORDER_ERROR = -17,
+  NPP_FFT_FLAG_ERROR = -18,
+  NPP_THRESHOLD_ERROR = -19,
+  NPP_THRESHOLD_NEGATIVE_LEVEL_ERROR = -20,
+  NPP_MOMENT_00_ZERO_ERROR = -21,
+  NPP_MIRROR_FLIP_ERROR = -22,
+  NPP_INTERPOLATION_ERROR = -23,
+  NPP_RESIZE_FACTOR_ERROR = -24,
+  NPP_DATA_TYPE_ERROR = -59,
+  NPP_ZERO_MASK_VALUE_ERROR = -62,
+  NPP_LIBRARY_VERSION_MISMATCH_ERROR = -9998
+#else
+  NPP_DATA_TYPE_ERROR = -12,
+  NPP_SCALE_RANGE_ERROR = -13,
+  NPP_STEP_ERROR = -14,
+  NPP_FFT_ORDER_ERROR = -15,
+  NPP_FFT_FLAG_ERROR = -16,
+  NPP_CONTEXT_MATCH_ERROR = -17,
+  NPP_THRESHOLD_ERROR = -18,
+  NPP_THRESHOLD_NEGATIVE_LEVEL_ERROR = -19,
+  NPP_MOMENT_00_ZERO_ERROR = -20,
+  NPP_MIRROR_FLIP_ERROR = -21,
+  NPP_INTERPOLATION_ERROR = -22,
+  NPP_RESIZE_FACTOR_ERROR = -23,
+  NPP_ZERO_MASK_VALUE_ERROR = -59,
   NPP_NOT_SUPPORTED_MODE_ERROR = -9999
+#endif
 } NppStatus;
 
 /* Options */
@@ -179,6 +213,9 @@ typedef enum {
 typedef enum {
   NPP_BORDER_NONE = 0, NPP_BORDER_UNDEFINED = 0,
   NPP_BORDER_CONSTANT = 1, NPP_BORDER_REPLICATE = 2, NPP_BORDER_WRAP = 3, NPP_BORDER_MIRROR = 4
+#if OPP_NPP_RELEASE >= 1302
+  , NPP_BORDER_MIRROR_REFL = 5
+#endif
 } NppiBorderType;
 
 typedef enum {
@@ -206,6 +243,9 @@ typedef enum { NPP_ALG_HINT_NONE, NPP_ALG_HINT_FAST, NPP_ALG_HINT_ACCURATE } Npp
 typedef enum { nppiNormInf, nppiNormL1, nppiNormL2 } NppiNorm;
 typedef enum { nppZCR, nppZCXor, nppZCC } NppsZCType;
 typedef enum { nppiDCTable, nppiACTable } NppiHuffmanTableType;
+#if OPP_NPP_RELEASE >= 1302
+typedef enum { NPP_TRANSCODE_ONLY, NPP_BT601JPEG, NPP_BT709HDTV, NPP_BT2020HDTV } NppiColorSpace;
+#endif
 
 /* Batches */
 

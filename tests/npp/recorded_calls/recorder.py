@@ -5,7 +5,7 @@ import dataclasses
 import zlib
 
 import numpy as np
-from every_function import FUNCTIONS
+from every_function import ALL_FUNCTIONS
 from every_function.c_types import POINTER
 from every_function.calls import Call
 from every_function.memory import Arena
@@ -85,7 +85,7 @@ def plan_call(name, note, size=(16, 8), offset=0, exact=False, **arguments):
 
     The other keywords replace what the function's parameters would get: see README.md.
     """
-    function = next(one for one in FUNCTIONS if one.name == name)
+    function = next(one for one in ALL_FUNCTIONS if one.name == name)
     plan = _Plan()
     call = Call(function, plan, size, POINTER(plan.scratch.ctypes.data), offset)
     for parameter, array in call.on_host.items():
