@@ -1,9 +1,10 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+# A wheel for Python 3.12 or later takes the stable ABI, so the bindings keep to its functions.
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
 # nanobind optimises for size, which copies each struct with a slow string instruction. Every call passes through these.
 set_source_files_properties(bindings/array.cpp bindings/call.cpp bindings/elementwise.cpp bindings/images.cpp
                             bindings/torch.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
@@ -28,7 +29,8 @@ if(SKBUILD)
 else()
   # Links make the build tree importable, with the same layout: PYTHONPATH=BUILD/python.
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python/opp)
-  file(GLOB modules CONFIGURE_DEPENDS opp/*.py opp/*.pyi)
+  file(GLOB modules CONFIGURE_DEPENDS opp/*)
+  list(FILTER modules EXCLUDE REGEX "/__pycache__$")
   foreach(path IN LISTS modules ITEMS ${PROJECT_BINARY_DIR}/lib)
     cmake_path(GET path FILENAME name)
     file(CREATE_LINK ${path} ${PROJECT_BINARY_DIR}/python/opp/${name} SYMBOLIC)

@@ -62,6 +62,20 @@ void check_dimensions(Index dimensions, const char* name) {
     fail(ErrorCode::size, name, " has ", dimensions, " dimensions, but must have 1 to 4; reshape it");
 }
 
+/// Throws if the array's bytes cannot be counted.
+Extents element_strides_of(const NewArray& wanted) {
+  Extents strides{};
+  Index bytes = size_of(wanted.type);
+  Index elements = 1;
+  for (int place = wanted.dimensions - 1; place >= 0; --place) {
+    const auto i = std::ranges::find(wanted.order, place) - wanted.order.begin();
+    if (__builtin_mul_overflow(bytes, wanted.shape[i], &bytes))
+      fail(ErrorCode::size, "a result of shape ", shape_text(wanted.shape, wanted.dimensions), " is too large");
+    strides[i] = std::exchange(elements, elements * wanted.shape[i]);
+  }
+  return strides;
+}
+
 PyTypeObject* numpy_array_type() {
   static const nb::handle type = nb::object(nb::module_::import_("numpy").attr("ndarray")).release();
   return reinterpret_cast<PyTypeObject*>(type.ptr());
@@ -81,7 +95,7 @@ void refuse_dtype(nb::handle array, const char* name) {
 
 nb::tuple tuple_of(const Extents& extents, int dimensions) {
   auto tuple = nb::steal<nb::tuple>(PyTuple_New(dimensions));
-  for (int i = 0; i < dimensions; ++i) PyTuple_SET_ITEM(tuple.ptr(), i, nb::int_(extents[i]).release().ptr());
+  for (int i = 0; i < dimensions; ++i) PyTuple_SetItem(tuple.ptr(), i, nb::int_(extents[i]).release().ptr());
   return tuple;
 }
 
@@ -130,8 +144,11 @@ bool is_bare(nb::handle value, int depth) {
       Py_IS_TYPE(object, numpy_array_type()))
     return true;
   if (depth == kMaxDimensions || (!PyTuple_Check(object) && !PyList_Check(object))) return false;
-  return std::ranges::all_of(std::span(PySequence_Fast_ITEMS(object), PySequence_Fast_GET_SIZE(object)),
-                             [&](PyObject* item) { return is_bare(item, depth + 1); });
+  const auto item = PyTuple_Check(object) ? PyTuple_GetItem : PyList_GetItem;
+  for (Py_ssize_t i = 0; i < Py_SIZE(object); ++i) {
+    if (!is_bare(item(object, i), depth + 1)) return false;
+  }
+  return true;
 }
 
 void refuse_loss(nb::handle value, const char* name) {
@@ -150,22 +167,19 @@ Array::Array(const Array& like, const NewArray& wanted, std::optional<Stream>& s
     return;
   }
   const char* dtype = wanted.is_bool ? "bool" : dtype_name(wanted.type);
-  const bool is_in_order = std::is_sorted(wanted.order.begin(), wanted.order.begin() + wanted.dimensions);
   Extents stored{};
   for (int i = 0; i < wanted.dimensions; ++i) stored[wanted.order[i]] = wanted.shape[i];
-  const auto extents = [&] { return tuple_of(stored, wanted.dimensions); };
-  if (is_in_order && like.is_plain_tensor_) {
+  if (like.is_plain_tensor_) {
     const bool has_same_dtype = wanted.type == like.type && wanted.is_bool == like.is_bool;
-    // That takes a third less time than giving a shape.
-    const bool is_alike =
-        has_same_dtype && wanted.dimensions == like.dimensions && stored == like.shape && like.is_dense();
-    object = is_alike ? Torch::empty_like(like.object)
-                      : Torch::new_empty(like.object, extents(), has_same_dtype ? nullptr : dtype);
+    object = Torch::empty(like, tuple_of(wanted.shape, wanted.dimensions),
+                          tuple_of(element_strides_of(wanted), wanted.dimensions), has_same_dtype ? nullptr : dtype);
     if (read_plain_tensor(kName, stream, true)) return;
-  } else if (is_in_order && like.is_numpy() && !wanted.is_bool && wanted.type != Type::bf16) {
-    object = numpy_empty(extents(), numpy_dtypes[&dtype_of(wanted.type) - kDtypes]);
+  } else if (std::is_sorted(wanted.order.begin(), wanted.order.begin() + wanted.dimensions) && like.is_numpy() &&
+             !wanted.is_bool && wanted.type != Type::bf16) {
+    object = numpy_empty(tuple_of(stored, wanted.dimensions), numpy_dtypes[&dtype_of(wanted.type) - kDtypes]);
   } else {
-    object = frameworks().attr("empty")(like.object, extents(), dtype, tuple_of(wanted.order, wanted.dimensions));
+    object = frameworks().attr("empty")(like.object, tuple_of(stored, wanted.dimensions), dtype,
+                                        tuple_of(wanted.order, wanted.dimensions));
   }
   read(kName, stream);
 }
@@ -175,6 +189,11 @@ bool Array::is_dense() const {
     if (shape[i] != 1 && strides[i] != stride) return false;
   }
   return native;
+}
+
+void Array::mark_written() const {
+  if (is_plain_tensor_) return Torch::mark_written(object);
+  if (!is_numpy()) frameworks().attr("mark_written")(object);
 }
 
 bool Array::can_make_more() const {
@@ -233,7 +252,7 @@ bool Array::read_plain_tensor(const char* name, std::optional<Stream>& stream, b
   nb::dlpack::dltensor tensor;
   if (!Torch::describe(object, is_new, tensor)) return false;
   if (tensor.device.device_type == nb::device::cuda::value) {
-    const Stream own = Torch::current_stream(tensor.device);
+    const Stream own = is_new ? *stream : Torch::current_stream(tensor.device);
     if (stream && stream->handle() != own.handle()) return false;
     stream = own;
     device = Device::cuda(tensor.device.device_id);
@@ -340,16 +359,13 @@ void Array::allocate_own(const NewArray& wanted) {
   is_bool = wanted.is_bool;
   dimensions = wanted.dimensions;
   shape = wanted.shape;
+  const Extents element_strides = element_strides_of(wanted);
   std::size_t extents[kMaxDimensions] = {};
-  Extents element_strides{};
   std::size_t bytes = size_of(type);
-  for (int place = dimensions - 1; place >= 0; --place) {
-    const auto i = std::ranges::find(wanted.order, place) - wanted.order.begin();
+  for (int i = 0; i < dimensions; ++i) {
     extents[i] = shape[i];
-    strides[i] = static_cast<Index>(bytes);
-    element_strides[i] = strides[i] / size_of(type);
-    if (__builtin_mul_overflow(bytes, extents[i], &bytes))
-      fail(ErrorCode::size, "a result of shape ", shape_text(shape, dimensions), " is too large");
+    strides[i] = element_strides[i] * size_of(type);
+    bytes *= extents[i];
   }
   auto buffer = std::make_unique<Buffer>(bytes, device);
   data = static_cast<std::byte*>(buffer->data());

@@ -77,6 +77,9 @@ struct Array {
   /// Whether its library lets others write into its new arrays.
   bool can_make_more() const;
 
+  /// Tells its library that its values have changed.
+  void mark_written() const;
+
   /// Whether its elements simply follow one another.
   bool is_dense() const;
   bool is_numpy() const { return buffer_ != nullptr; }

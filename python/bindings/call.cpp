@@ -41,8 +41,8 @@ Layout with_images(const Layout& layout) {
 
 bool is_list_of_images(nb::handle value) {
   if (!PyList_Check(value.ptr())) return false;
-  if (PyList_GET_SIZE(value.ptr()) == 0) return true;
-  PyObject* first = PyList_GET_ITEM(value.ptr(), 0);
+  if (PyList_Size(value.ptr()) == 0) return true;
+  PyObject* first = PyList_GetItem(value.ptr(), 0);
   if (PyList_Check(first) || PyLong_Check(first) || PyFloat_Check(first) || PyComplex_Check(first)) return false;
   const nb::object dimensions = nb::getattr(first, "ndim", nb::none());
   return !dimensions.equal(nb::int_(0));
@@ -269,7 +269,7 @@ nb::object Call::Output::deliver() const {
     frameworks().attr("assign")(out, written->object);
     return out;
   }
-  if (is_callers && !written->is_numpy()) frameworks().attr("mark_written")(written->object);
+  if (is_callers) written->mark_written();
   if (!adopter.is_valid()) return written->object;
   return frameworks().attr("adopt")(
       adopter, written->object, written->dtype(), tuple_of(written->shape, written->dimensions),

@@ -21,10 +21,25 @@ std::optional<long double> as_whole_number(nb::handle value) {
   return std::nullopt;
 }
 
+/// A loop gives the same dtype each time, and asking for its name takes a tenth of a small call.
+Type type_of_dtype(nb::handle dtype) {
+  static nb::handle last;
+  static Type last_type;
+  if (dtype.is(last)) return last_type;
+  const Type type = type_named(nb::cast<std::string_view>(frameworks().attr("dtype_name")(dtype)));
+  last_type = type;
+  std::exchange(last, dtype.inc_ref()).dec_ref();
+  return type;
+}
+
 }  // namespace
 
 nb::object plain(nb::handle value) {
+  // A search for an attribute that fails takes a third of a microsecond.
+  PyObject* object = value.ptr();
+  if (PyLong_CheckExact(object) || PyFloat_CheckExact(object)) return nb::borrow(value);
   refuse_loss(value, "an argument");
+  if (PyTuple_CheckExact(object) || PyList_CheckExact(object)) return nb::borrow(value);
   return nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
 }
 
@@ -180,7 +195,7 @@ ResizeOptions get_resize_options(nb::handle filter, nb::handle antialias, nb::ha
 }
 
 Type get_type(Call& call, nb::handle dtype, nb::handle out, Type otherwise) {
-  if (!dtype.is_none()) return type_named(nb::cast<std::string_view>(frameworks().attr("dtype_name")(dtype)));
+  if (!dtype.is_none()) return type_of_dtype(dtype);
   if (out.is_none() || (PyList_Check(out.ptr()) && nb::len(out) == 0)) return otherwise;
   return call.array(PyList_Check(out.ptr()) ? nb::object(out[0]) : nb::borrow(out), "out").type;
 }

@@ -1,7 +1,5 @@
 #include "torch.hpp"
 
-#include <cstring>
-
 namespace opp::python {
 namespace {
 
@@ -23,18 +21,28 @@ struct Library {
   /// Null before PyTorch had one.
   const ExchangeTable* table = nullptr;
   nb::handle torch;
-  nb::handle empty_like;
+  /// The allocators of the code that torch.compile makes, or None. They skip the parser and the dispatcher, which are
+  /// over half of the time of torch.empty_like. The one for GPUs allocates on the current one.
+  nb::handle empty_on_cpu;
+  nb::handle empty_on_gpu;
+  nb::handle current_gpu;
+  nb::handle increment_version;
   /// The module's dictionary.
   nb::handle forward_ad;
   nb::handle requires_grad = interned("requires_grad");
   nb::handle current_level = interned("_current_level");
   nb::handle is_neg = interned("is_neg");
   nb::handle is_conj = interned("is_conj");
-  nb::handle new_empty = interned("new_empty");
-  nb::handle dtype_keyword = nb::make_tuple(interned("dtype")).release();
+  nb::handle dtype = interned("dtype");
 };
 
 Library* library = nullptr;
+
+/// A reference that is never given back, or None.
+nb::handle find_attribute(nb::object value, std::initializer_list<const char*> path) {
+  for (const char* name : path) value = nb::getattr(value, name, nb::none());
+  return value.release();
+}
 
 void find_library(PyTypeObject* type) {
   const nb::object torch = nb::module_::import_("sys").attr("modules").attr("get")("torch");
@@ -43,7 +51,10 @@ void find_library(PyTypeObject* type) {
   found->tensor_type = type;
   found->torch = torch.inc_ref();
   found->forward_ad = nb::object(torch.attr("autograd").attr("forward_ad").attr("__dict__")).release();
-  found->empty_like = nb::object(torch.attr("empty_like")).release();
+  found->increment_version = find_attribute(torch, {"autograd", "graph", "increment_version"});
+  found->empty_on_cpu = find_attribute(torch, {"_C", "_dynamo", "guards", "_empty_strided_cpu"});
+  found->empty_on_gpu = find_attribute(torch, {"_C", "_dynamo", "guards", "_empty_strided_cuda"});
+  found->current_gpu = find_attribute(torch, {"_C", "_cuda_getDevice"});
   const nb::object capsule = nb::getattr(torch.attr("Tensor"), "__dlpack_c_exchange_api__", nb::none());
   if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") != 0)
     found->table = static_cast<const ExchangeTable*>(PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
@@ -57,9 +68,15 @@ bool is_true(PyObject* result) {
   return nb::steal(result).ptr() == Py_True;
 }
 
+bool is_class_named_tensor(PyTypeObject* type) {
+  // A built-in type, such as NumPy's array, would make a string of its name each time.
+  return PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) != 0 &&
+         PyUnicode_CompareWithASCIIString(nb::steal(PyType_GetName(type)).ptr(), "Tensor") == 0;
+}
+
 bool is_tensor(nb::handle value) {
   PyTypeObject* type = Py_TYPE(value.ptr());
-  if (library == nullptr && std::strcmp(type->tp_name, "Tensor") == 0) find_library(type);
+  if (library == nullptr && is_class_named_tensor(type)) find_library(type);
   return library != nullptr && type == library->tensor_type;
 }
 
@@ -85,7 +102,10 @@ bool Torch::describe(nb::handle value, bool is_new, nb::dlpack::dltensor& tensor
   // Each question takes longer than the rest of the work on a tensor. Unsigned integers have no gradient and no sign.
   const auto code = static_cast<nb::dlpack::dtype_code>(tensor.dtype.code);
   if (is_new || code == nb::dlpack::dtype_code::UInt) return true;
-  const auto says = [&](nb::handle method) { return is_true(PyObject_CallMethodNoArgs(value.ptr(), method.ptr())); };
+  const auto says = [&](nb::handle method) {
+    PyObject* self = value.ptr();
+    return is_true(PyObject_VectorcallMethod(method.ptr(), &self, 1, nullptr));
+  };
   return !has_gradient(value) && !says(library->is_neg) &&
          !(code == nb::dlpack::dtype_code::Complex && says(library->is_conj));
 }
@@ -95,25 +115,22 @@ int Torch::dimensions_of(nb::handle value) {
   return describe(value, true, tensor) ? tensor.ndim : -1;
 }
 
-nb::object Torch::empty_like(nb::handle like) {
-  PyObject* tensor = PyObject_CallOneArg(library->empty_like.ptr(), like.ptr());
-  if (tensor == nullptr) throw nb::python_error();
-  return nb::steal(tensor);
-}
-
 Stream Torch::current_stream(nb::dlpack::device device) {
   void* stream = nullptr;
   if (library->table->current_stream(device.device_type, device.device_id, &stream) != 0) throw nb::python_error();
   return static_cast<CUstream_st*>(stream);
 }
 
-nb::object Torch::new_empty(nb::handle like, const nb::tuple& shape, const char* dtype) {
-  const nb::object chosen = dtype != nullptr ? nb::getattr(library->torch, dtype) : nb::object();
-  PyObject* arguments[] = {like.ptr(), shape.ptr(), chosen.ptr()};
-  PyObject* tensor = PyObject_VectorcallMethod(library->new_empty.ptr(), arguments, 2,
-                                               dtype != nullptr ? library->dtype_keyword.ptr() : nullptr);
-  if (tensor == nullptr) throw nb::python_error();
-  return nb::steal(tensor);
+nb::object Torch::empty(const Array& like, const nb::tuple& shape, const nb::tuple& strides, const char* dtype) {
+  const nb::object chosen =
+      dtype != nullptr ? nb::getattr(library->torch, dtype) : nb::getattr(like.object, library->dtype);
+  const bool is_current = !like.device.is_cuda() || (!library->current_gpu.is_none() &&
+                                                     nb::cast<int>(library->current_gpu()) == like.device.index());
+  const nb::handle allocate = like.device.is_cuda() ? library->empty_on_gpu : library->empty_on_cpu;
+  if (is_current && !allocate.is_none()) return allocate(shape, strides, chosen);
+  return like.object.attr("new_empty_strided")(shape, strides, nb::arg("dtype") = chosen);
 }
+
+void Torch::mark_written(nb::handle tensor) { library->increment_version(tensor); }
 
 }  // namespace opp::python

@@ -20,9 +20,10 @@ struct Torch {
 
   // These are for tensors that have been described.
   static Stream current_stream(nb::dlpack::device device);
-  static nb::object empty_like(nb::handle like);
-  /// With like's dtype if `dtype` is null.
-  static nb::object new_empty(nb::handle like, const nb::tuple& shape, const char* dtype);
+  /// A tensor on like's device, with like's dtype if `dtype` is null. The strides count elements.
+  static nb::object empty(const Array& like, const nb::tuple& shape, const nb::tuple& strides, const char* dtype);
+  /// Tells autograd, so that it refuses a gradient that needs the old values.
+  static void mark_written(nb::handle tensor);
 };
 
 }  // namespace opp::python

@@ -29,19 +29,15 @@ class WindowOptions(TypedDict, total=False):
     out: Any
 
 
+_DEFAULTS: dict[str, object] = dict.fromkeys(WindowOptions.__annotations__) | {"border": "replicate", "fill": 0}
+
+
 def in_order(function: str, options: WindowOptions) -> tuple[object, ...]:
-    for unknown in options.keys() - WindowOptions.__optional_keys__:
-        raise TypeError(f"{function}() got an unexpected keyword argument {unknown!r}")
-    get = options.get
-    return (
-        get("border", "replicate"),
-        get("fill", 0),
-        get("anchor"),
-        get("region"),
-        get("dtype"),
-        get("layout"),
-        get("out"),
-    )
+    """The value of each option, in the order in which WindowOptions lists them."""
+    values = {**_DEFAULTS, **options}
+    if len(values) > len(_DEFAULTS):
+        raise TypeError(f"{function}() got an unexpected keyword argument {[*values][len(_DEFAULTS)]!r}")
+    return (*values.values(),)
 
 
 def on_host(numbers: Numbers) -> Any:
