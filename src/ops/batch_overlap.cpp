@@ -9,36 +9,19 @@ namespace {
 
 bool is_single(const ConstImageView& view) { return view.spacing().images * view.spacing().planes == 1; }
 
-/// Whether each of a stack's steps, from the shortest on, clears all that the shorter ones span.
-bool is_nested(const ConstImageView& stack) {
+/// The lowest address of a stack, and the one past its highest.
+std::pair<s64, s64> bounds_of(const ConstImageView& stack) {
+  std::pair bounds{bits_as<s64>(upright(stack).data()), bits_as<s64>(end_of(stack))};
   const auto& [images, image_step, planes, plane_step] = stack.spacing();
-  std::pair<s64, s64> axes[] = {
-      {std::abs(stack.step()), stack.height()}, {std::abs(image_step), images}, {std::abs(plane_step), planes}};
-  std::ranges::sort(axes);
-  s64 span = stack.row_bytes();
-  for (const auto& [step, count] : axes) {
-    if (count > 1 && step < span) return false;
-    span += (count - 1) * step;
-  }
-  return true;
+  for (const s64 span : {(images - 1) * image_step, (planes - 1) * plane_step})
+    (span < 0 ? bounds.first : bounds.second) += span;
+  return bounds;
 }
 
 bool is_in_place(const Traits& traits, const ConstImageView& src, const ConstImageView& dst) {
   if (traits.checks_overlap && src.spacing() == dst.spacing() && overlap(src, dst)) return true;
   return (traits.is_pointwise || traits.works_in_place) && coincide(src, dst) && src.size() == dst.size() &&
          src.spacing() == dst.spacing();
-}
-
-/// Whether no image of a list lies between the ends of a stack.
-bool lie_outside(const ConstImageBatch& list, const ConstImageView& stack) {
-  if (stack.empty() || stack.is_opaque()) return false;
-  const auto [begin, end] = bounds_of(stack);
-  for (s64 i = 0; i < list.count(); ++i) {
-    const ConstImageView image = list.image(i);
-    if (image.empty() || image.is_opaque()) return false;
-    if (const auto [low, high] = bounds_of(image); low < end && begin < high) return false;
-  }
-  return true;
 }
 
 /// Settles the usual cases without looking at each item, or returns false.
@@ -66,12 +49,28 @@ bool are_plainly_apart(const Check& check, const Traits& traits, std::span<const
 
 }  // namespace
 
-std::pair<s64, s64> bounds_of(const ConstImageView& stack) {
-  std::pair bounds{bits_as<s64>(upright(stack).data()), bits_as<s64>(end_of(stack))};
+bool is_nested(const ConstImageView& stack) {
   const auto& [images, image_step, planes, plane_step] = stack.spacing();
-  for (const s64 span : {(images - 1) * image_step, (planes - 1) * plane_step})
-    (span < 0 ? bounds.first : bounds.second) += span;
-  return bounds;
+  std::pair<s64, s64> axes[] = {
+      {std::abs(stack.step()), stack.height()}, {std::abs(image_step), images}, {std::abs(plane_step), planes}};
+  std::ranges::sort(axes);
+  s64 span = stack.row_bytes();
+  for (const auto& [step, count] : axes) {
+    if (count > 1 && step < span) return false;
+    span += (count - 1) * step;
+  }
+  return true;
+}
+
+bool lie_outside(const ConstImageBatch& list, const ConstImageView& stack) {
+  if (stack.empty() || stack.is_opaque()) return false;
+  const auto [begin, end] = bounds_of(stack);
+  for (s64 i = 0; i < list.count(); ++i) {
+    const ConstImageView image = list.image(i);
+    if (image.empty() || image.is_opaque()) return false;
+    if (const auto [low, high] = bounds_of(image); low < end && begin < high) return false;
+  }
+  return true;
 }
 
 void check_overlap(const Check& check, const Traits& traits, std::span<const Source> src,

@@ -27,26 +27,6 @@ TensorView with_steps(const Check& check, TensorView tensor) {
   return tensor;
 }
 
-/// Rows, channels and images may nest in any order, but must not run into each other.
-void check_layout(const TensorView& dst) {
-  struct Dimension {
-    s64 step;
-    s64 count;
-    const char* name;
-  };
-  Dimension dimensions[] = {{std::abs(dst.row_step), dst.size.height, "row_step"},
-                            {std::abs(dst.channel_step), dst.channels, "channel_step"},
-                            {std::abs(dst.batch_step), dst.batch, "batch_step"}};
-  std::ranges::sort(dimensions, {}, &Dimension::step);
-  s64 span = dst.size.width * size_of(dst.type);
-  for (const auto& [step, count, name] : dimensions) {
-    if (count < 2) continue;
-    if (step < span)
-      kCheck.fail(ErrorCode::step, "dst.", name, " is ", step, " bytes, but needs to be at least ", span);
-    span += step * (count - 1);
-  }
-}
-
 /// The frames of a list as a table, from which a GPU can plan them in one launch. The host takes some microseconds to
 /// queue each by itself, which is longer than the GPU works on most. The table is empty unless the frames differ only
 /// in what it holds, and are plainly sound and apart from dst.
@@ -56,7 +36,6 @@ std::vector<ListedFrame> table_of(const ConstFrameBatch& src, const ImageBatch& 
   if (src.format() >= PixelFormat::nv12 || given_plane(src, 1) != nullptr || list.count() != dst.count() ||
       first.type() == Type::f64 || first.device() != dst.stack().device())
     return {};
-  const auto [dst_begin, dst_end] = bounds_of(dst.stack());
   std::vector<ListedFrame> table(list.count());
   for (s64 i = 0; ListedFrame & entry : table) {
     const ConstImageView frame = list.image(i);
@@ -66,11 +45,10 @@ std::vector<ListedFrame> table_of(const ConstFrameBatch& src, const ImageBatch& 
         (spacing.planes > 1 && spacing.plane_step == 0) || larger(frame.width(), frame.height()) > kMaxResizeLength)
       return {};
     kCheck.view({{"src", i++}, frame});
-    const auto [begin, end] = bounds_of(frame);
-    if ((begin < dst_end && dst_begin < end) || spacing.plane_step % size_of(frame.type()) != 0) return {};
+    if (spacing.plane_step % size_of(frame.type()) != 0) return {};
     entry = {frame.row<u8>(0), frame.step(), spacing.plane_step, frame.size()};
   }
-  return table;
+  return lie_outside(list, dst.stack()) ? table : std::vector<ListedFrame>();
 }
 
 /// Whether the GPU should plan the images of a batch, to judge by a few of them. `frames` may be empty.
@@ -239,7 +217,12 @@ void preprocess(std::span<const PreprocessInput> inputs, const TensorView& dst, 
   if (std::ssize(inputs) != dst.batch && !(inputs.size() == 1 && std::holds_alternative<Each>(options.crop)))
     kCheck.fail(ErrorCode::size, "there are ", inputs.size(), " inputs, but `dst`.batch is ", dst.batch);
   if (dst.batch == 0) return;
-  check_layout(tensor);
+  const ConstImageView rows(nullptr, dst.size, tensor.row_step, dst.type, 1);
+  if (!is_nested(rows.with_spacing({dst.batch, tensor.batch_step, dst.channels, tensor.channel_step}))) {
+    kCheck.fail(ErrorCode::step, "`dst`.row_step is ", tensor.row_step, " bytes, its channel_step is ",
+                tensor.channel_step, " bytes and its batch_step is ", tensor.batch_step,
+                " bytes, but each must clear all that the shorter ones span");
+  }
 
   CallForm form{.formats = {}, .has_inputs = true};
   std::vector<double> boxes;
