@@ -117,7 +117,8 @@ class OPP_API Pipeline {
   std::vector<ImageFormat> outputs(const std::vector<ImageFormat>& inputs) const;
 
   /// The images are on one device, and may be CUDA arrays. An output overlaps no other image; but a pipeline of
-  /// pointwise stages with one output may write it over an input.
+  /// pointwise stages with one output may write it over an input. An input of one row, such as the values for an Each,
+  /// may also lie on the CPU, and is then read during the call.
   void run(const PipelineImages& images, Stream stream = {}) const {
     run_batch({images.inputs.begin(), images.inputs.end()}, {images.outputs.begin(), images.outputs.end()}, stream);
   }

@@ -204,6 +204,7 @@ void define_pipeline(nb::module_& module) {
       .def_ro("is_planar", &Recorded::is_planar)
       .def_ro("is_guess", &Recorded::is_guess)
       .def_ro("final_shape", &Recorded::final_shape)
+      .def("as_values", &Recorded::as_values)
       .def("reshape", [](Recorded array, nb::object shape) {
         array.final_shape = std::move(shape);
         return array;

@@ -30,4 +30,14 @@ Layout Recorded::layout() const {
   return result;
 }
 
+Recorded Recorded::as_values(const std::vector<Index>& lengths) const {
+  Recorded values = *this;
+  values.dimensions = static_cast<int>(lengths.size());
+  for (Index i = values.dimensions - 1, stride = size_of(image.type()); i >= 0; stride *= lengths[i--]) {
+    values.shape.at(i) = lengths[i];
+    values.strides.at(i) = stride;
+  }
+  return values;
+}
+
 }  // namespace opp::python

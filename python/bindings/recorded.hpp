@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "array.hpp"
 
 namespace opp::python {
@@ -13,6 +15,9 @@ struct Recorded {
   Recorded(const ImageView& image, const Layout& layout, const Extents& extents, bool is_planar);
 
   Layout layout() const;
+
+  /// A row of numbers as a dense array of this shape, for an opp.each().
+  Recorded as_values(const std::vector<Index>& lengths) const;
 
   ImageView image;
   /// The layout's letters, and the extents in the order of Axis.

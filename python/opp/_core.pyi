@@ -10,6 +10,7 @@ class Recorded:
     is_planar: bool
     is_guess: bool
     final_shape: tuple[int, ...] | None
+    def as_values(self, shape: tuple[int, ...], /) -> Recorded: ...
 
 class Each:
     values: Any

@@ -1,6 +1,7 @@
 """Arguments with one value for each image."""
 
 from . import _core
+from ._tracing import TracedImages, TracedValues, known, mapped, open_traces
 from ._types import Numbers
 
 
@@ -14,6 +15,10 @@ def each(values: Numbers) -> _core.Each:
     >>> opp.mirror(batch, opp.each(["left_right", None]), layout="NHW").tolist()
     [[[2, 1]], [[1, 2]]]
     """
+    if isinstance(values, TracedImages | TracedValues):
+        return values.trace.add_each(values)  # type: ignore[return-value]
     if isinstance(values, str | bytes) or getattr(values, "ndim", 1) == 0 or not hasattr(values, "__len__"):
         raise TypeError(f"each: values is {values!r}, but must be a sequence or an array, with one for each image")
-    return _core.Each(values if hasattr(values, "shape") else list(values))
+    if hasattr(values, "shape"):
+        return _core.Each(values)
+    return _core.Each(mapped(list(values), known) if open_traces else list(values))

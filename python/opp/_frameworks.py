@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from . import _core
+
 # DLPack's numbers for devices, and for CUDA's legacy default stream and for "do not synchronize".
 _HOST_DEVICES = (1, 3)
 _CUDA_DEVICES = (2, 13)
@@ -153,6 +155,11 @@ def dtype_name(dtype: Any) -> str:
         return repr(dtype)
 
 
+def is_list_of_arrays(value: object) -> bool:
+    """Whether it is a list of images, which may be empty, and not one of numbers."""
+    return isinstance(value, list) and (not value or (bool(_library(value[0])) and value[0].ndim > 0))
+
+
 def is_mutable(array: object) -> bool:
     """Whether empty() can make one like it."""
     return _library(array) in _MUTABLE or _is_cuda_array(array)
@@ -218,7 +225,7 @@ def adopt(like: Any, array: object, dtype: str, shape: tuple[int, ...], strides:
     return like.__array_namespace__().from_dlpack(array)
 
 
-def _gpu_of(array: Any) -> int | None:
+def gpu_of(array: Any) -> int | None:
     """None also for JAX, whose calls wait in any case."""
     library = _library(array)
     if library == "torch":
@@ -228,8 +235,8 @@ def _gpu_of(array: Any) -> int | None:
 
 def shares_gpu(image: object, array: object) -> bool:
     """Whether both are arrays on one GPU. Reading `array` on the host would then make the call wait."""
-    gpu = _gpu_of(array)
-    return gpu is not None and gpu == _gpu_of(image)
+    gpu = gpu_of(array)
+    return gpu is not None and gpu == gpu_of(image)
 
 
 def cast(array: Any, dtype: str) -> Any:
@@ -241,6 +248,8 @@ def cast(array: Any, dtype: str) -> Any:
 
 def row_on_gpu_of(image: Any, numbers: Any) -> Any:
     """A dense row of the numbers if they lie on the image's GPU, in one array or in one each. Otherwise None."""
+    if isinstance(numbers, _core.Recorded):
+        return numbers
     parts = numbers if isinstance(numbers, tuple | list) else [numbers]
     if not parts or not all(shares_gpu(image, part) and part.ndim <= (len(parts) == 1) for part in parts):
         return None
@@ -253,7 +262,7 @@ def row_on_gpu_of(image: Any, numbers: Any) -> Any:
     return cast(row.reshape(-1), "uint8" if dtype == "bool" else dtype)
 
 
-def _on_host(value: Any) -> Any:
+def on_host(value: Any) -> Any:
     """An array of any library as NumPy's. It keeps its dtype, which says what a table's levels span."""
     if isinstance(value, np.ndarray | np.generic) or not hasattr(value, "tolist") or not hasattr(value, "dtype"):
         return value
@@ -263,12 +272,14 @@ def _on_host(value: Any) -> Any:
 
 def values_for_each(image: Any, values: Any, name: str) -> Any:
     """A dense array with a value along its first axis, on the image's GPU if they lie there, and else on the host."""
+    if isinstance(values, _core.Recorded):
+        return values
     is_sequence = isinstance(values, tuple | list)
     if is_sequence and values and all(shares_gpu(image, part) for part in values):
         values = sys.modules[_library(values[0])].stack(values)
     elif not shares_gpu(image, values):
         try:
-            values = np.asarray([_on_host(part) for part in values] if is_sequence else _on_host(values))
+            values = np.asarray([on_host(part) for part in values] if is_sequence else on_host(values))
         except ValueError as error:
             raise ValueError(f"{name} is opp.each() of values that differ in shape") from error
         if values.dtype.kind not in "biufc":

@@ -20,7 +20,7 @@ from ._types import DType, Layout
 _PICKLE_VERSION = 2
 _MOST_STAGES = 1024
 _MOST_DEFINITIONS = 64
-_NOT_STAGES = ("Margin", "Pipeline", "Placeholder", "each", "info", "set_cpu_threads", "set_cpu_instruction_set")
+NOT_STAGES = ("Margin", "Pipeline", "Placeholder", "each", "fuse", "info", "set_cpu_threads", "set_cpu_instruction_set")
 
 
 class Margin(NamedTuple):
@@ -37,7 +37,7 @@ class Margin(NamedTuple):
     alignment: int
 
 
-class _Format(NamedTuple):
+class Format(NamedTuple):
     layout: str
     shape: tuple[int, ...]
     dtype: str
@@ -109,7 +109,7 @@ def _call(number: int, stage: _Stage, values: Mapping[int | str, Any]) -> Any:
     return result
 
 
-def _target(device: object) -> tuple[str, int | None]:
+def target_of(device: object) -> tuple[str, int | None]:
     if not (match := re.fullmatch(r"(cpu|cuda)|(cuda):(\d+)|(sm)_(\d+)", str(device))):
         raise ValueError(f"Pipeline: device is {device!r}, but must be like 'cpu', 'cuda', 'cuda:1' or 'sm_90'")
     kind, *number = (group for group in match.groups() if group is not None)
@@ -131,13 +131,53 @@ def _snapshot(value: Any) -> Any:
 
 
 @functools.cache
-def _locate_nvrtc() -> None:
+def locate_nvrtc() -> None:
     """pip's packages, such as the NVRTC that PyTorch brings, are not on the loader's path."""
     if "nvidia" in sys.modules:
         folders = getattr(sys.modules["nvidia"], "__path__", None)
     else:
         folders = getattr(importlib.util.find_spec("nvidia"), "submodule_search_locations", None)
     _core.set_nvidia_package_folders(list(folders or ()))
+
+
+DefinitionFor = Callable[[Any], _core.Definition]
+
+
+def run_on_arrays(
+    items: list[tuple[Any, ...]], outs: list[Any], formats: tuple[Format, ...], definition_for: DefinitionFor
+) -> list[Any]:
+    """`outs` and the results have those of each item in turn. definition_for() is given an item's own formats."""
+    shapes: list[tuple[int, ...] | None] = []
+
+    def prepare(signature: object, count: int | None) -> tuple[_core.Definition, list[Any]]:
+        definition = definition_for(signature)
+        own = [shape if shape is None or count is None else (count, *shape) for shape in definition.final_shapes]
+        shapes.extend(own)
+        return definition, list(map(_checked_out, outs[len(shapes) - len(own) : len(shapes)], own))
+
+    results = _core.run_pipeline(items, formats, prepare)
+    for i, (given, shape) in enumerate(zip(outs, shapes, strict=True)):
+        if shape is not None:
+            results[i] = results[i].reshape(shape)
+        if given is not None and given is not results[i]:
+            _frameworks.assign(given, results[i])
+            results[i] = given
+    return results
+
+
+def run_on_lists(
+    inputs: tuple[Any, ...], outs: list[Any], formats: tuple[Format, ...], definition_for: DefinitionFor
+) -> list[Any]:
+    pairs = zip(inputs, formats, strict=True)
+    varies = [isinstance(given, list) or getattr(given, "ndim", 0) > len(own.layout) for given, own in pairs]
+    lengths = {len(given) for given in [*itertools.compress(inputs, varies), *outs] if given is not None}
+    if len(lengths) > 1:
+        raise ValueError(f"Pipeline: the inputs and out have {sorted(lengths)} images, but must have one number")
+    indices = range(lengths.pop())
+    items = [tuple(given[i] if own else given for given, own in zip(inputs, varies, strict=True)) for i in indices]
+    parts = [out if out is None else out[i] if isinstance(out, list) else out[i, ...] for i in indices for out in outs]
+    results = run_on_arrays(items, parts, formats, definition_for)
+    return [results[k :: len(outs)] if out is None else out for k, out in enumerate(outs)]
 
 
 class Pipeline:
@@ -155,10 +195,10 @@ class Pipeline:
     __module__ = "opp"
 
     def __init__(self) -> None:
-        _locate_nvrtc()
+        locate_nvrtc()
         self._identity = object()
         #: Of each array, in the order in which inputs and stages made them. A statistic has none.
-        self._formats: list[_Format | None] = []
+        self._formats: list[Format | None] = []
         self._inputs: list[int] = []
         #: With the number of each one's first result.
         self._stages: list[tuple[_Stage, int]] = []
@@ -180,7 +220,7 @@ class Pipeline:
                 f"Pipeline: shape is {shape}, but must be that of one {letters} image; a run takes batches"
             )
         is_guess = not layout and len(shape) == 3 and _core.fits_two_layouts(*shape)
-        given = _Format(letters, shape, _frameworks.dtype_name(dtype), letters == "CHW" and shape[0] > 1, is_guess)
+        given = Format(letters, shape, _frameworks.dtype_name(dtype), letters == "CHW" and shape[0] > 1, is_guess)
         _core.record_stages([given], lambda arrays, _: arrays)
         self._inputs.append(len(self._formats))
         return self._add_array(given, shape, given.dtype)
@@ -196,7 +236,7 @@ class Pipeline:
         """Adds a call of one of opp's functions, with placeholders for its images. It is checked at once, and returns
         a placeholder for each array that the function would."""
         name = getattr(operation, "__name__", repr(operation))
-        if name in _NOT_STAGES or getattr(sys.modules["opp"], name, None) is not operation:
+        if name in NOT_STAGES or getattr(sys.modules["opp"], name, None) is not operation:
             raise TypeError(f"Pipeline: {name} is not one of opp's operations, such as opp.add")
         if keywords.get("out") is not None:
             raise ValueError(
@@ -223,58 +263,27 @@ class Pipeline:
         if len(inputs) != len(self._inputs) or not inputs:
             raise TypeError(f"Pipeline: {len(inputs)} inputs are given, but it has {len(self._inputs)}")
         wanted = len(self._outputs or self._last_results)
-        lengths = {len(given) for given in inputs if isinstance(given, list)}
-        has_several = isinstance(out, tuple) or (isinstance(out, list) and (wanted > 1 or not lengths))
+        has_lists = any(isinstance(given, list) for given in inputs)
+        has_several = isinstance(out, tuple) or (isinstance(out, list) and (wanted > 1 or not has_lists))
         outs = [None] * wanted if out is None else list(out) if has_several else [out]
         if len(outs) != wanted:
             raise ValueError(f"Pipeline: out has {len(outs)} arrays, but there are {wanted} results")
-        results = self._run_lists(inputs, outs, lengths, constants) if lengths else self._run([inputs], outs, constants)
+        formats, definition_for = self._input_formats(), functools.partial(self._definition, changes=constants)
+        if has_lists:
+            results = run_on_lists(inputs, outs, formats, definition_for)
+        else:
+            results = run_on_arrays([inputs], outs, formats, definition_for)
         return results[0] if wanted == 1 else tuple(results)
-
-    def _run(self, items: list[tuple[Any, ...]], outs: list[Any], constants: dict[str, Any]) -> list[Any]:
-        """`outs` and the results have those of each item in turn."""
-        shapes: list[tuple[int, ...] | None] = []
-
-        def prepare(signature: object, count: int | None) -> tuple[_core.Definition, list[Any]]:
-            definition = self._definition(signature, constants)
-            own = [shape if shape is None or count is None else (count, *shape) for shape in definition.final_shapes]
-            shapes.extend(own)
-            return definition, list(map(_checked_out, outs[len(shapes) - len(own) : len(shapes)], own))
-
-        results = _core.run_pipeline(items, self._input_formats(), prepare)
-        for i, (given, shape) in enumerate(zip(outs, shapes, strict=True)):
-            if shape is not None:
-                results[i] = results[i].reshape(shape)
-            if given is not None and given is not results[i]:
-                _frameworks.assign(given, results[i])
-                results[i] = given
-        return results
-
-    def _run_lists(
-        self, inputs: tuple[Any, ...], outs: list[Any], lengths: set[int], constants: dict[str, Any]
-    ) -> list[Any]:
-        pairs = zip(inputs, self._input_formats(), strict=True)
-        varies = [isinstance(given, list) or getattr(given, "ndim", 0) > len(own.layout) for given, own in pairs]
-        lengths |= {len(given) for given in [*itertools.compress(inputs, varies), *outs] if given is not None}
-        if len(lengths) > 1:
-            raise ValueError(f"Pipeline: the inputs and out have {sorted(lengths)} images, but must have one number")
-        indices = range(lengths.pop())
-        items = [tuple(given[i] if own else given for given, own in zip(inputs, varies, strict=True)) for i in indices]
-        parts = [
-            out if out is None else out[i] if isinstance(out, list) else out[i, ...] for i in indices for out in outs
-        ]
-        results = self._run(items, parts, constants)
-        return [results[k :: len(outs)] if out is None else out for k, out in enumerate(outs)]
 
     def compile(self, device: object = "cuda") -> int:
         """Does ahead of time what the first run on `device` would, and returns how many passes were in no cache.
         "sm_90" fills the disk cache for that kind of GPU, on a machine that need not have one. Raises RuntimeError if a
         kernel cannot be compiled, as without NVRTC."""
-        return _core.compile_pipeline(self._definition(self._input_formats(), {}), *_target(device))
+        return _core.compile_pipeline(self._definition(self._input_formats(), {}), *target_of(device))
 
     def explain(self, device: object = "cpu") -> str:
         """The passes on "cpu", "cuda" or such as "sm_90", and the bytes that they move for the inputs' own shapes."""
-        return _core.explain_pipeline(self._definition(self._input_formats(), {}), *_target(device))
+        return _core.explain_pipeline(self._definition(self._input_formats(), {}), *target_of(device))
 
     def margin(self, **constants: Any) -> Margin:
         """How to cut an image into tiles whose results are those of the whole. Raises if a stage cannot be tiled."""
@@ -305,10 +314,10 @@ class Pipeline:
             raise ValueError(f"Pipeline: {placeholder!r} is not a placeholder of this pipeline")
         return placeholder._key
 
-    def _input_formats(self) -> tuple[_Format, ...]:
+    def _input_formats(self) -> tuple[Format, ...]:
         return tuple(given for key in self._inputs if (given := self._formats[key]))
 
-    def _add_array(self, given: _Format | None, shape: tuple[int, ...], dtype: str) -> Placeholder:
+    def _add_array(self, given: Format | None, shape: tuple[int, ...], dtype: str) -> Placeholder:
         self._formats.append(given)
         self._definitions.clear()
         return Placeholder(self._identity, len(self._formats) - 1, shape, dtype)
@@ -335,7 +344,7 @@ class Pipeline:
         def add(array: _core.Recorded) -> Placeholder:
             if array.final_shape is not None:
                 return self._add_array(None, array.final_shape, array.dtype)
-            made = _Format(array.layout, array.shape, array.dtype, array.is_planar, array.is_guess)
+            made = Format(array.layout, array.shape, array.dtype, array.is_planar, array.is_guess)
             return self._add_array(made, array.shape, array.dtype)
 
         _core.record_stages(list(arrays.values()), replay)

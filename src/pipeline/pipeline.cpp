@@ -181,7 +181,12 @@ void Pipeline::run_batch(const std::vector<ConstImageBatch>& inputs, const std::
   std::vector<Destination> dst;
   src.reserve(inputs.size());
   dst.reserve(outputs.size());
-  for (const ConstImageBatch& input : inputs) src.emplace_back(Name("inputs", std::ssize(src)), input);
+  for (const ConstImageBatch& input : inputs) {
+    const ConstImageView& first = input.stack();
+    const bool is_uploaded = first.height() == 1 && first.spacing().planes == 1 && !first.device().is_cuda() &&
+                             outputs[0].stack().device().is_cuda();
+    src.emplace_back(Name("inputs", std::ssize(src)), input, is_uploaded ? Role::other : Role::image);
+  }
   for (const ImageBatch& output : outputs) dst.emplace_back(Name("outputs", std::ssize(dst)), output);
   const auto is_list = std::mem_fn(&ConstImageBatch::is_list);
   const bool has_list = std::ranges::any_of(inputs, is_list) || std::ranges::any_of(outputs, is_list);

@@ -2,6 +2,7 @@
 
 #include "core/texel_store.hpp"
 #include "opp/batch.hpp"
+#include "ops/device_copy.hpp"
 #include "ops/items.hpp"
 #include "ops/texture/bridge.hpp"
 
@@ -131,14 +132,20 @@ std::vector<bool> arrays_among(const Graph& graph, const Task& task) {
 }
 
 void run_plan(const Graph& graph, const Plan& plan, const Task& task) {
-  // The temporaries of a group stay in a GPU's cache, or at least few.
-  constexpr s64 kMostTemporaryBytes = 32 << 20;
-  const s64 most = larger<s64>(kMostTemporaryBytes / larger<s64>(plan.temporary_bytes, 1), 1);
+  // On the CPU, the temporaries of a group stay in the cache. On a GPU, more launches cost more than its cache saves,
+  // so the limit is what the memory pool keeps between calls.
+  const s64 most_bytes = task.device.is_cuda() ? 256 << 20 : 32 << 20;
+  const s64 most = larger<s64>(most_bytes / larger<s64>(plan.temporary_bytes, 1), 1);
   for (s64 first = 0; first < task.images(); first += most) {
     const Stream stream(task.stream,
                         {static_cast<u32>(smaller(most, task.images() - first)), 1, task.stream.items().merger});
     TexelBridge bridge(stream);
-    run_passes(graph, plan, memory_for(graph, plan, task, first, stream, bridge), task.device, stream);
+    Memory memory = memory_for(graph, plan, task, first, stream, bridge);
+    std::vector<DeviceCopy> uploads;
+    for (ImageView& view : std::span(memory).first(graph.inputs.size())) {
+      if (view.device() != task.device) view = detail::writable(uploads.emplace_back(view, task.device, stream).view());
+    }
+    run_passes(graph, plan, std::move(memory), task.device, stream);
     bridge.finish();
   }
 }

@@ -26,7 +26,16 @@ the coins from the Brooklyn Museum's collection.
 """
 SIDE = 160
 COLUMNS = 6
-NOT_OPERATIONS = {"Margin", "Pipeline", "Placeholder", "each", "info", "set_cpu_instruction_set", "set_cpu_threads"}
+NOT_OPERATIONS = {
+    "Margin",
+    "Pipeline",
+    "Placeholder",
+    "each",
+    "fuse",
+    "info",
+    "set_cpu_instruction_set",
+    "set_cpu_threads",
+}
 
 
 def row_from_docstring(name: str) -> list[str]:
