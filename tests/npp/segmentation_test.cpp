@@ -138,7 +138,7 @@ TEST_P(DropInSegmentation, WatershedPaintsTheValueOfTheMinimum) {
                                            nppiNormInf, edges, size(pixels), scratch.data()),
               NPP_SUCCESS);
     EXPECT_TRUE(matches(pixels.read(), expected));
-    EXPECT_TRUE(matches(labels.read(), row_of({0, 0, 4, 4, 4})));
+    EXPECT_TRUE(matches(labels.read(), row_of({0, 0, 3, 3, 3})));
   }
 }
 
@@ -227,7 +227,7 @@ TEST_P(DropInSegmentation, ContoursGoFromLabelsToPoints) {
                 geometry.data(), host_geometry, points.data(), host_found, starts.data(), host_starts, 28, 2, 1, 2,
                 nullptr, nullptr, kSize),
             NPP_SUCCESS);
-  EXPECT_EQ(std::tuple(points.read()[18].x, points.read()[19].y, moved.read().at(5, 2, 0)), std::tuple(1.75, 0.5, 5.5));
+  EXPECT_EQ(std::tuple(points.read()[19].x, points.read()[19].y, moved.read().at(5, 2, 1)), std::tuple(3.5, 2, 2.5));
 }
 
 }  // namespace

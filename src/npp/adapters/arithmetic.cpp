@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "npp/adapters/adapters.hpp"
+#include "ops/arithmetic/variants.hpp"
 
 namespace opp::npp {
 namespace {
@@ -11,17 +12,30 @@ ArithmeticOptions options_for(const Pixels& dst, int scale_factor) {
   return {.shift = std::clamp(scale_factor, -64, 64), .keep_alpha = dst.keeps_alpha()};
 }
 
-/// NPP rounds most quotients to nearest, but truncates some, depending on the type and the scale factor.
-Rounding quotient_rounding(const Pixels& dividend, int scale_factor) {
-  const Type type = dividend.type();
-  const bool truncates_unscaled = type == Type::s16c || type == Type::s32 || (type == Type::u8 && dividend.is_signal());
-  const bool truncates =
-      type == Type::s32c || (truncates_unscaled && scale_factor == 0) || (type == Type::s32 && scale_factor > 1);
-  return truncates ? Rounding::toward_zero : Rounding::nearest_even;
+/// NPP rounds most quotients to nearest even. The exceptions depend on the type and the scale factor.
+Rounding quotient_rounding(const Pixels& dst, int scale_factor) {
+  const Type type = dst.type();
+  if (type == Type::s32c || (type == Type::s32 && scale_factor > 1)) return Rounding::toward_zero;
+  if (scale_factor != 0) return Rounding::nearest_even;
+  if (type == Type::s16c || type == Type::s32 || (type == Type::u8 && dst.is_signal())) return Rounding::toward_zero;
+  return dst.is_signal() ? Rounding::nearest_away : Rounding::nearest_even;
 }
 
-/// What NPP makes of 0 / 0, when both are pixels.
-double zero_by_zero(const Pixels& dst) { return dst.type() == Type::u8 && !dst.is_signal() ? 255 : 0; }
+/// What NPP makes of 0 / 0.
+double zero_by_zero(const Pixels& dst) {
+  return dst.type() == Type::u8 && !dst.is_signal() && !dst.keeps_alpha() ? 255 : 0;
+}
+
+/// Any other number over 0 saturates, except in the forms for which NPP gives 0.
+void run_division(const Operand& dividend, const Operand& divisor, const Pixels& src, const Pixels& dst,
+                  const ImageView& to, int scale_factor, Stream stream) {
+  ArithmeticOptions options = options_for(dst, scale_factor);
+  options.rounding = src.type() == dst.type() ? quotient_rounding(dst, scale_factor) : Rounding::nearest_even;
+  options.undefined = zero_by_zero(dst);
+  const bool gives_zero = src.type() == Type::s16c || (src.type() == Type::s32c && scale_factor == 0) ||
+                          (src.type() == Type::s32 && (scale_factor != 0 || dst.type() != Type::s32));
+  (gives_zero ? detail::divide_or_zero : divide)(dividend, divisor, to, options, stream);
+}
 
 void run_binary(Binary operation, const Operand& left, const Operand& right, const ImageView& dst,
                 ArithmeticOptions options, Stream stream) {
@@ -66,20 +80,19 @@ void run_binary(Binary operation, const Operand& left, const Operand& right, con
 void with_image(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& dst, Binary operation, Extent roi,
                 int scale_factor) {
   const ImageView to = call.view(dst, roi);
-  ArithmeticOptions options = options_for(dst, scale_factor);
-  if (operation == Binary::divide) {
-    options.rounding = quotient_rounding(src2, scale_factor);
-    options.undefined = zero_by_zero(dst);
-  }
-  run_binary(operation, call.source(src2, to), call.source(src1, to), to, options, call.stream());
+  const ConstImageView left = call.source(src2, to);
+  const ConstImageView right = call.source(src1, to);
+  if (operation == Binary::divide) return run_division(left, right, src2, dst, to, scale_factor, call.stream());
+  run_binary(operation, left, right, to, options_for(dst, scale_factor), call.stream());
 }
 
 void with_constants(Call& call, const Pixels& src, const Pixels& dst, Binary operation, const Constants& constants,
                     Extent roi, int scale_factor) {
   const ImageView to = call.view(dst, roi);
-  ArithmeticOptions options = options_for(dst, scale_factor);
-  if (operation == Binary::divide) options.rounding = quotient_rounding(src, scale_factor);
-  run_binary(operation, call.source(src, to), constants.operand(), to, options, call.stream());
+  const ConstImageView from = call.source(src, to);
+  if (operation == Binary::divide)
+    return run_division(from, constants.operand(), src, dst, to, scale_factor, call.stream());
+  run_binary(operation, from, constants.operand(), to, options_for(dst, scale_factor), call.stream());
 }
 
 void with_last_constants(Call& call, const Pixels& src, const Pixels& dst, Binary operation, Extent roi,
@@ -92,6 +105,8 @@ void of_each_value(Call& call, const Pixels& src, const Pixels& dst, Unary opera
   const ConstImageView from = call.source(src, to);
   if (operation == Unary::bitwise_not) return bitwise_not(from, to, {.keep_alpha = dst.keeps_alpha()}, call.stream());
   ArithmeticOptions options = options_for(dst, scale_factor);
+  if (operation == Unary::exp && (dst.type() == Type::f32 || dst.type() == Type::f64))
+    return detail::clamped_exp(from, to, options, call.stream());
   // Of a negative number, NPP's logarithm and root are in some forms 0, and in these the lowest value.
   const bool is_root = operation == Unary::sqrt;
   if (((operation == Unary::log || (is_root && src.type() != dst.type())) && scale_factor == 0) ||

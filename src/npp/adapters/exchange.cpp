@@ -54,9 +54,12 @@ void copy_channel(Call& call, const Pixels& src, const Pixels& dst, Extent roi) 
 
 void copy_shifted(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, float x, float y) {
   const ImageView to = call.view(dst, roi);
-  if (!(x >= 0 && x <= 1 && y >= 0 && y <= 1)) throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nDx and nDy must be from 0 to 1");
+  if (!(x >= 0 && y >= 0 && std::isfinite(x) && std::isfinite(y)))
+    throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nDx and nDy must be finite, and cannot be negative");
   const ImageView from = call.view(src, roi);
-  resize(call.apart(from, to), to, {.sampling = Sampling{{x}, {y}}, .keep_alpha = dst.keeps_alpha()}, call.stream());
+  // NPP takes only their fractions.
+  const Sampling fractions{{x - std::floor(x)}, {y - std::floor(y)}};
+  resize(call.apart(from, to), to, {.sampling = fractions, .keep_alpha = dst.keeps_alpha()}, call.stream());
 }
 
 void duplicate_channel(Call& call, const Pixels& src, const Pixels& dst, Extent roi) {

@@ -56,16 +56,16 @@ Hog hog_of(const NppiHOGConfig& config) {
 }  // namespace
 
 void find_edges(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int kernel, int mask_size, int low,
-                int high, int norm, const Edges& edges, Npp8u* scratch) {
+                int /*high*/, int norm, const Edges& edges, Npp8u* scratch) {
   const Windowed window = centred(call, src, call.view(dst, roi), edges, scratch, scratch_bytes(PerPixel::canny, roi));
   const Smoothing smoothing = smoothing_of(kernel);
-  // A length that equals a threshold passes it.
-  const auto under = [](int threshold) { return std::max(threshold - 1.0, 0.0); };
-  detail::canny(window.from,
-                {under(low), under(std::max(low, high)), norm_of(norm), smoothing,
-                 small_square(mask_size, smoothing == Smoothing::sobel).width},
-                {.keeps_ties = true, .replicates_slopes = true, .ranks_by_l2 = true, .truncates_lengths = true},
-                window.to, window.options, call.stream());
+  // NPP keeps every ridge that reaches the low threshold, whether or not it leads to one that reaches the high one.
+  const double under_low = std::max(low - 1.0, 0.0);
+  detail::canny(
+      window.from,
+      {under_low, under_low, norm_of(norm), smoothing, small_square(mask_size, smoothing == Smoothing::sobel).width},
+      {.keeps_ties = true, .replicates_slopes = true, .ranks_by_l2 = true, .truncates_lengths = true}, window.to,
+      window.options, call.stream());
 }
 
 void find_corners(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int kernel, int mask_size,

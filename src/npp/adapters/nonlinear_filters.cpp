@@ -2,6 +2,7 @@
 
 #include "npp/adapters/filters.hpp"
 #include "npp/adapters/scratch.hpp"
+#include "npp/kernels/medians.hpp"
 #include "ops/filter/variants.hpp"
 
 namespace opp::npp {
@@ -68,15 +69,11 @@ void pick_median(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi,
   const auto [from, to, window, options] = Windowed(call, src, dst, roi, edges, size, anchor);
   const std::int64_t area = window.width * window.height;
   if (area % 2 != 0) return median_filter(from, window, to, options, call.stream());
-  // Of an even number, NPP takes the mean of the middle two, rounded down.
+  // Of an even number, NPP takes the mean of the middle two.
   const Image lower = Image::temporary(to.size(), to.type(), to.channels(), to.device(), call.stream());
-  const Image sums = Image::temporary(to.size(), to.type() == Type::f32 ? Type::f32 : Type::s32, to.channels(),
-                                      to.device(), call.stream());
   rank_filter(from, window, area / 2 - 1, lower, options, call.stream());
   median_filter(from, window, to, options, call.stream());
-  add(lower, to, sums, {.shift = to.type() == Type::f32 ? 1 : 0}, call.stream());
-  if (to.type() != Type::f32) shift_right(sums, 1, sums, {}, call.stream());
-  convert(sums, to, {.keep_alpha = options.keep_alpha}, call.stream());
+  detail::average_middle_two(lower, to, options.keep_alpha, call.stream());
 }
 
 void box_scratch_size(NppiSize roi, int channels, int* bytes) {

@@ -120,9 +120,7 @@ void segment_basins(Call& call, const Pixels& image, const Pixels& /*same*/, con
   call.use_scratch("pDeviceMemoryBuffer", scratch, scratch_bytes(PerPixel::watershed, roi));
   if (boundaries < NPP_WATERSHED_SEGMENT_BOUNDARIES_NONE || boundaries > NPP_WATERSHED_SEGMENT_BOUNDARIES_ONLY)
     throw Refusal(NPP_BAD_ARGUMENT_ERROR, "eSegmentBoundaryType is " + std::to_string(boundaries));
-  const Image own = given ? Image() : Image::temporary(to.size(), Type::u32, 1, to.device(), call.stream());
-  detail::paint_basins(to, given.value_or(own.view()), connectivity, static_cast<BasinEdges>(boundaries),
-                       call.stream());
+  detail::segment_basins(to, given, connectivity, static_cast<BasinEdges>(boundaries), call.stream());
 }
 
 }  // namespace opp::npp

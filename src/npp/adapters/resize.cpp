@@ -46,6 +46,9 @@ void run_resize(Call& call, const Pixels& src, const Pixels& dst, NppiSize src_s
   for (int i = 0; i < src.planes(); ++i) resize(call.apart(from[i], to[i]), to[i], options, call.stream());
 }
 
+/// How much earlier NPP starts along an axis on which the destination's ROI is the longer.
+double lead_for(Range src_roi, Range dst_roi) { return dst_roi.length() > src_roi.length() ? 0.25 : 0; }
+
 /// nppiResize repeats the ROI's first pixel before it, but reads the image's real pixels after it.
 AxisPlan plan_to_rect(int src_length, Range src_roi, int dst_length, Range dst_roi, Filter filter) {
   const Range src_visible = src_roi.within({0, src_length});
@@ -53,28 +56,28 @@ AxisPlan plan_to_rect(int src_length, Range src_roi, int dst_length, Range dst_r
   if (src_visible.length() <= 0 || dst_visible.length() <= 0)
     throw Refusal(NPP_RESIZE_NO_OPERATION_ERROR, "a ROI is empty, or lies outside its image");
   const double step = static_cast<double>(src_roi.length()) / static_cast<double>(dst_roi.length());
-  const double offset = filter == Filter::area                        ? (step - 1) / 2
-                        : dst_visible.length() > src_visible.length() ? -0.25
-                                                                      : 0;
-  const Range written =
-      dst_visible.within({0, dst_roi.begin + ceil_index(static_cast<double>(src_length - src_roi.begin) / step)});
+  const double lead = lead_for(src_visible, dst_visible);
+  const double offset = filter == Filter::area ? (step - 1) / 2 : -lead;
+  const Range written = dst_visible.within(
+      {0, dst_roi.begin + ceil_index((static_cast<double>(src_length - src_roi.begin) + lead) / step)});
   const double first =
       static_cast<double>(src_roi.begin) + static_cast<double>(written.begin - dst_roi.begin) * step + offset;
   return {{src_visible.begin, std::min<Index>(src_roi.end + kReach, src_length)}, written, first, step};
 }
 
-/// nppiResizeSqrPixel writes the pixels that sample from three quarters of a pixel before the ROI up to its end. It
-/// reads the image around the ROI, except when it averages areas: then it samples at an area's start.
+/// nppiResizeSqrPixel writes the pixels that sample from half a pixel and the lead before the ROI up to its end. It
+/// reads the image around the ROI. When it averages areas, it samples at an area's start and reads nothing after the
+/// ROI.
 AxisPlan plan_by_factor(int src_length, Range src_roi, Range dst_roi, double factor, double shift, Filter filter) {
   const Range visible = src_roi.within({0, src_length});
   const bool area = filter == Filter::area;
   const auto first_sampling_from = [&](double position) {
     return ceil_index(area ? position * factor + shift : (position + 0.5) * factor + shift - 0.5);
   };
-  const double lowest = static_cast<double>(visible.begin) - 0.75;
-  Range written = dst_roi.within({first_sampling_from(area ? std::max(lowest, 0.0) : lowest),
-                                  first_sampling_from(static_cast<double>(visible.end))});
-  const Range read = area ? visible : Range{visible.begin - kReach, visible.end + kReach}.within({0, src_length});
+  const double lowest = static_cast<double>(visible.begin) - 0.5 - lead_for(visible, dst_roi);
+  const Range written =
+      dst_roi.within({first_sampling_from(lowest), first_sampling_from(static_cast<double>(visible.end))});
+  const Range read = Range{visible.begin - kReach, visible.end + (area ? 0 : kReach)}.within({0, src_length});
   return {read, written, (static_cast<double>(written.begin) + 0.5 - shift) / factor - 0.5, 1 / factor};
 }
 

@@ -49,10 +49,10 @@ void match_pattern(Call& call, const Pixels& src, const Pixels& pattern, const P
       call.view(dst, {from.width() + growth * (sought.width() - 1), from.height() + growth * (sought.height() - 1)}, 0,
                 from.channels());
   if (from.empty()) return;
-  match_template(
-      from, sought, to,
-      {.method = method, .extent = extent, .shift = std::clamp(scale_factor, -64, 64), .keep_alpha = dst.keeps_alpha()},
-      call.stream());
+  MatchOptions options{
+      .method = method, .extent = extent, .shift = std::clamp(scale_factor, -64, 64), .keep_alpha = dst.keeps_alpha()};
+  if (method == MatchMethod::normalized_correlation) options.undefined = std::nan("");
+  match_template(from, sought, to, options, call.stream());
 }
 
 void match_levels(Call& call, const Pixels& src, const Pixels& pattern, const Pixels& dst, MatchMethod method,

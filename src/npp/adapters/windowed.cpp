@@ -9,6 +9,11 @@ ConstImageView moved_back(const ConstImageView& view, Offset by, Size size) {
   return {view.row(-by.y) - by.x * view.pixel_bytes(), size, view.step(), view.type(), view.channels(), view.device()};
 }
 
+void require_mask_within(Size mask, std::int64_t longest) {
+  if (std::min(mask.width, mask.height) < 1 || std::max(mask.width, mask.height) > longest)
+    throw Refusal(NPP_MASK_SIZE_ERROR, "each side of the mask must be from 1 to " + std::to_string(longest));
+}
+
 }  // namespace
 
 Windowed::Windowed(Call& call, const Pixels& src, const ImageView& dst, const Edges& edges, Size window, Offset lead,
@@ -16,8 +21,8 @@ Windowed::Windowed(Call& call, const Pixels& src, const ImageView& dst, const Ed
     : to(dst), size(window), options{.truncate = true, .keep_alpha = keep_alpha} {
   const bool has_border = edges.type != NPP_BORDER_NONE;
   from = call.view(src, has_border ? Size(Extent(edges.image)) : dst.size(), 0, src.channels_per_plane());
-  if (std::min(window.width, window.height) < 1 || std::max(window.width, window.height) > kMaxWindowLength)
-    throw Refusal(NPP_MASK_SIZE_ERROR, "each side of the mask must be from 1 to " + std::to_string(kMaxWindowLength));
+  // Only boxes, sums, minima, maxima and separable filters take so much. The others have limits of their own.
+  require_mask_within(window, kMaxRectangleLength);
   if (edges.type < NPP_BORDER_NONE ||
       edges.type > (kRelease.is_at_least(13, 2) ? NPP_BORDER_MIRROR_REFL : NPP_BORDER_MIRROR))
     throw Refusal(NPP_NOT_SUPPORTED_MODE_ERROR, "eBorderType is " + std::to_string(edges.type));
@@ -57,6 +62,7 @@ Norm norm_of(int norm) {
 }
 
 ConstImageView window_numbers(const Call& call, const char* name, const void* numbers, Size size, Type type) {
+  require_mask_within(size, kMaxWindowLength);
   const ConstSignalView row = call.table(name, numbers, size.width, type);
   return {numbers, size, row.step(), type, 1, row.device()};
 }

@@ -235,22 +235,22 @@ struct WriteGeometry : Visits {
   }
 };
 
-/// Moves a contour's pixel to the mean of the places around it where marching squares crosses to another label.
+/// Moves a contour's pixel to the mean of its contour's pixels in the square of 2 x 2 that it begins. Within that
+/// square y grows upward.
 struct InterpolateContour {
   OPP_HD void put(u8* to, s64 x, s64 y) const {
-    constexpr u32 kSides = 0x5a;
-    u32 across = 0;
-    if (picture.has(x, y) && picture.at<u8>(x, y) == 0) {
-      const auto label_at = [&](s64 i, s64 j) { return directions.at<DirectionRecord>(i, j).label; };
-      across = Neighbours::where(picture, x, y, [&](s64 i, s64 j) { return label_at(i, j) != label_at(x, y); });
-    }
-    // At an inner corner, the line passes three quarters of the way to the diagonal neighbour.
-    const double reach = (across & kSides) != 0 ? 0.5 : 0.75;
-    across &= (across & kSides) != 0 ? kSides : ~0U;
+    const auto is_on_contour = [&](s64 i, s64 j) {
+      return picture.has(i, j) && picture.at<u8>(i, j) == 0 &&
+             directions.at<DirectionRecord>(i, j).label == directions.at<DirectionRecord>(x, y).label;
+    };
     Array<double, 2> point{static_cast<double>(x), static_cast<double>(y)};
-    for (u32 rest = across; rest != 0; rest &= rest - 1) {
-      point[0] += reach * Neighbours::x_of(lowest_bit(rest)) / count_bits(across);
-      point[1] += reach * Neighbours::y_of(lowest_bit(rest)) / count_bits(across);
+    if (is_on_contour(x, y)) {
+      const int right = is_on_contour(x + 1, y) ? 1 : 0;
+      const int below = is_on_contour(x, y + 1) ? 1 : 0;
+      const int diagonal = is_on_contour(x + 1, y + 1) ? 1 : 0;
+      const double count = 1 + right + below + diagonal;
+      point[0] += (right + diagonal) / count;
+      point[1] += (1 + right) / count;
     }
     for (int axis = 0; axis < 2; ++axis) write_as(to + axis * element_bytes, type, point[axis]);
   }

@@ -5,7 +5,8 @@
 namespace opp::detail {
 
 void write_voronoi(const ConstImageView& nearest, const VoronoiImages& images, Stream stream) {
-  for_each_place(nearest.device(), nearest.size(), stream, WriteVoronoi{{SourceRows(nearest)}, images});
+  for_each_place(nearest.device(), nearest.size(), stream,
+                 WriteVoronoi{{SourceRows(nearest)}, nearest.height(), images});
 }
 
 void write_distances_to_edge(const ConstImageView& src, const ConstImageView& nearest, double least_inside,

@@ -24,12 +24,23 @@ struct NearestSites {
 };
 
 struct WriteVoronoi : NearestSites {
+  /// Of two sites in one column that are equally near, NPP names the lower.
+  OPP_HD const s32* lower_site_of(s64 x, s64 y) const {
+    const s32* site = site_of(x, y);
+    const s64 opposite = 2 * y - site[1];
+    if (site[0] < 0 || opposite <= y || opposite >= height) return site;
+    // A site is its own nearest.
+    const s32* other = site_of(site[0], opposite);
+    return other[0] == site[0] && other[1] == opposite ? other : site;
+  }
+
   OPP_HD void operator()(s64 x, s64 y) const {
+    const s32* sites = lower_site_of(x, y);
     for (int axis = 0; axis < 2; ++axis) {
       const auto put = [&](const SinkRows& rows, s64 value) {
         if (rows.first != nullptr) reinterpret_cast<s16*>(rows.row(y))[2 * x + axis] = saturate<s16>(value);
       };
-      const s32 site = site_of(x, y)[axis];
+      const s32 site = sites[axis];
       const s64 offset = (axis == 0 ? x : y) - site;
       put(images.sites[0], site);
       put(images.sites[1], site);
@@ -37,6 +48,7 @@ struct WriteVoronoi : NearestSites {
     }
   }
 
+  s64 height;
   VoronoiImages images;
 };
 

@@ -1,6 +1,7 @@
 #include "opp/arithmetic.hpp"
 
 #include "ops/arithmetic/compute.hpp"
+#include "ops/arithmetic/variants.hpp"
 
 namespace opp {
 
@@ -22,6 +23,11 @@ void multiply(const Operand& src, const Operand& value, const ImageBatch& dst, c
 void divide(const Operand& src, const Operand& value, const ImageBatch& dst, const ArithmeticOptions& options,
             Stream stream) {
   compute("divide", Operator::divide, {{"src", src}, {"value", value}}, dst, options, stream);
+}
+
+void detail::divide_or_zero(const Operand& src, const Operand& value, const ImageBatch& dst,
+                            const ArithmeticOptions& options, Stream stream) {
+  compute("divide", Operator::divide, {{"src", src}, {"value", value}}, dst, options, stream, {1, 0});
 }
 
 void absolute_difference(const Operand& src, const Operand& value, const ImageBatch& dst,

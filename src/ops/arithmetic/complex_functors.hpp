@@ -16,7 +16,7 @@ struct ComplexFunctor {
     if constexpr (kOperator == subtract) return {a.re - b.re, a.im - b.im};
     if constexpr (kOperator == absolute_difference) return {hypotenuse(a.re - b.re, a.im - b.im), 0};
     if constexpr (kOperator == multiply) return product(a, b);
-    if constexpr (kOperator == divide) return quotient(a, b);
+    if constexpr (kOperator == divide) return first != 0 && b.re == 0 && b.im == 0 ? Value{} : quotient(a, b);
     if constexpr (kOperator == multiply_add) return {product(a, b).re + c.re, product(a, b).im + c.im};
     if constexpr (kOperator == normalize) return quotient({a.re - b.re, a.im - b.im}, c);
     if constexpr (kOperator == weighted_sum)

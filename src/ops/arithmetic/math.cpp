@@ -1,6 +1,9 @@
 #include "opp/math.hpp"
 
+#include <cfloat>
+
 #include "ops/arithmetic/compute.hpp"
+#include "ops/arithmetic/variants.hpp"
 
 namespace opp {
 
@@ -26,6 +29,13 @@ void sqrt(const ConstImageBatch& src, const ImageBatch& dst, const ArithmeticOpt
 
 void exp(const ConstImageBatch& src, const ImageBatch& dst, const ArithmeticOptions& options, Stream stream) {
   compute("exp", Operator::exp, {{"src", src}}, dst, options, stream);
+}
+
+void detail::clamped_exp(const ConstImageBatch& src, const ImageBatch& dst, const ArithmeticOptions& options,
+                         Stream stream) {
+  const Array<double, 2> limits =
+      dst.stack().type() == Type::f32 ? Array<double, 2>{FLT_MIN, FLT_MAX} : Array<double, 2>{DBL_MIN, DBL_MAX};
+  compute("exp", Operator::exp, {{"src", src}}, dst, options, stream, limits);
 }
 
 void log(const ConstImageBatch& src, const ImageBatch& dst, const ArithmeticOptions& options, Stream stream) {

@@ -59,7 +59,7 @@ struct Operation {
   int shift = 0;
   Rounding rounding = Rounding::nearest_even;
   double undefined = 0;
-  /// Weights, a decay or a width.
+  /// Weights, a decay, a width, the limits of an exponential, or whether a divisor of 0 gives 0.
   Array<double, 2> parameters = {};
   /// The destination's type, or that of its parts.
   Type result = Type::u8;

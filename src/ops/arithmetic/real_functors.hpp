@@ -27,7 +27,7 @@ struct RealFunctor {
     if constexpr (kOperator == subtract) return sum(a, -b);
     if constexpr (kOperator == absolute_difference) return std::fabs(sum(a, -b));
     if constexpr (kOperator == multiply) return kToOdd ? to_odd(a * b, std::fma(a, b, -(a * b))) : a * b;
-    if constexpr (kOperator == divide) return quotient(a, b);
+    if constexpr (kOperator == divide) return kToOdd && first != 0 && b == 0 ? 0 : quotient(a, b);
     if constexpr (kOperator == multiply_normalized) return quotient(a * b, first);
     if constexpr (kOperator == multiply_add) return std::fma(a, b, c);
     if constexpr (kOperator == minimum) return std::isnan(b) ? b : smaller(a, b);
@@ -37,7 +37,7 @@ struct RealFunctor {
     if constexpr (kOperator == sum_of_products) return std::fma(a, b, c * d);
     if constexpr (kOperator == accumulate) return d != 0 ? std::fma(a, b, c * first) : c;
     if constexpr (kOperator == sqrt) return std::sqrt(a);
-    if constexpr (kOperator == exp) return exponential(a);
+    if constexpr (kOperator == exp) return limited(exponential(a));
     if constexpr (kOperator == log) return logarithm(a) * first;
     if constexpr (kOperator == cbrt) return cube_root(a);
     if constexpr (kOperator == arctan) return arctangent(a);
@@ -62,6 +62,9 @@ struct RealFunctor {
     return kOperator == Operator::exp ? ReducedExponential<Real>(a).joined()
                                       : logarithm_of(Split<Real, true>(a)) * first;
   }
+
+  /// `first` and `second` are the limits, unless both are 0. They lie beyond all ordinary results.
+  OPP_HD Real limited(Real value) const { return second == 0 ? value : value > first ? smaller(value, second) : first; }
 
   static OPP_HD Real sum(Real a, Real b) {
     const Real result = a + b;
