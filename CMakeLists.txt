@@ -20,6 +20,7 @@ endif()
 set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries go, under the prefix")
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/Cuda.cmake)
 include(cmake/Compilers.cmake)
 
 # The build tree has the layout of an installation, so the same relative run paths serve both.

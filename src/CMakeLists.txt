@@ -37,6 +37,7 @@ foreach(source IN LISTS sources)
 endforeach()
 target_link_libraries(opp PRIVATE opp_build_options hwy::hwy TBB::tbb Threads::Threads)
 if(OPP_HAS_CUDA)
+  set_property(SOURCE core/gpu.cpp APPEND PROPERTY COMPILE_DEFINITIONS OPP_CUDA_ARCHITECTURES="${OPP_CUDA_ARCHITECTURES}")
   # Linked statically, the runtime looks for the driver only when it is first called.
   target_link_libraries(opp PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 endif()

@@ -1,6 +1,7 @@
 #include "core/gpu.hpp"
 
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "core/check.hpp"
@@ -33,16 +34,35 @@ int exchange_capture_mode(int mode) {
   return exchanged;
 }
 
+bool means_no_code_for_gpu(cudaError_t error) {
+  return error == cudaErrorNoKernelImageForDevice || error == cudaErrorUnsupportedPtxVersion ||
+         error == cudaErrorJitCompilerNotFound || error == cudaErrorJitCompilationDisabled;
+}
+
+[[noreturn]] void refuse_gpu_without_code(cudaError_t error, const char* action) {
+  constexpr int kOldestArchitecture = 75;
+  const int device = current_device();
+  const GpuProperties& found = properties(device);
+  const int architecture = 10 * found.compute_capability_major + found.compute_capability_minor;
+  const std::string remedy =
+      architecture < kOldestArchitecture
+          ? "no build supports a GPU before sm_" + std::to_string(kOldestArchitecture) + ", so use another"
+          : "build OPP with the variable CUDAARCHS=" + std::to_string(architecture);
+  Check(action).fail(ErrorCode::cuda, Device::cuda(device), " (", found.name, ", sm_", architecture,
+                     ") cannot run this build of OPP, which has code for " OPP_CUDA_ARCHITECTURES " (",
+                     cudaGetErrorString(error), "); ", remedy,
+                     ", or set CUDA_VISIBLE_DEVICES to -1 to use the CPU alone");
+}
+
 }  // namespace
 
 void check(int status, const char* action) {
   const auto error = static_cast<cudaError_t>(status);
   if (error == cudaSuccess) return;
   cudaGetLastError();
-  const char* remedy =
-      error == cudaErrorNoKernelImageForDevice ? "; build OPP with this GPU in CMAKE_CUDA_ARCHITECTURES" : "";
+  if (means_no_code_for_gpu(error)) refuse_gpu_without_code(error, action);
   Check(action).fail(error == cudaErrorMemoryAllocation ? ErrorCode::out_of_memory : ErrorCode::cuda,
-                     cudaGetErrorString(error), remedy);
+                     cudaGetErrorString(error));
 }
 
 RelaxedCapture::RelaxedCapture() : previous_mode_(exchange_capture_mode(cudaStreamCaptureModeRelaxed)) {}
