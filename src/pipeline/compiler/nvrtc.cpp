@@ -19,22 +19,21 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kOpenMode = RTLD_LAZY | RTLD_LOCAL;
+constexpr int kOwnCuda = CUDART_VERSION / 1000;
+constexpr int kOldestCuda = 12;
 
 fs::path folder_of(const void* address) {
   Dl_info library{};
   return dladdr(address, &library) != 0 ? fs::path(library.dli_fname).parent_path() : fs::path();
 }
 
-/// Returns null, and leaves the cause to dlerror(), if there is none.
-void* open_nvrtc() {
-  if (const char* chosen = std::getenv("OPP_NVRTC"); chosen != nullptr && *chosen != 0)
-    return dlopen(chosen, kOpenMode);
-  const std::string major = std::to_string(CUDART_VERSION / 1000);
+void* open_nvrtc_of(int cuda) {
+  const std::string major = std::to_string(cuda);
   const std::string name = "libnvrtc.so." + major;
   if (void* library = dlopen(name.c_str(), kOpenMode)) return library;
   // pip's packages are not on the loader's path. OPP's own is site-packages/opp, with this library in its lib.
   std::vector<std::string> folders = nvidia_package_folders();
-  const fs::path own = folder_of(reinterpret_cast<const void*>(&open_nvrtc));
+  const fs::path own = folder_of(reinterpret_cast<const void*>(&open_nvrtc_of));
   if (std::error_code ignored; fs::exists(own / "../__init__.py", ignored)) folders.push_back(own / "../../nvidia");
   for (const fs::path folder : folders) {
     // CUDA 13's packages share a folder, and those of CUDA 12 each have their own.
@@ -43,6 +42,20 @@ void* open_nvrtc() {
     }
   }
   return dlopen(name.c_str(), kOpenMode);
+}
+
+/// Returns null, and leaves the cause to dlerror(), if there is none.
+void* open_nvrtc() {
+  if (const char* chosen = std::getenv("OPP_NVRTC"); chosen != nullptr && *chosen != 0)
+    return dlopen(chosen, kOpenMode);
+  if (void* library = open_nvrtc_of(kOwnCuda)) return library;
+  // PyTorch may have brought that of another CUDA, whose kernels run unless it is newer than the driver.
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  for (int cuda = std::max(kOwnCuda, driver / 1000); cuda >= kOldestCuda; --cuda) {
+    if (void* library = open_nvrtc_of(cuda)) return library;
+  }
+  return nullptr;
 }
 
 /// The functions of nvrtc.h that are used. They are declared here so that OPP builds with a toolkit that lacks it.
@@ -104,8 +117,8 @@ class Nvrtc {
 std::string obstacle_to_compiling(int architecture) {
   const Nvrtc& nvrtc = Nvrtc::loaded();
   if (!nvrtc.failure.empty())
-    return "NVRTC was not found (" + nvrtc.failure +
-           "); install it, as with pip's nvidia-cuda-nvrtc, or name its file in OPP_NVRTC";
+    return "NVRTC was not found (" + nvrtc.failure + "); install it, as with pip's nvidia-cuda-nvrtc" +
+           (kOwnCuda == 12 ? "-cu12" : "") + ", or name its file in OPP_NVRTC";
   int count = 0;
   nvrtc.count_architectures(&count);
   std::vector<int> supported(count);
