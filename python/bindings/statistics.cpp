@@ -12,7 +12,7 @@ bool has_integers(Type type) { return type <= Type::s64; }
 
 int dimensions_of(Call& call, H object, const char* name) {
   return call
-      .array(is_list_of_images(object) && nb::len(object) > 0 ? H(PyList_GET_ITEM(object.ptr(), 0)) : object, name)
+      .array(is_list_of_images(object) && nb::len(object) > 0 ? H(PyList_GetItem(object.ptr(), 0)) : object, name)
       .dimensions;
 }
 

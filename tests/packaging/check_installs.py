@@ -83,6 +83,22 @@ def check_beside_other_copies(python, prefix, folder):
         assert run(python, "-c", OTHER_COPIES, order, *others, cwd=folder) == f"{[1] * len(others)}\n"
 
 
+def check_wheel(python, checkout, folder):
+    prefix = Path(run(python, "-c", "import opp; print(opp.info()['prefix'])", cwd=folder).strip())
+    assert (prefix / "py.typed").exists()
+
+    system = ("libc.", "libm.", "libstdc++.", "libgcc_s.", "libdl.", "librt.", "libpthread.")
+    for library in prefix.rglob("*.so"):
+        needed = [line.strip() for line in run("ldd", library, cwd=folder).splitlines() if "=>" in line]
+        assert [line for line in needed if not line.startswith(system) and f"=> {prefix}" not in line] == []
+
+    check_beside_other_copies(python, prefix, folder)
+    build_outside_programs(prefix, checkout, folder)
+    flags = f"-I{prefix}/include/opp/npp", f"-L{prefix}/lib/opp/npp", "-lnppig"
+    run("cc", checkout / "examples/npp_resize.c", *flags, "-o", "without_run_path", cwd=folder)
+    assert run(python, "-m", "opp", "run", "--", "./without_run_path", cwd=folder) == "0 20 60 80\n"
+
+
 def test_cmake_install_even_when_moved(build_folder, checkout, tmp_path):
     run("cmake", "--install", build_folder, "--prefix", tmp_path / "installed", cwd=tmp_path)
     prefix = (tmp_path / "installed").rename(tmp_path / "moved")
@@ -93,19 +109,7 @@ def test_cmake_install_even_when_moved(build_folder, checkout, tmp_path):
 def test_wheel(checkout, tmp_path):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, checkout, cwd=tmp_path)
     python = install_into_new_environment(next(tmp_path.glob("*.whl")), tmp_path)
-    prefix = Path(run(python, "-c", "import opp; print(opp.info()['prefix'])", cwd=tmp_path).strip())
-    assert (prefix / "py.typed").exists()
-
-    system = ("libc.", "libm.", "libstdc++.", "libgcc_s.", "libdl.", "librt.", "libpthread.")
-    for library in prefix.rglob("*.so"):
-        needed = [line.strip() for line in run("ldd", library, cwd=tmp_path).splitlines() if "=>" in line]
-        assert [line for line in needed if not line.startswith(system) and f"=> {prefix}" not in line] == []
-
-    check_beside_other_copies(python, prefix, tmp_path)
-    build_outside_programs(prefix, checkout, tmp_path)
-    flags = f"-I{prefix}/include/opp/npp", f"-L{prefix}/lib/opp/npp", "-lnppig"
-    run("cc", checkout / "examples/npp_resize.c", *flags, "-o", "without_run_path", cwd=tmp_path)
-    assert run(python, "-m", "opp", "run", "--", "./without_run_path", cwd=tmp_path) == "0 20 60 80\n"
+    check_wheel(python, checkout, tmp_path)
 
 
 def test_pip_install_from_git(checkout, tmp_path):
