@@ -141,6 +141,14 @@ def test_a_distributions_flags_neither_break_the_build_nor_change_its_arithmetic
         assert "__FAST_MATH__" not in macros and "__FINITE_MATH_ONLY__ 0" in macros
 
 
+def test_a_parent_project_with_no_build_type_gets_optimised_kernels(checkout, tmp_path):
+    parent = f'cmake_minimum_required(VERSION 3.25)\nproject(parent CXX)\nadd_subdirectory("{checkout}" opp)\n'
+    (tmp_path / "CMakeLists.txt").write_text(parent)
+    (tmp_path / "build").mkdir()
+    build = Build(tmp_path, tmp_path / "build").configure("-DOPP_CUDA=OFF")
+    assert " -O3 " in build.command("color/fixed_point_cpu.cpp")["command"]
+
+
 @pytest.mark.parametrize("command", ["wheel", "test-jetson"])
 def test_dev_says_that_it_needs_micromamba(checkout, tmp_path, command):
     for program in ("bash", "dirname", "nproc"):

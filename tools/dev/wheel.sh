@@ -19,7 +19,7 @@ build_wheel() (
   local source=$root/build/wheel-source
   rm -rf "$source"
   mkdir -p "$source"
-  tar -xf "$root"/dist/*.tar.gz -C "$source" --strip-components=1
+  tar -xf "$root"/dist/open_performance_primitives-*.tar.gz -C "$source" --strip-components=1
   if [[ $1 == 12.* ]]; then
     sed -i -E 's/^(name = "[^"]+)"/\1-cu12"/; s/nvidia-cuda-nvrtc==13/nvidia-cuda-nvrtc-cu12==12/' "$source/pyproject.toml"
   fi
@@ -35,9 +35,9 @@ build_wheel() (
 
 # make_wheels [CUDA_VERSION...]
 make_wheels() {
-  (($#)) || set -- 12.9 13.0
+  (($#)) || set -- 13.0 12.9
   need_manylinux
-  rm -rf "$root/dist"
+  rm -f "$root"/dist/open_performance_primitives*
   "$manylinux/bin/python" -m build --no-isolation --skip-dependency-check --sdist --outdir "$root/dist" "$root"
   local version
   for version in "$@"; do build_wheel "$version"; done
