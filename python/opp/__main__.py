@@ -2,24 +2,22 @@
 
 import argparse
 import json
-import os
-import signal
 import sys
 
-from ._runtime import info, prefix
+from . import _launcher
+from ._runtime import info
 
 
-def run(command: list[str]) -> int:
-    """Becomes the program, so that its signals and its exit status are the caller's. Returns only if that fails."""
-    folders = [str(prefix() / "lib" / "opp" / "npp"), os.environ.get("LD_LIBRARY_PATH", "")]
-    # Python ignores these, and a program would inherit that.
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
+def run(command: list[str], release: str | None) -> int:
+    """Returns only if the program cannot be started."""
     try:
-        os.execvpe(command[0], command, {**os.environ, "LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders))})
+        _launcher.run(command, release)
+    except _launcher.Unserved as error:
+        print(f"opp: cannot run {command[0]} on OPP: {error}", file=sys.stderr)
     except OSError as error:
-        print(f"opp: cannot run {command[0]}: {error.strerror}", file=sys.stderr)
+        print(f"opp: cannot run {command[0]}: {error.strerror or error}", file=sys.stderr)
         return 127 if isinstance(error, FileNotFoundError) else 126
+    return 126
 
 
 def main() -> int:
@@ -28,8 +26,13 @@ def main() -> int:
     commands.add_parser("info", help="print the version, the devices, the instruction set and the threads")
     runner = commands.add_parser(
         "run",
-        usage="%(prog)s -- PROGRAM [ARGS ...]",
+        usage="%(prog)s [--npp RELEASE] -- PROGRAM [ARGS ...]",
         help="start a program on OPP's libraries in place of NVIDIA's NPP",
+    )
+    runner.add_argument(
+        "--npp",
+        choices=[release.name for release in _launcher.served_releases()],
+        help="the release that the program was built for (default: the one that it is linked to, or else 13.0)",
     )
     runner.add_argument("command", nargs=argparse.REMAINDER, help="the program and its arguments")
     options = parser.parse_args()
@@ -39,7 +42,7 @@ def main() -> int:
     command = options.command[1:] if options.command[:1] == ["--"] else options.command
     if not command:
         runner.error("name a program to run")
-    return run(command)
+    return run(command, options.npp)
 
 
 if __name__ == "__main__":

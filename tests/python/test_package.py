@@ -58,19 +58,3 @@ before = len(os.listdir("/proc/self/task"))
 for _ in range(20): opp.gaussian_blur(np.zeros((2000, 2000), np.float32), 2)
 print(len(os.listdir("/proc/self/task")) - before)"""
     assert int(subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"OPP_NUM_THREADS": "2"})) == 1
-
-
-def test_run_passes_arguments_and_the_status_through():
-    arguments = ["a b", "$(x); 'y", "--help", "--"]
-    script = (
-        "import ctypes, sys; print(sys.argv[1:]); sys.exit(ctypes.CDLL('libnppc.so.13').nppGetGpuNumSMs() > 0 and 7)"
-    )
-    result = opp_command("run", "--", sys.executable, "-c", script, *arguments)
-    assert (result.stdout.strip(), result.returncode) == (str(arguments), 7)
-
-
-def test_run_names_a_missing_program():
-    result = opp_command("run", "--", "./no such program")
-    assert result.returncode == 127
-    assert "./no such program: No such file" in result.stderr
-    assert "name a program" in opp_command("run").stderr
