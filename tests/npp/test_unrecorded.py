@@ -26,6 +26,16 @@ def test_a_cube_is_interpolated_between_uneven_levels(api, noise, name):
     assert_array_equal(api.get(dst)[..., 3], (old if name.endswith("AC4R") else pixels)[..., 3])
 
 
+@each_function(r"nppiRGBToCbYCr422Gamma_.*")
+def test_gamma_is_applied_before_the_conversion(api, noise, name):
+    src, encoded = api.put([noise((9, 38, 3))] * 2)
+    dst, expected = api.put(np.zeros((2, 9, 38, 2), np.uint8))
+    api(name, with_step(src), with_step(dst), size_of(dst))
+    api("nppiGammaFwd_8u_C3IR", with_step(encoded), size_of(dst))
+    api("nppiRGBToCbYCr422_8u_C3C2R", with_step(encoded), with_step(expected), size_of(dst))
+    assert_array_equal(api.get(dst), api.get(expected))
+
+
 @each_function(r"nppiAlphaCompColorKey_.*")
 def test_the_key_shows_the_second_image_and_the_rest_is_composited(api, noise, name):
     key, (first, second) = np.uint8([9, 8, 7, 6]), noise((2, 9, 37, 4))
