@@ -18,6 +18,13 @@ foreach(folder IN LISTS OPP_NPP_FOLDERS)
   install(FILES ${PROJECT_BINARY_DIR}/opp-${folder}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endforeach()
 
+install(TARGETS opp_redirect LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/opp)
+install(FILES src/npp/releases.json DESTINATION ${CMAKE_INSTALL_LIBDIR}/opp)
+
+file(RELATIVE_PATH prefix_from_package /prefix/${package_dir} /prefix)
+configure_file(cmake/ReplaceNpp.cmake.in ReplaceNpp.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/ReplaceNpp.cmake DESTINATION ${package_dir})
+
 install(EXPORT opp NAMESPACE opp:: FILE oppConfig.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(oppConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/oppConfigVersion.cmake DESTINATION ${package_dir})
