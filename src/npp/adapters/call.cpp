@@ -1,6 +1,7 @@
 #include "npp/adapters/call.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -44,11 +45,11 @@ NppStatus status_of(ErrorCode code) {
 }
 
 /// Returns the status with the number that it has in this release.
-NppStatus logged(const char* function, NppStatus status, const char* message) {
+NppStatus logged(const char* function, NppStatus status, const char* message, bool always = false) {
   if (const auto* found = std::ranges::find(kRenumbered, status); found != kRenumbered.end())
     status = static_cast<NppStatus>(kRelease.renumbered[found - kRenumbered.begin()]);
   const char* log = std::getenv("OPP_LOG");
-  if (log != nullptr && std::string_view(log) == "1")
+  if (always || (log != nullptr && std::string_view(log) == "1"))
     std::fprintf(stderr, "OPP: %s returns %d: %s\n", function, status, message);
   return status;
 }
@@ -235,7 +236,10 @@ NppStatus report_exception(const char* function) noexcept {
   } catch (const Refusal& refusal) {
     return logged(function, refusal.status(), refusal.what());
   } catch (const Error& error) {
-    return logged(function, status_of(error.code()), error.what());
+    // The cause may be the machine, as with an old driver or a GPU that the build has no code for. No status says so.
+    static std::atomic_flag has_failed_before;
+    const bool is_first_cuda_failure = error.code() == ErrorCode::cuda && !has_failed_before.test_and_set();
+    return logged(function, status_of(error.code()), error.what(), is_first_cuda_failure);
   } catch (const std::bad_alloc&) {
     return logged(function, NPP_MEMORY_ALLOCATION_ERR, "out of host memory");
   } catch (const std::exception& exception) {
