@@ -54,6 +54,7 @@ def test_the_key_shows_the_second_image_and_the_rest_is_composited(api, noise, n
 @pytest.mark.parametrize(("data_type", "dtype"), [(0, "u1"), (2, "u2"), (3, "i2"), (9, "f4")])
 @pytest.mark.parametrize(("layout", "channels", "changed"), [(0, 1, 1), (2, 3, 3), (3, 4, 4), (4, 4, 3)])
 def test_a_large_difference_is_replaced(api, noise, name, data_type, dtype, layout, channels, changed):
+    # NVIDIA's refuses layout 3, which has four channels and no alpha.
     first, second, old = noise((3, 9, 37, channels), dtype)
     levels, values = np.array([[50, 90, 20, 130], [1, 2, 3, 4]], dtype)
     a, b, dst = api.put([first, second, old])
@@ -65,12 +66,12 @@ def test_a_large_difference_is_replaced(api, noise, name, data_type, dtype, layo
     assert_array_equal(api.get(dst), expected)
 
 
-@each_function(r"nppi(Circular|Elliptical)RadialProfile_.*")
+@each_function(r"nppiEllipticalRadialProfile_.*")
 def test_a_profile_has_the_count_mean_and_deviation_of_each_ring(api, noise, name):
     pixels, (center_x, center_y) = noise((31, 40), np.float32), (17.3, 14.6)
-    stretch, angle = shape = (1.5, 0.4) if "Elliptical" in name else (1.0, 0.0)
+    stretch, angle = 1.5, 0.4
     src, rings = api.put(pixels), api.put(np.zeros((12, 3), np.float32))
-    api(name, with_step(src), size_of(src), TwoFloats(center_x, center_y), *shape * (stretch != 1), rings, 12)
+    api(name, with_step(src), size_of(src), TwoFloats(center_x, center_y), stretch, angle, rings, 12)
     y, x = np.indices(pixels.shape) - np.reshape([center_y, center_x], (2, 1, 1))
     # The long axis is turned clockwise from the vertical, and y grows downward.
     along, across = x * np.sin(angle) - y * np.cos(angle), x * np.cos(angle) + y * np.sin(angle)
@@ -122,6 +123,7 @@ def test_a_signed_distance_is_that_to_a_straight_edge(api, name):
 
 @each_function(r"nppiFilterHoughLine(Region)?_.*")
 def test_lines_come_strongest_first_and_only_from_the_region(api, name):
+    # NVIDIA's refuses so large an angle step, and gives its lines in any order.
     pixels = np.zeros((64, 64), np.uint8)
     pixels[:, 40] = pixels[10, :60] = 255
     src, lines, count = api.put(pixels), api.put(np.zeros((9, 2), np.float32)), api.put(np.zeros(1, np.int32))
@@ -140,8 +142,8 @@ def test_a_list_of_records_has_the_size_that_npp_gives(api, name):
 
 
 @each_function(r"nppiRemap_.*")
-def test_remap_gives_the_statuses_of_the_manual(api, noise, name):
-    wrong_intersection, wrong_interpolation = -1020, -22
+def test_remap_warns_of_a_roi_outside_and_refuses_other_modes(api, noise, name):
+    wrong_intersection, wrong_interpolation = 29, -22
     dtype, channels = format_of(name)
     planes = channels if "_P" in name else 1
     before = noise((2, planes, 8, 8, channels // planes), dtype)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "npp/adapters/statistics.hpp"
+#include "npp/kernels/circles.hpp"
 #include "ops/statistics/listed.hpp"
 
 namespace opp::npp {
@@ -118,7 +119,13 @@ void deviation_in_rect(Call& call, const Pixels& sums, const Pixels& squares, co
 
 void profile_of_circles(Call& call, const Pixels& src, NppiSize roi, NppiPoint32f center, NppiProfileData* rings,
                         int count) {
-  profile_of_ellipses(call, src, roi, center, 1, 0, rings, count);
+  static_assert(sizeof(CircleRecord) == sizeof(NppiProfileData));
+  const ConstImageView from = call.view(src, roi);
+  call.require_reachable("pProfileData", rings);
+  if (!std::isfinite(center.x) || !std::isfinite(center.y))
+    throw Refusal(NPP_BAD_ARGUMENT_ERROR, "oCenter is not finite");
+  detail::measure_circles({Plane(from), center.x, center.y, reinterpret_cast<CircleRecord*>(rings)}, count,
+                          from.device(), call.stream());
 }
 
 void profile_of_ellipses(Call& call, const Pixels& src, NppiSize roi, NppiPoint32f center, float stretch, float angle,

@@ -227,7 +227,7 @@ void remap_pixels(Call& call, const Pixels& src, const Pixels& x_map, const Pixe
   warp_options_for(interpolation, dst);
   if (call.view(src, src_size).empty()) return;
   Warp warp(call, src, dst, src_size, src_roi, {0, 0, dst_size.width, dst_size.height}, interpolation);
-  if (warp.reads_nothing()) throw Refusal(NPP_WRONG_INTERSECTION_ROI_ERROR, "oSrcROI lies outside the image");
+  if (warp.reads_nothing()) return call.warn(NPP_WRONG_INTERSECTION_ROI_WARNING);
   warp.reach_before();
   warp.reach_past();
   if (!xs.empty()) warp.run_mapped(xs, ys);

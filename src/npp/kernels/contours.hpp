@@ -236,7 +236,7 @@ struct WriteGeometry : Visits {
 };
 
 /// Moves a contour's pixel to the mean of its contour's pixels in the square of 2 x 2 that it begins. Within that
-/// square y grows upward.
+/// square y grows upward. The last row and column begin no square, and stay.
 struct InterpolateContour {
   OPP_HD void put(u8* to, s64 x, s64 y) const {
     const auto is_on_contour = [&](s64 i, s64 j) {
@@ -244,7 +244,7 @@ struct InterpolateContour {
              directions.at<DirectionRecord>(i, j).label == directions.at<DirectionRecord>(x, y).label;
     };
     Array<double, 2> point{static_cast<double>(x), static_cast<double>(y)};
-    if (is_on_contour(x, y)) {
+    if (picture.has(x + 1, y + 1) && is_on_contour(x, y)) {
       const int right = is_on_contour(x + 1, y) ? 1 : 0;
       const int below = is_on_contour(x, y + 1) ? 1 : 0;
       const int diagonal = is_on_contour(x + 1, y + 1) ? 1 : 0;

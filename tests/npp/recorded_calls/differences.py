@@ -11,7 +11,7 @@ from .verdicts import MATCHES
 LIST = Path(__file__).with_name("differences.toml")
 PAGE = Path(__file__).parents[3] / "docs/npp-differences.md"
 PREFACE = "# The recorded calls that OPP does not match, and why. README.md says how to update this list.\n"
-TABLE_HEAD = "| function | calls | NPP | OPP |\n|---|--:|---|---|\n"
+TABLE_HEAD = "| function | calls | NPP | OPP | why it is not followed |\n|---|--:|---|---|---|\n"
 
 
 @dataclass
@@ -24,6 +24,8 @@ class Difference:
     verdict: str
     #: For each function, the notes of its calls.
     calls: dict = field(default_factory=dict)
+    #: What NPP contradicts, or that its rule is unknown. Any other result is a convention, which OPP must follow.
+    why: str = ""
 
     @property
     def keys(self):
@@ -52,7 +54,7 @@ def updated(differences, verdicts):
     """Without the calls that no longer differ as listed, and with new entries, which have no reason yet."""
     kept, new = [], {verdict: Difference("", "", "", verdict) for verdict in ("differs", "status")}
     for old in differences:
-        kept.append(Difference(old.functions, old.npp, old.opp, old.verdict))
+        kept.append(Difference(old.functions, old.npp, old.opp, old.verdict, why=old.why))
         for function, note in old.keys:
             if verdicts.get((function, note), old.verdict) == old.verdict:
                 kept[-1].calls.setdefault(function, []).append(note)
@@ -65,7 +67,9 @@ def updated(differences, verdicts):
 
 def page_with(differences):
     """The page's text, with the table that the list gives."""
-    rows = "".join(f"| {one.functions} | {len(one.keys)} | {one.npp} | {one.opp} |\n" for one in differences)
+    rows = "".join(
+        f"| {one.functions} | {len(one.keys)} | {one.npp} | {one.opp} | {one.why} |\n" for one in differences
+    )
     before, head, rest = PAGE.read_text().partition(TABLE_HEAD)
     assert head, f"{PAGE} has lost the head of its table"
     return before + head + rows + re.sub(r"\A(\|.*\n)*", "", rest)
