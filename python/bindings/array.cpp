@@ -6,6 +6,7 @@
 #include <bit>
 #include <span>
 
+#include "dry_run.hpp"
 #include "recorded.hpp"
 #include "torch.hpp"
 
@@ -312,6 +313,9 @@ void Array::read_interface(nb::handle fields, const char* name, std::optional<St
   set_dense_strides();
   for (int i = 0; i < dimensions && !fields["strides"].is_none(); ++i)
     strides[i] = nb::cast<Index>(fields["strides"][i]);
+  // A dry run plays a GPU, on which the bindings read the fewest values.
+  device = Device::cuda();
+  if (is_dry_run) return;
   // An empty array may have no address.
   device = data == nullptr ? Device::best() : Device::of(data);
   if (!device.is_cuda())

@@ -108,7 +108,7 @@ Images Call::array_input(nb::handle object, const char* name, const Layout& layo
   if (!images.has_form(form)) {
     Output unused;
     const Images turned = allocate(given, {images.layout, images.extents}, given.type, given.is_bool, form, unused);
-    copy(images.batch(), turned.batch(), {}, stream());
+    if (!is_dry_run) copy(images.batch(), turned.batch(), {}, stream());
     images = turned;
   }
   images.origin = &given;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory_resource>
 
+#include "dry_run.hpp"
 #include "images.hpp"
 #include "opp/detail/items.hpp"
 
@@ -72,6 +73,7 @@ class Call {
   /// Runs `work` without the GIL, and returns the result. Ctrl-C stops what it does on the CPU.
   template <class Work>
   nb::object finish(Work&& work) {
+    if (is_dry_run) return deliver();
     try {
       const nb::gil_scoped_release release;
       const detail::InterruptScope interrupts(has_raised_signal);

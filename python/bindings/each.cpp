@@ -15,17 +15,13 @@ void check_count(const char* name, Index values, Index images) {
 }  // namespace
 
 void define_each(nb::module_& module) {
-  nb::class_<EachArgument>(module, "Each")
-      .def(nb::init<nb::object>())
-      .def_ro("values", &EachArgument::values)
-      .def("__reduce__",
-           [](nb::handle self) { return nb::make_tuple(self.type(), nb::make_tuple(self.attr("values"))); })
-      .def("__repr__", [](const EachArgument& /*each*/) { return "opp.each(...)"; });
+  each_class = nb::getattr(nb::module_::import_("opp._arguments"), "Each").release();
+  module.attr("Each") = each_class;
 }
 
 const Array& values_of(Call& call, nb::handle each, const char* name, const Images& images,
                        std::optional<Index> count) {
-  const nb::object& given = nb::cast<const EachArgument&>(each).values;
+  const nb::object given = values_in(each);
   refuse_loss(given, name);
   const Array& values = call.array(frameworks().attr("values_for_each")(images.origin->object, given, name), name);
   if (count) check_count(name, values.shape[0], *count);
@@ -47,7 +43,7 @@ nb::object Item::value(nb::handle argument, const char* name) const {
   if (!is_each(argument)) return nb::borrow(argument);
   auto known = std::ranges::find_if(lists_, [&](const auto& entry) { return entry.first.is(argument); });
   if (known == lists_.end()) {
-    known = lists_.emplace(lists_.end(), argument, nb::list(plain(nb::cast<const EachArgument&>(argument).values)));
+    known = lists_.emplace(lists_.end(), argument, nb::list(plain(values_in(argument))));
     check_count(name, static_cast<Index>(nb::len(known->second)), count_);
   }
   // Unlike a list's own operator[], this raises if there is no image.

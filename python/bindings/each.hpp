@@ -6,13 +6,14 @@
 
 namespace opp::python {
 
-struct EachArgument {
-  nb::object values;
-};
+/// The class opp._arguments.Each, once the module is defined.
+inline nb::handle each_class;
 
 void define_each(nb::module_& module);
 
-inline bool is_each(nb::handle value) { return nb::isinstance<EachArgument>(value); }
+inline bool is_each(nb::handle value) { return value.type().is(each_class); }
+inline nb::object make_each(nb::handle values) { return each_class(values); }
+inline nb::object values_in(nb::handle each) { return each.attr("values"); }
 
 /// The values of an opp.each() of numbers, as a dense array whose first axis has one for each of `count` images. Values
 /// on the GPU of `images` stay there, so that the call does not wait for the work that computes them.

@@ -18,7 +18,7 @@ const Array* first_array(Call& call, H images, const char* name) {
 
 /// `value != 0` for each of its numbers, which is what an array of bool can hold.
 nb::object as_truths(H value) {
-  if (is_each(value)) return nb::cast(EachArgument{as_truths(nb::cast<const EachArgument&>(value).values)});
+  if (is_each(value)) return make_each(as_truths(values_in(value)));
   if (!PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr())) {
     PyObject* truth = PyObject_RichCompare(value.ptr(), nb::int_(0).ptr(), Py_NE);
     return truth != nullptr ? nb::steal(truth) : throw nb::python_error();

@@ -104,7 +104,7 @@ class Filtering {
     const bool may_overflow = is_long_integer(type_) && dtype_.is_none() && out_.is_none();
     // The default type holds the sums of the largest window.
     Size largest{1, 1};
-    for (const H each : is_each(extent) ? plain(nb::cast<EachArgument>(extent).values) : nb::make_tuple(extent)) {
+    for (const H each : is_each(extent) ? plain(values_in(extent)) : nb::make_tuple(extent)) {
       const Size size = window(each);
       if (1.0L * size.width * size.height > 1.0L * largest.width * largest.height) largest = size;
     }

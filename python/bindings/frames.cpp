@@ -79,7 +79,7 @@ decltype(PreprocessOptions::crop) get_crop(Call& call, H crop, const Source& sou
   std::vector<Box> boxes;
   const auto has_boxes = [&](H list) { return PyList_Check(list.ptr()) && nb::try_cast(list, boxes, false); };
   if (is_each(crop)) {
-    if (has_boxes(nb::cast<const EachArgument&>(crop).values)) return as_each(boxes, source);
+    if (has_boxes(values_in(crop))) return as_each(boxes, source);
     return as_each(values_of(call, crop, "crop", source.first, std::nullopt));
   }
   if (!has_boxes(crop)) {

@@ -27,6 +27,7 @@ void define(nb::module_& module, const char* name, nb::object (*function)(Handle
       (static_cast<void>(sizeof(Handles)), nb::arg().none())...);
 }
 
+void define_dispatch(nb::module_& module);
 void define_exchange(nb::module_& module);
 void define_arithmetic(nb::module_& module);
 void define_selection(nb::module_& module);
@@ -37,6 +38,7 @@ void define_colors(nb::module_& module);
 void define_filters(nb::module_& module);
 void define_statistics(nb::module_& module);
 void define_segmentation(nb::module_& module);
+void define_gradients(nb::module_& module);
 void define_pipeline(nb::module_& module);
 
 }  // namespace opp::python

@@ -37,6 +37,7 @@ NB_MODULE(_core, module) {
   define(module, "set_cpu_threads", set_threads);
   define(module, "set_cpu_instruction_set", set_instruction_set);
   define_each(module);
+  define_dispatch(module);
   define_exchange(module);
   define_arithmetic(module);
   define_selection(module);
@@ -47,5 +48,6 @@ NB_MODULE(_core, module) {
   define_filters(module);
   define_statistics(module);
   define_segmentation(module);
+  define_gradients(module);
   define_pipeline(module);
 }

@@ -298,7 +298,7 @@ Images get_patterns(Call& call, H pattern, const Images& from) {
       fail(ErrorCode::type, "pattern is a list; say opp.each(patterns) for one for each image");
     return call.input(pattern, "pattern", Layout(image), Form::either);
   }
-  const nb::object& values = nb::cast<const EachArgument&>(pattern).values;
+  const nb::object values = values_in(pattern);
   const Images patterns =
       call.input(values, "pattern", Layout(is_list_of_images(values) ? image : "N" + image), Form::either);
   if (patterns.count() != from.count())

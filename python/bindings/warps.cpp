@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "functions.hpp"
+#include "opp/detail/gradients.hpp"
 
 namespace opp::python {
 namespace {
@@ -91,7 +92,7 @@ Each listed_matrices(H value) {
 
 /// The same in an array, or in arrays on the images' GPU, where they stay.
 Each stored_matrices(Call& call, H value, const Images& from) {
-  const Array& values = values_of(call, nb::cast(EachArgument{nb::borrow(value)}), "matrix", from, std::nullopt);
+  const Array& values = values_of(call, make_each(value), "matrix", from, std::nullopt);
   const int dimensions = values.dimensions;
   const Index rows = dimensions == 2 || dimensions == 3 ? values.shape[dimensions - 2] : 0;
   if ((rows != 2 && rows != 3) || values.shape[dimensions - 1] != 3) {
@@ -103,7 +104,7 @@ Each stored_matrices(Call& call, H value, const Images& from) {
 }
 
 Each get_matrices(Call& call, H matrix, const Images& from) {
-  const H value = is_each(matrix) ? H(nb::cast<const EachArgument&>(matrix).values) : matrix;
+  const nb::object value = is_each(matrix) ? values_in(matrix) : nb::borrow(matrix);
   const bool is_sequence = (nb::isinstance<nb::list>(value) || nb::isinstance<nb::tuple>(value)) && nb::len(value) > 0;
   const auto is_on_gpu = [&](H array) {
     return from.array->device.is_cuda() && nb::hasattr(array, "shape") &&
@@ -136,8 +137,7 @@ nb::object warp_array(H src, H matrix, H out, H layout, H width, H height, H inv
 
 /// The size that holds each array of a source after it is rotated.
 std::vector<Size> expanded_sizes(const Images& from, H degrees) {
-  const auto angles = is_each(degrees) ? get<std::vector<double>>(plain(nb::cast<const EachArgument&>(degrees).values),
-                                                                  "degrees", "numbers")
+  const auto angles = is_each(degrees) ? get<std::vector<double>>(plain(values_in(degrees)), "degrees", "numbers")
                                        : std::vector{get_number(degrees, "degrees")};
   std::vector<Size> sizes;
   for (std::size_t next = 0; const Images& part : from.parts()) {
@@ -151,11 +151,15 @@ std::vector<Size> expanded_sizes(const Images& from, H degrees) {
   return sizes;
 }
 
+Each get_angles(Call& call, H degrees, const Images& from) {
+  return is_each(degrees) ? as_each(values_of(call, degrees, "degrees", from, from.count()))
+                          : Each({get_number(degrees, "degrees")}, 1);
+}
+
 nb::object rotate_array(H src, H degrees, H out, H layout, H expand, H keywords) {
   WarpCall given(src, layout, keywords);
   const Images& from = given.from;
-  const Each angles = is_each(degrees) ? as_each(values_of(given.call, degrees, "degrees", from, from.count()))
-                                       : Each({get_number(degrees, "degrees")}, 1);
+  const Each angles = get_angles(given.call, degrees, from);
   const std::vector<Size> expanded = get_flag(expand, "expand") ? expanded_sizes(from, degrees) : std::vector<Size>();
   const Images to = given.output(out, [&](const Images& part, std::optional<Size> of_out) {
     return expanded.empty() ? of_out.value_or(part.size()) : expanded[index_in(from, part)];
@@ -205,6 +209,53 @@ nb::object remap_array(H src, H map1, H map2, H out, H layout, H keywords) {
       given.output(out, [&](const Images& part, auto) { return matching(maps.first, given.from, part).size(); });
   return given.call.finish(
       [&] { remap(given.from.batch(), to.batch(), maps.map(), given.options, given.call.stream()); });
+}
+
+/// For a backward pass: the form's name, and the forward pass's matrix, angle or two maps.
+struct GeometryArgument {
+  using Form = detail::WarpGeometry::Form;
+
+  GeometryArgument(WarpCall& given, H parts)
+      : geometry{choose<Form>(parts[0], "form", {"forward", "backward", "rotate", "remap"}), {}} {
+    if (geometry.form == Form::map) {
+      const MapArguments maps(given.call, parts[1], parts[2]);
+      geometry.first = maps.first.batch();
+      if (maps.second) geometry.second = maps.second->batch();
+    } else {
+      values = (geometry.form == Form::rotation ? get_angles : get_matrices)(given.call, parts[1], given.from);
+      geometry.first = values->values();
+    }
+  }
+
+  detail::WarpGeometry geometry;
+  std::optional<Each> values;
+};
+
+nb::object transpose_warp(H gradient, H layout, H size, H geometry, H keywords) {
+  WarpCall given(gradient, layout, keywords);
+  const GeometryArgument argument(given, geometry);
+  const Images to = given.output(nb::none(), [&](const Images&, auto) { return get_window(size); });
+  return given.call.finish([&] {
+    detail::warp_transposed(given.from.batch(), argument.geometry, to.batch(), given.options, given.call.stream());
+  });
+}
+
+/// Gives NHW2 for a map, and otherwise a row for each image.
+nb::object differentiate_geometry(H gradient, H layout, H src, H geometry, H keywords) {
+  WarpCall given(gradient, layout, keywords);
+  const Images& from = given.from;
+  const GeometryArgument argument(given, geometry);
+  const Images images = given.source(src, layout);
+  const auto output = [&](const char* letters, Size size, Index channels, Type type) {
+    return given.call.output(nb::none(), from, Layout(letters), {from.count(), size.height, size.width, channels}, type,
+                             Form::interleaved);
+  };
+  const Images to = argument.values ? output("NW", argument.geometry.first.stack().size(), 1, Type::f64)
+                                    : output("NHWC", from.size(), 2, from.type());
+  return given.call.finish([&] {
+    detail::warp_geometry_gradient(from.batch(), argument.geometry, images.batch(), to.batch(), given.options,
+                                   given.call.stream());
+  });
 }
 
 nb::object compact_maps(H map1, H map2) {
@@ -318,6 +369,8 @@ void define_warps(nb::module_& module) {
   define(module, "warp", warp_array);
   define(module, "rotate", rotate_array);
   define(module, "remap", remap_array);
+  define(module, "warp_transposed", transpose_warp);
+  define(module, "warp_geometry_gradient", differentiate_geometry);
   define(module, "compact_map", compact_maps);
   define(module, "fit_matrix", fit_points);
   define(module, "sample", sample_array);

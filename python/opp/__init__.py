@@ -6,7 +6,7 @@ most 4. Where both have, as in 3 x 80 x 4, or for anything else, say `layout=`.
 The examples assume `import numpy as np, opp`.
 """
 
-from . import _alpha, _arithmetic, _core, _logic, _threshold, _tracing
+from . import _alpha, _arithmetic, _core, _dispatch, _logic, _threshold
 from ._alpha import *  # noqa: F403
 from ._arithmetic import *  # noqa: F403
 from ._colors import apply_curves, from_linear, lookup, lookup_3d, to_linear, twist_color
@@ -35,7 +35,7 @@ from ._fuse import fuse
 from ._geometry import mirror, resize
 from ._logic import *  # noqa: F403
 from ._morphology import dilate, erode, median_filter, morphology, rank_filter
-from ._pipeline import NOT_STAGES, Margin, Pipeline, Placeholder
+from ._pipeline import Margin, Pipeline, Placeholder
 from ._regions import (
     compress_labels,
     distance_transform,
@@ -138,5 +138,4 @@ __all__ += _arithmetic.__all__
 __all__ += _logic.__all__
 __all__ += _threshold.__all__
 
-for _name in set(__all__) - {*NOT_STAGES, "placement", "fit_matrix"}:
-    globals()[_name] = _tracing.intercepting(globals()[_name])
+_dispatch.install(globals(), __all__)

@@ -1,5 +1,6 @@
 """How each array library allocates, copies and orders its GPU work. No library is imported until its array arrives."""
 
+import functools
 import sys
 from typing import Any
 
@@ -14,6 +15,8 @@ _DEFAULT_STREAM = 1
 _NO_STREAM = -1
 
 _DLPACK_VERSION = (1, 0)
+# The address of the arrays of a dry run. A batch refuses a null one, even if nothing is ever read.
+_NO_MEMORY = 256
 
 #: Stands in for the first image of an empty list.
 NO_IMAGE = np.zeros((0, 0), np.uint8)
@@ -68,7 +71,7 @@ def _refuse_loss_of_tensor(tensor: Any, name: str) -> None:
     torch = sys.modules["torch"]
     if tensor.requires_grad and torch.is_grad_enabled():
         raise ValueError(
-            f"{name} requires a gradient, which OPP does not compute; pass "
+            f"{name} requires a gradient, which OPP does not compute here; pass "
             f"{name if name.isidentifier() else 'its '}.detach(), or call OPP under torch.no_grad()"
         )
     forward = torch.autograd.forward_ad
@@ -104,7 +107,8 @@ def _export_interface(array: Any, name: str, stream: int | None) -> tuple[object
 def export(array: Any, name: str, stream: int | None) -> tuple[object, int | None, bool, bool]:
     """Returns a DLPack capsule, the stream to work on (None on the CPU), whether the array may be written, and whether
     the work must be waited for. `stream` is that of an earlier argument, which this one then joins. For a CUDA array,
-    its handle and its device stand in place of the capsule, and for a __cuda_array_interface__ its fields."""
+    its handle and its device stand in place of the capsule, and for a __cuda_array_interface__ or a tensor of a dry
+    run, its fields."""
     if _is_cuda_array(array):
         device = sys.modules["cupy"].cuda.runtime.getDevice()
         own = _current_stream("cupy", device)
@@ -119,6 +123,10 @@ def export(array: Any, name: str, stream: int | None) -> tuple[object, int | Non
             "numpy.asarray() makes one"
         )
     library = _library(array)
+    if library == "torch" and array.is_meta and _core.is_dry_run():
+        strides = [stride * array.itemsize for stride in array.stride()]
+        fields = {"shape": array.shape, "strides": strides, "dtype": dtype_name(array.dtype), "data": _NO_MEMORY}
+        return fields, 0, True, False
     if library == "torch":
         _refuse_loss_of_tensor(array, name)
         if array.requires_grad:
@@ -145,12 +153,18 @@ def export(array: Any, name: str, stream: int | None) -> tuple[object, int | Non
     return _capsule(array, stream=wait_on), stream, library != "jax", stream != own
 
 
+@functools.cache
+def _name_in_numpy(dtype: np.dtype[Any]) -> str:
+    """NumPy takes microseconds to put one together."""
+    return str(dtype.name)
+
+
 def dtype_name(dtype: Any) -> str:
     """ "float32" for any library's float32."""
     if isinstance(dtype, str) or type(dtype).__module__ == "torch":
         return str(dtype).removeprefix("torch.")
     try:
-        return str(np.dtype(dtype).name)
+        return _name_in_numpy(np.dtype(dtype))
     except TypeError:
         return repr(dtype)
 
@@ -229,7 +243,7 @@ def gpu_of(array: Any) -> int | None:
     """None also for JAX, whose calls wait in any case."""
     library = _library(array)
     if library == "torch":
-        return array.device.index if array.is_cuda else None
+        return array.device.index if array.is_cuda else 0 if array.is_meta and _core.is_dry_run() else None
     return array.device.id if library == "cupy" else None
 
 
@@ -273,6 +287,13 @@ def on_host(value: Any) -> Any:
 def values_for_each(image: Any, values: Any, name: str) -> Any:
     """A dense array with a value along its first axis, on the image's GPU if they lie there, and else on the host."""
     if isinstance(values, _core.Recorded):
+        return values
+    if (
+        type(values) is np.ndarray
+        and values.dtype.kind in "iuf"
+        and values.dtype.isnative
+        and values.flags.c_contiguous
+    ):
         return values
     is_sequence = isinstance(values, tuple | list)
     if is_sequence and values and all(shares_gpu(image, part) for part in values):

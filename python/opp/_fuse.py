@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, overload
 
 from . import _core
+from ._dispatch import needs_operators
 from ._frameworks import dtype_name, gpu_of, on_host, values_for_each
 from ._pipeline import Format, locate_nvrtc, run_on_arrays, run_on_lists, target_of
 from ._traced_arithmetic import ARITHMETIC, COMPARISONS, LOGIC
@@ -293,17 +294,6 @@ def _array_signature(array: Any) -> Any:
     return type(array), array.dtype, gpu_of(array), tuple([min(length, 5) for length in array.shape])
 
 
-def _needs_operators(arguments: Any) -> bool:
-    """Whether PyTorch has to see each call, for a gradient or for a graph of its own."""
-    if (torch := sys.modules.get("torch")) is None:
-        return False
-    tensors = [x for leaf in leaves(arguments) for x in (leaf if isinstance(leaf, list) else [leaf])]
-    return torch.compiler.is_compiling() or any(
-        isinstance(x, torch.Tensor) and (type(x) is not torch.Tensor or (x.requires_grad and torch.is_grad_enabled()))
-        for x in tensors
-    )
-
-
 class Fused:
     """What opp.fuse returns."""
 
@@ -313,7 +303,7 @@ class Fused:
         self._plans: dict[Any, list[_Plan]] = {}
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        if _needs_operators((arguments, keywords)):
+        if needs_operators(*arguments, **keywords):
             return _delivered(self._trace(arguments, keywords)[2], lambda traced: traced.value)
         return self._run(arguments, keywords, None)
 

@@ -3,6 +3,7 @@
 import copy
 import functools
 import importlib.util
+import inspect
 import itertools
 import operator
 import pickle
@@ -14,13 +15,23 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from . import _core, _frameworks
+from ._dispatch import refuse_tracing
 from ._old_defaults import call_as_format_1
 from ._types import DType, Layout
 
 _PICKLE_VERSION = 2
 _MOST_STAGES = 1024
 _MOST_DEFINITIONS = 64
-NOT_STAGES = ("Margin", "Pipeline", "Placeholder", "each", "fuse", "info", "set_cpu_threads", "set_cpu_instruction_set")
+_NOT_STAGES = (
+    "Margin",
+    "Pipeline",
+    "Placeholder",
+    "each",
+    "fuse",
+    "info",
+    "set_cpu_threads",
+    "set_cpu_instruction_set",
+)
 
 
 class Margin(NamedTuple):
@@ -97,7 +108,8 @@ def _call(number: int, stage: _Stage, values: Mapping[int | str, Any]) -> Any:
         return _mapped(tree, lambda leaf: values[leaf["use"]] if isinstance(leaf, dict) else leaf)
 
     try:
-        operation = getattr(sys.modules["opp"], stage.name)
+        # No operator of PyTorch's takes a recorded array, whatever the constants are.
+        operation = inspect.unwrap(getattr(sys.modules["opp"], stage.name))
         arguments, keywords = fill(stage.arguments), {name: fill(value) for name, value in stage.keywords.items()}
         call = functools.partial(call_as_format_1, operation) if stage.version == 1 else operation
         result = call(*arguments, **keywords)
@@ -236,7 +248,7 @@ class Pipeline:
         """Adds a call of one of opp's functions, with placeholders for its images. It is checked at once, and returns
         a placeholder for each array that the function would."""
         name = getattr(operation, "__name__", repr(operation))
-        if name in NOT_STAGES or getattr(sys.modules["opp"], name, None) is not operation:
+        if name in _NOT_STAGES or getattr(sys.modules["opp"], name, None) is not operation:
             raise TypeError(f"Pipeline: {name} is not one of opp's operations, such as opp.add")
         if keywords.get("out") is not None:
             raise ValueError(
@@ -260,6 +272,7 @@ class Pipeline:
     def __call__(self, *inputs: Any, out: Any = None, **constants: Any) -> Any:
         """Runs where the inputs live. An input with one more dimension is a batch, whose items share those without.
         So is a list of images, which may differ in size. Each result is then a list, unless its `out` is one array."""
+        refuse_tracing("Pipeline", inputs)
         if len(inputs) != len(self._inputs) or not inputs:
             raise TypeError(f"Pipeline: {len(inputs)} inputs are given, but it has {len(self._inputs)}")
         wanted = len(self._outputs or self._last_results)

@@ -11,10 +11,11 @@ import numpy as np
 import opp
 
 from . import _core
+from ._arguments import Intercepting
 from ._frameworks import NO_IMAGE, dtype_name, is_list_of_arrays
 from ._traced_arithmetic import ARITHMETIC, COMPARISONS, LOGIC, call_on_values, operate, operate_on_values
 
-#: Those of all threads. While there is none, a call of one of opp's functions need not look at its arguments.
+#: Those of all threads. While there is none, nothing need look for stand-ins among its arguments.
 open_traces: list["Trace"] = []
 
 _STATISTICS = ("measure", "ssim", "histogram", "radial_profile")
@@ -63,7 +64,7 @@ def _refuse(what: str, remedy: str) -> NoReturn:
     raise TypeError(f"fuse: {what} cannot be traced; {remedy}")
 
 
-class Traced:
+class Traced(Intercepting):
     """An argument of a fused function, or a result within its body."""
 
     def __init__(self, trace: "Trace", value: Any) -> None:
@@ -75,6 +76,11 @@ class Traced:
     def as_argument(self, value: Any) -> Any:
         """What a call is given for it, in a run where it has this value."""
         return value
+
+    def intercept(self, function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        if all(isinstance(leaf, TracedNumber) for leaf in leaves((arguments, keywords)) if isinstance(leaf, Traced)):
+            return function(*mapped(arguments, known), **mapped(keywords, known))
+        return self.trace.add_function(function, arguments, keywords)
 
 
 class TracedNumber(Traced):
@@ -442,24 +448,3 @@ def _result_layout(
     if is_batch and len(shape) == 3:
         return "NHW"
     return _usual_layout(shape) or "NHWC"[-len(shape) :]
-
-
-def intercept(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    """The result of a call of one of opp's functions that has stand-ins among its arguments, or else NotImplemented."""
-    traced = [leaf for leaf in leaves((arguments, keywords)) if isinstance(leaf, Traced)]
-    if not traced:
-        return NotImplemented
-    if all(isinstance(leaf, TracedNumber) for leaf in traced):
-        return function(*mapped(arguments, known), **mapped(keywords, known))
-    return traced[0].trace.add_function(function, arguments, keywords)
-
-
-def intercepting(function: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(function)
-    def call(*arguments: Any, **keywords: Any) -> Any:
-        if open_traces and (result := intercept(call, arguments, keywords)) is not NotImplemented:
-            return result
-        return function(*arguments, **keywords)
-
-    call.__module__ = "opp"
-    return call

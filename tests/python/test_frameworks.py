@@ -80,13 +80,20 @@ def device(request, torch, gpu_library):
 
 
 @pytest.mark.parametrize("name", ARGUMENTS)
-def test_a_tensor_that_requires_a_gradient_is_taken_only_where_none_is_recorded(torch, device, name):
+def test_the_gradient_of_no_argument_is_lost(torch, device, name):
     def make(values):
         return torch.tensor(values, dtype=torch.float32, device=device, requires_grad=True)
 
     image = torch.ones(6, 6, device=device)
-    with pytest.raises(ValueError, match=r"requires a gradient.*\.detach\(\)"):
-        ARGUMENTS[name](image, make)
+    if "pipeline" in name:
+        with pytest.raises(ValueError, match=r"requires a gradient.*\.detach\(\)"):
+            ARGUMENTS[name](image, make)
+    elif name == "out":
+        with pytest.raises(RuntimeError, match="a leaf Variable that requires grad"):
+            ARGUMENTS[name](image, make)
+    else:
+        result = ARGUMENTS[name](image, make)
+        assert all(part.requires_grad == part.is_floating_point() for part in (result if name == "list" else [result]))
     for mode in (torch.no_grad, torch.inference_mode):
         with mode():
             ARGUMENTS[name](image, make)

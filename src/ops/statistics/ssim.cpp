@@ -3,8 +3,10 @@
 #include <numeric>
 
 #include "cpu/parallel.hpp"
+#include "opp/detail/gradients.hpp"
 #include "ops/statistics/channels.hpp"
 #include "ops/statistics/listed.hpp"
+#include "ops/statistics/ssim_tile.hpp"
 
 namespace opp {
 namespace {
@@ -47,7 +49,8 @@ void compare_on_cpu(const SsimJob& job, const SsimImages& images, int channel) {
         for (s64 x = first; x < first + count; ++x) job.shrink(from, scale, plane.size, x, y, images.shrunk(scale));
       });
     }
-    return cpu::sum_similarities(job, plane, scale, images.sums(scale));
+    const auto sum = job.type == Type::f64 ? cpu::sum_similarities_in_doubles : cpu::sum_similarities;
+    return sum(job, plane, scale, images.sums(scale));
   });
   write_as(images.dst, job.dst_type, result);
 }
@@ -121,6 +124,57 @@ struct Ssim {
   bool is_unsigned;
 };
 
+/// Its sources are the two images, and the gradient with respect to their similarities.
+struct SsimGradient {
+  void check(const Check& check, const Task& task) const {
+    const Argument src{"src", task.src[0]};
+    const ImageView similarities = writable(task.src[2]);
+    Ssim{options, false}.check(check, {task.src, {&similarities, 1}, task.stream, task.device});
+    check.type_among(src, TypeSet<float, double>::kTypes);
+    check.type_among({"gradient", similarities}, TypeSet<double>::kTypes);
+    check.same_device({"gradient", similarities}, src);
+    if (options.multiscale) check.fail(ErrorCode::option, "`options.multiscale` is set, but this is for one scale");
+    for (std::size_t k = 0; k < task.dst.size() && task.has_dst(k); ++k) {
+      const Argument dst{k == 0 ? "of_src" : "of_other", task.dst[k]};
+      check.same_type(src, dst);
+      check.same_size(src, dst);
+      if (all_channels(dst.view) != all_channels(src.view))
+        check.fail(ErrorCode::channels, dst.name, " must have the channels of `src`");
+    }
+  }
+
+  void run(const Task& task) const {
+    const ConstImageView& src = task.src[0];
+    const SsimJob job = job_for(src.type(), Type::f64, options);
+    const Stream stream = with_planes(task.stream, all_channels(src));
+    SsimGradientImages images{{src, src},
+                              {task.src[1], src},
+                              {task.dst[0], src},
+                              task.has_dst(1) ? ChannelRows(task.dst[1], src) : ChannelRows(),
+                              src.size(),
+                              ItemPointer(task.src[2].row<double>(0), task.src[2].spacing().image_step, sizeof(double)),
+                              {}};
+    const Size windows = job.windows_in(src.size());
+    const s64 factors = task.has_dst(1) ? kSsimFactors : kConstantOfOther;
+    const s64 bytes = factors * windows.width * windows.height * size_of(src.type());
+    if (task.device.is_cuda()) {
+      const Temporary<u8> memory(bytes, task.device, stream);
+      images.factors = memory.items();
+      return on_gpu(task.device, [&] { cuda::ssim_gradient(job, images, stream); });
+    }
+    for_each_plane(stream, 8 * bytes, [&](s64 image, int channel) {
+      const Temporary<u8> memory(bytes, task.device, {});
+      cpu::ssim_gradient(job,
+                         {images.src.item(image, channel), images.other.item(image, channel),
+                          images.of_src.item(image, channel), images.of_other.item(image, channel), images.size,
+                          ItemPointer(images.gradient.at(image, channel)), memory.items()},
+                         channel);
+    });
+  }
+
+  SsimOptions options;
+};
+
 void submit_ssim(const ConstImageBatch& src, const ConstImageBatch& other, const SignalBatch& dst, const Ssim& ssim,
                  Stream stream) {
   Traits traits = statistic_traits("ssim", src);
@@ -157,6 +211,14 @@ std::vector<double> ssim(const ConstImageBatch& src, const ConstImageBatch& othe
     ssim_into(src, other, ImageView(dst, size, size.width * s64{sizeof(double)}, Type::f64, 1, device), options,
               stream);
   });
+}
+
+void detail::ssim_gradient(const ConstImageBatch& gradient, const ConstImageBatch& src, const ConstImageBatch& other,
+                           const ImageBatch& of_src, const std::optional<ImageBatch>& of_other,
+                           const SsimOptions& options, Stream stream) {
+  submit(statistic_traits("ssim_gradient", src), SsimGradient{options},
+         {{"src", src}, {"other", other}, {"gradient", gradient, Role::each}},
+         {{"of_src", of_src}, {"of_other", of_other}}, stream);
 }
 
 void detail::unsigned_ssim(const ConstImageView& src, const ConstImageView& other, const SignalView& dst,

@@ -1,12 +1,12 @@
 #include "cuda/listed_items.cuh"
 #include "cuda/reduce.cuh"
 #include "ops/statistics/listed.hpp"
-#include "ops/statistics/ssim.hpp"
+#include "ops/statistics/ssim_tile.hpp"
 
 namespace opp::cuda {
 namespace {
 
-constexpr int kThreads = 256;
+constexpr int kThreads = kSsimTileThreads;
 constexpr int kColumns = kSsimTileWidth + kSsimTaps - 1;
 constexpr int kRows = kSsimTileHeight + kSsimTaps - 1;
 /// The results that a thread makes along the axis that it filters.
@@ -130,6 +130,25 @@ __global__ void __launch_bounds__(kThreads, 4)
   if (thread == 0) images.sums(scale)[blockIdx.x] = total;
 }
 
+/// The same for f64, all in doubles.
+__global__ void __launch_bounds__(kSsimTileThreads, 2)
+    double_tile_kernel(const __grid_constant__ PerItem<SsimImages> item, const __grid_constant__ SsimJob job, int scale,
+                       float /*weight*/) {
+  __shared__ SsimTile<double> tile;
+  const SsimImages& images = item.own_in_place();
+  const SsimPlane plane = own_plane(job, images, scale);
+  const auto across = static_cast<u32>(job.tiles_at(images.size, scale).width);
+  const s64 left = s64{blockIdx.x % across} * kSsimTileWidth;
+  const s64 top = s64{blockIdx.x / across} * kSsimTileHeight;
+  await_earlier_work();
+  double sum = 0;
+#pragma unroll 1
+  for (int x = 0; x < kSsimTileWidth; x += SsimTile<double>::kWidth)
+    sum += tile.sum_similarities(job, plane, left + x, top, scale == job.scales - 1);
+  sum = sum_of_block(sum);
+  if (threadIdx.x == 0) images.sums(scale)[blockIdx.x] = sum;
+}
+
 __global__ void __launch_bounds__(kThreads)
     finish_kernel(const __grid_constant__ PerItem<SsimImages> item, const __grid_constant__ SsimJob job) {
   const SsimImages& images = item.own_in_place();
@@ -162,9 +181,10 @@ struct DescribePair {
 }  // namespace
 
 void ssim(const SsimJob& job, const SsimImages& images, const ListedPairs* pairs, Stream stream) {
-  const auto kernel = job.has_pivots       ? tile_kernel<true, false>
-                      : job.raises_windows ? tile_kernel<false, true>
-                                           : tile_kernel<false, false>;
+  const auto kernel = job.type == Type::f64 ? double_tile_kernel
+                      : job.has_pivots      ? tile_kernel<true, false>
+                      : job.raises_windows  ? tile_kernel<false, true>
+                                            : tile_kernel<false, false>;
   const auto blocks_at = [&](int scale) {
     const Size tiles = job.tiles_at(images.size, scale);
     return grid_size(tiles.width * tiles.height);
