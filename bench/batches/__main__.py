@@ -35,7 +35,8 @@ def main() -> int:
     if options.cases:
         runpy.run_path(options.cases)
     else:
-        importlib.import_module(".rows", __package__)
+        for module in (".rows", ".chains"):
+            importlib.import_module(module, __package__)
     if not (names := [name for name in ROWS if re.search(options.only, name)]):
         parser.error("no row matches")
 

@@ -99,73 +99,11 @@ OPP_DEVICE Tile tile_at(const WindowJob& job, const Tiling& tiling, u32 index, u
           first_channel};
 }
 
-/// For a tiling whose blocks have all channels.
-OPP_DEVICE Tile own_tile(const WindowJob& job, const Tiling& tiling) {
-  return tile_at(job, tiling, blockIdx.x, tiling.across, 0);
-}
-
 OPP_DEVICE s64 outer_source_row(const WindowJob& job, s64 y) {
   return outer_index(job.top + y, job.src_size.height, job.border);
 }
 OPP_DEVICE s64 outer_source_column(const WindowJob& job, s64 x) {
   return outer_index(job.left + x, job.src_size.width, job.border);
-}
-
-/// Copies `runs` runs of each row, which lie in the source from the tile's column `begin` on.
-template <class Sample, int C>
-OPP_DEVICE void stage_runs(const WindowJob& job, const Tile& tile, int begin, int runs) {
-  constexpr int kRun = kChunkBytes / sizeof(Sample);
-  constexpr int kBatch = C == 1 ? 3 : 1;
-  const int rows = tile.height + job.height - 1;
-  const s64 top = job.top + tile.y;
-  const bool all_rows_inside = top >= 0 && top + rows <= job.src_size.height;
-  const u8* first = job.src.first + (job.left + tile.x + begin) * (C * sizeof(Sample));
-  const SmallDivisor per_row(runs);
-#pragma unroll 1
-  for (int start = static_cast<int>(threadIdx.x); start < runs * rows; start += kBatch * tile_threads()) {
-    // All loads of a batch are on their way before the first is used.
-    Words<(C + 1) * kChunkBytes> words[kBatch];
-    int skips[kBatch];
-#pragma unroll
-    for (int b = 0; b < kBatch; ++b) {
-      const int item = start + b * tile_threads();
-      if (item >= runs * rows) break;
-      const int y = item / per_row;
-      const s64 row = all_rows_inside ? top + y : outer_source_row(job, tile.y + y);
-      const u8* from = first + row * job.src.step + (item - y * runs) * (C * kChunkBytes);
-      skips[b] = row < 0 ? -1 : misalignment(from, kChunkBytes);
-      const auto* chunks = reinterpret_cast<const uint4*>(from - skips[b]);
-#pragma unroll
-      for (int i = 0; i < C; ++i) {
-        if (skips[b] >= 0) set_chunk(words[b], i, chunks[i]);
-      }
-      const auto* last = reinterpret_cast<const u8*>(chunks + C);
-      if (skips[b] > 0)
-        set_chunk(words[b], C, last + kChunkBytes > job.src.end() ? load_last_chunk(last, job.src.end()) : chunks[C]);
-    }
-#pragma unroll
-    for (int b = 0; b < kBatch; ++b) {
-      const int item = start + b * tile_threads();
-      if (item >= runs * rows) break;
-      const int y = item / per_row;
-      const int x = begin + (item - y * runs) * kRun;
-      const int offset = y * tile.tiling.pitch + x * int{sizeof(Sample)};
-      auto planes = split_run<sizeof(Sample), kChunkBytes, C>(skip_bytes(words[b], skips[b]));
-      if (skips[b] < 0) {
-#pragma unroll
-        for (int c = 0; c < C; ++c) {
-          const u32 fill = reinterpret_cast<const Sample*>(job.fill.values)[c] * (~0U / kHighest<Sample>);
-          planes[c] = {fill, fill, fill, fill};
-        }
-      }
-#pragma unroll
-      for (int c = 0; c < C; ++c) {
-        const int plane = C == 1 || tile.tiling.planes == C ? c : c == tile.first_channel ? 0 : -1;
-        if (plane >= 0)
-          *reinterpret_cast<uint4*>(tile.memory + plane * tile.tiling.plane_bytes + offset) = get_chunk(planes[c], 0);
-      }
-    }
-  }
 }
 
 /// The columns of a tile and its margin. Those from `begin` to `end` are whole runs of the source.
@@ -198,12 +136,101 @@ OPP_DEVICE TileColumns columns_of(const WindowJob& job, const Tile& tile) {
           static_cast<int>(clamped<s64>(job.src_size.width - left, begin, round_up<u32>(count, kRun))) & -kRun};
 }
 
+/// The source of stage_runs() for an image in memory. A pipeline has one that computes its pixels.
+template <class S, int C>
+struct StoredRuns {
+  using Sample = S;
+  static constexpr int kChannels = C;
+  static constexpr int kRun = kChunkBytes / sizeof(Sample);
+  /// The runs that a thread has on their way at once.
+  static constexpr int kBatch = C == 1 ? 3 : 1;
+
+  struct Fetched {
+    OPP_DEVICE bool is_fill() const { return skip < 0; }
+
+    Words<(C + 1) * kChunkBytes> words;
+    int skip;
+  };
+
+  /// A row of -1 is one of the constant.
+  OPP_DEVICE void fetch(const WindowJob& job, int run, s64 row, Fetched& fetched) const {
+    const u8* from = first + row * job.src.step + run * (C * kChunkBytes);
+    const int skip = fetched.skip = row < 0 ? -1 : misalignment(from, kChunkBytes);
+    const auto* chunks = reinterpret_cast<const uint4*>(from - skip);
+#pragma unroll
+    for (int i = 0; i < C; ++i) {
+      if (skip >= 0) set_chunk(fetched.words, i, chunks[i]);
+    }
+    const auto* last = reinterpret_cast<const u8*>(chunks + C);
+    if (skip > 0)
+      set_chunk(fetched.words, C,
+                last + kChunkBytes > job.src.end() ? load_last_chunk(last, job.src.end()) : chunks[C]);
+  }
+
+  OPP_DEVICE Words<C * kChunkBytes> words(const Fetched& fetched) const {
+    return skip_bytes(fetched.words, fetched.skip);
+  }
+
+  /// The first run of row 0.
+  const u8* first;
+};
+
+/// Copies the columns that are whole runs of the source.
+template <class Source>
+OPP_DEVICE void stage_runs(const WindowJob& job, const Tile& tile, const Source& source, const TileColumns& columns) {
+  using Sample = typename Source::Sample;
+  constexpr int C = Source::kChannels;
+  constexpr int kBatch = Source::kBatch;
+  constexpr int kBytes = Source::kRun * sizeof(Sample);
+  const int runs = (columns.end - columns.begin) / Source::kRun;
+  const int rows = tile.height + job.height - 1;
+  const s64 top = job.top + tile.y;
+  const bool all_rows_inside = top >= 0 && top + rows <= job.src_size.height;
+  const SmallDivisor per_row(runs);
+#pragma unroll 1
+  for (int start = static_cast<int>(threadIdx.x); start < runs * rows; start += kBatch * tile_threads()) {
+    // All loads of a batch are on their way before the first is used.
+    typename Source::Fetched fetched[kBatch];
+#pragma unroll
+    for (int b = 0; b < kBatch; ++b) {
+      const int item = start + b * tile_threads();
+      if (item >= runs * rows) break;
+      const int y = item / per_row;
+      source.fetch(job, item - y * runs, all_rows_inside ? top + y : outer_source_row(job, tile.y + y), fetched[b]);
+    }
+#pragma unroll
+    for (int b = 0; b < kBatch; ++b) {
+      const int item = start + b * tile_threads();
+      if (item >= runs * rows) break;
+      const int y = item / per_row;
+      const int x = columns.begin + (item - y * runs) * Source::kRun;
+      const int offset = y * tile.tiling.pitch + x * int{sizeof(Sample)};
+      auto planes = split_run<sizeof(Sample), kBytes, C>(source.words(fetched[b]));
+      if (fetched[b].is_fill()) {
+#pragma unroll
+        for (int c = 0; c < C; ++c) {
+          const u32 fill = reinterpret_cast<const Sample*>(job.fill.values)[c] * (~0U / kHighest<Sample>);
+          for (u32& word : planes[c].values) word = fill;
+        }
+      }
+#pragma unroll
+      for (int c = 0; c < C; ++c) {
+        const int plane = C == 1 || tile.tiling.planes == C ? c : c == tile.first_channel ? 0 : -1;
+        if (plane >= 0)
+          *reinterpret_cast<AlignedWords<kBytes>*>(tile.memory + plane * tile.tiling.plane_bytes +
+                                                   offset) = {planes[c]};
+      }
+    }
+  }
+}
+
 template <class Sample>
 OPP_DEVICE void stage_tile(const WindowJob& job, const Tile& tile) {
   constexpr int kRun = kChunkBytes / sizeof(Sample);
   const TileColumns columns = columns_of<kRun>(job, tile);
   visit_channels(job.channels, [&](auto channels) {
-    stage_runs<Sample, channels.value>(job, tile, columns.begin, (columns.end - columns.begin) / kRun);
+    const u8* first = job.src.first + (job.left + tile.x + columns.begin) * (channels.value * sizeof(Sample));
+    stage_runs(job, tile, StoredRuns<Sample, channels.value>{first}, columns);
   });
   if (columns.others() == 0) return;
   // Each of the other columns goes to as many threads as there are.
@@ -231,23 +258,29 @@ OPP_DEVICE void change_words(u8* first, int bytes, const Change& change) {
   __syncthreads();
 }
 
-template <class Bits, int C>
-OPP_DEVICE void flush_tile(const WindowJob& job, const Tile& tile) {
-  constexpr int kRun = kChunkBytes / sizeof(Bits);
-  SinkRows corner = job.dst;
-  corner.first = job.dst.row(tile.y) + tile.x * (C * sizeof(Bits));
-  const int runs = divide_up<u32>(tile.width, kRun);
+/// Calls sink(x, y, words) for each run of N results, whose C channels of kSize bytes it interleaves.
+template <int kSize, int C, int N, class Sink>
+OPP_DEVICE void for_each_result(const Tile& tile, const Sink& sink) {
+  const int runs = divide_up<u32>(tile.width, N);
   const SmallDivisor per_row(runs);
 #pragma unroll 1
   for (int item = static_cast<int>(threadIdx.x); item < tile.height * runs; item += tile_threads()) {
     const int y = item / per_row;
-    const int x = (item - y * runs) * kRun;
-    Array<Words<kChunkBytes>, C> planes;
+    const int x = (item - y * runs) * N;
+    Array<Words<N * kSize>, C> planes;
 #pragma unroll
-    for (int c = 0; c < C; ++c)
-      set_chunk(planes[c], 0, *reinterpret_cast<const uint4*>(tile.result_row(c, y) + x * sizeof(Bits)));
-    store_words<sizeof(Bits)>(corner, x * C, y, merge_run<sizeof(Bits), kChunkBytes, C>(planes), (tile.width - x) * C);
+    for (int c = 0; c < C; ++c) planes[c] = load_aligned<N * kSize>(tile.result_row(c, y) + x * kSize);
+    sink(x, y, merge_run<kSize, N * kSize, C>(planes));
   }
+}
+
+template <class Bits, int C>
+OPP_DEVICE void flush_tile(const WindowJob& job, const Tile& tile) {
+  SinkRows corner = job.dst;
+  corner.first = job.dst.row(tile.y) + tile.x * (C * sizeof(Bits));
+  for_each_result<sizeof(Bits), C, kChunkBytes / sizeof(Bits)>(tile, [&](int x, int y, const auto& words) {
+    store_words<sizeof(Bits)>(corner, x * C, y, words, (tile.width - x) * C);
+  });
 }
 
 /// For a block that has one of several channels.

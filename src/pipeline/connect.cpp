@@ -1,6 +1,7 @@
 // From stages that name images, which they may write again and again, to stages that pass values.
 
 #include <algorithm>
+#include <numeric>
 
 #include "opp/batch.hpp"
 #include "pipeline/recording.hpp"
@@ -107,14 +108,50 @@ void drop_unused(Graph& graph) {
   graph.nodes = std::move(kept);
 }
 
+/// An operation on a planar image is a stage for each plane, so the chains of the planes come interleaved. This puts
+/// the stages of each chain together, among those from `begin` to `end`, whose results are values of their own.
+void gather_chains(Graph& graph, int begin, int end) {
+  // Each stage has the number of the first that it is connected with.
+  std::vector<int> chains(end - begin);
+  std::map<int, int> producers;
+  for (int i = 0; i < end - begin; ++i) {
+    const Node& node = graph.nodes[begin + i];
+    chains[i] = producers[node.writes[0]] = i;
+    for (const int value : node.reads) {
+      if (!producers.contains(value)) continue;
+      const auto [first, second] = std::minmax({chains[i], chains[producers[value]]});
+      std::replace(chains.begin(), chains.begin() + i + 1, second, first);
+    }
+  }
+  std::vector<int> order(chains.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](int i) { return chains[i]; });
+  std::vector<Node> nodes;
+  nodes.reserve(order.size());
+  for (const int i : order) nodes.push_back(std::move(graph.nodes[begin + i]));
+  std::ranges::move(nodes, graph.nodes.begin() + begin);
+}
+
+void order_stages(Graph& graph) {
+  // Tables go first, so that they part no stages.
+  std::ranges::stable_partition(
+      graph.nodes, [&](const Node& node) { return node.number == 0 && !graph.block_of(node.writes[0]).is_shared; });
+  const auto can_move = [&](const Node& node) {
+    return node.number != 0 && node.writes.size() == 1 && !graph.block_of(node.writes[0]).is_shared;
+  };
+  const auto count = static_cast<int>(graph.nodes.size());
+  for (int begin = 0, end = 0; begin < count; begin = ++end) {
+    while (end < count && can_move(graph.nodes[end])) ++end;
+    gather_chains(graph, begin, end);
+  }
+}
+
 }  // namespace
 
 void connect(Graph& graph) {
   Connector(graph).run();
   drop_unused(graph);
-  // Tables go first, so that they part no stages.
-  std::ranges::stable_partition(
-      graph.nodes, [&](const Node& node) { return node.number == 0 && !graph.block_of(node.writes[0]).is_shared; });
+  order_stages(graph);
   for (int n = 0; const Node& node : graph.nodes) {
     for (const int value : node.reads) {
       if (value != kAbsent) graph.blocks[graph.values[value].block].last_reader = n;

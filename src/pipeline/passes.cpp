@@ -23,13 +23,35 @@ std::vector<int> values_where(const Graph& graph, Span span, std::vector<int> No
   return found;
 }
 
-/// Each pass is the longest that starts where the last one ended.
+/// Whether no stage of the second span has an image, other than a table or a constant, that one of the first has too.
+bool are_unrelated(const Graph& graph, Span first, Span second) {
+  const auto images_of = [&](Span span) {
+    std::vector<int> images;
+    for (const Node& node : std::span(graph.nodes).subspan(span.begin, span.end - span.begin)) {
+      for (std::size_t k = 0; k < node.reads.size(); ++k) {
+        if (node.stage.reads[k].reach.kind != Reach::Kind::everything || graph.is_made_from(node.reads[k], first.begin))
+          images.push_back(node.reads[k]);
+      }
+      images.insert(images.end(), node.writes.begin(), node.writes.end());
+    }
+    std::erase(images, kAbsent);
+    return images;
+  };
+  const std::vector<int> own = images_of(first);
+  return std::ranges::find_first_of(own, images_of(second)) == own.end();
+}
+
+/// Each pass is the longest that starts where the last one ended. But it saves nothing to join unrelated chains, such
+/// as those for the planes of an image, and the last of them might be cut in two.
 std::vector<Pass> cut(const Graph& graph, const std::function<bool(Span)>& can_join) {
   std::vector<Pass> passes;
   const auto count = static_cast<int>(graph.nodes.size());
   for (int begin = 0; begin < count; begin = passes.back().span.end) {
     int end = smaller(begin + kMostStagesInPass, count);
     while (end > begin + 1 && !can_join({begin, end})) --end;
+    for (int middle = begin + 2; middle < end; ++middle) {
+      if (are_unrelated(graph, {begin, middle}, {middle, end}) && can_join({begin, middle})) end = middle;
+    }
     passes.push_back({{begin, end}, nullptr});
   }
   return passes;
@@ -86,10 +108,7 @@ Plan plan_for_gpu([[maybe_unused]] const Graph& graph, [[maybe_unused]] int arch
     const Cores cores = cores_of(graph);
     plan.passes = cut(graph, [&](Span span) { return can_fuse(graph, cores, span); });
     plan.uses_texels = reachable_arrays(graph, plan.passes, arrays);
-    for (Pass& pass : plan.passes) {
-      if (is_joint(pass) && plan.obstacle.empty())
-        pass.joint = fuse(graph, cores, pass.span, plan.uses_texels, architecture, plan.obstacle);
-    }
+    plan.obstacle = fuse(graph, cores, architecture, plan);
   }
   if (!plan.obstacle.empty()) {
     plan.passes = cut(graph, [](Span /*span*/) { return false; });

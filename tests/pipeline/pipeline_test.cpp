@@ -75,8 +75,9 @@ Pipeline sharpening(const ImageFormat& format) {
 TEST_P(PipelineTest, RandomChainsEqualTheirSteps) {
   // A GPU compiles for each chain, so it takes few. With --gtest_random_seed=N it takes others.
   for (int skipped = 0; skipped < GTEST_FLAG_GET(random_seed); ++skipped) random.count(0, 1);
-  for (int round = 0; round < (device.is_cuda() ? 30 : 200); ++round) {
-    const RandomChain chain(random, round % 25 == 0 ? Size{2300, 260} : Size{300, 90});
+  for (int round = 0; round < (device.is_cuda() ? 30 : 240); ++round) {
+    const RandomChain chain(random, round % 25 == 0 ? Size{2300, 260} : Size{300, 90},
+                            round % 4 < 2 ? ChainKind::stencils : ChainKind::any);
     const Pipeline pipeline = chain.pipeline();
     SCOPED_TRACE("round " + std::to_string(round) + ": " + pipeline.explain(device));
     Workspace workspace(device);

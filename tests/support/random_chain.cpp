@@ -12,14 +12,20 @@ class Steps {
   Steps(const Random& random, const std::vector<ConstImageView>& inputs, const MakeImage& make)
       : random_(random), make_(make), images_(inputs) {}
 
-  std::vector<ConstImageView> run() {
+  std::vector<ConstImageView> run(ChainKind kind) {
+    constexpr void (Steps::* kAroundStencils[])() = {&Steps::arithmetic, &Steps::arithmetic, &Steps::selection,
+                                                     &Steps::conversion, &Steps::channels,   &Steps::table};
     constexpr void (Steps::* kKinds[])() = {
         &Steps::arithmetic, &Steps::arithmetic, &Steps::function, &Steps::selection,     &Steps::conversion,
         &Steps::channels,   &Steps::color,      &Steps::table,    &Steps::linear_filter, &Steps::rank,
         &Steps::geometry,   &Steps::mosaic,     &Steps::rarity};
     for (int steps = random_.count(2, 7); steps > 0; --steps) {
       last_ = random_.chance(8) ? random_.pick(images_) : images_.back();
-      (this->*kKinds[random_.count(0, std::size(kKinds) - 1)])();
+      if (kind == ChainKind::any) {
+        (this->*kKinds[random_.count(0, std::size(kKinds) - 1)])();
+      } else {
+        random_.chance(3) ? (this->*kAroundStencils[random_.count(0, std::size(kAroundStencils) - 1)])() : stencil();
+      }
       if (random_.chance(8)) outputs_.push_back(images_.back());
     }
     random_.chance(4) ? statistic() : outputs_.push_back(images_.back());
@@ -208,6 +214,27 @@ class Steps {
     morphology(last_, operation, {side, random_.between(1, 7)}, next(), options);
   }
 
+  /// A small, centred window. A GPU has several of those in one kernel.
+  void stencil() {
+    if (!fits_floats()) require({u8, f32, f16});
+    const WindowOptions options{
+        random_.pick<Border>({Border::constant, Border::replicate, Border::mirror, Border::symmetric}), 9};
+    const Size window{2 * random_.between(0, 2) + 1, 2 * random_.between(0, random_.chance(4) ? 4 : 2) + 1};
+    const int kind = random_.count(0, 8);
+    if (kind == 8) return mosaic();
+    const ImageView dst = next(kind < 4 && random_.chance(3) ? random_.pick<Type>({u8, s16, f32, bf16}) : last_.type());
+    if (kind == 0) return gaussian_blur(last_, {.sigma = random_.real(0.3, 1.6), .window = window}, dst, options);
+    if (kind == 1) return box_filter(last_, window, dst, options);
+    if (kind == 2) return differentiate(last_, {0, 1}, dst, options);
+    if (kind == 4) return unsharp_mask(last_, {{0.6}, 1.5}, dst, options);
+    if (kind == 5) return adaptive_threshold(last_, {window, 2, 100, 3}, dst, options);
+    if (kind == 6) return median_filter(last_, {3, 3}, dst, options);
+    if (kind == 7) return random_.chance(2) ? erode(last_, window, dst, options) : dilate(last_, window, dst, options);
+    std::vector<float> taps(window.width * window.height);
+    for (float& tap : taps) tap = random_.chance(5) ? 0 : static_cast<float>(random_.real(-0.1, 0.2));
+    convolve(last_, {{taps.data(), window, window.width * 4, f32, 1}}, dst, options);
+  }
+
   void geometry() {
     const auto filter =
         random_.pick<Filter>({Filter::nearest, Filter::linear, Filter::linear, Filter::cubic, Filter::lanczos3});
@@ -294,7 +321,7 @@ class Steps {
 
 }  // namespace
 
-RandomChain::RandomChain(Random& random, Size most) {
+RandomChain::RandomChain(Random& random, Size most, ChainKind kind) : kind_(kind) {
   const ImageFormat format{random.size(most.width, most.height), random.pick<Type>({u8, u8, u16, s16, f32}),
                            random.pick<int>({1, 1, 2, 3, 3, 4})};
   inputs.assign(random.count(1, 2), format);
@@ -304,7 +331,7 @@ RandomChain::RandomChain(Random& random, Size most) {
 }
 
 std::vector<ConstImageView> RandomChain::apply(const std::vector<ConstImageView>& images, const MakeImage& make) const {
-  return Steps(random_, images, make).run();
+  return Steps(random_, images, make).run(kind_);
 }
 
 Pipeline RandomChain::pipeline() const {

@@ -3,6 +3,7 @@
 #include "core/operands.hpp"
 #include "ops/color/color.hpp"
 #include "ops/color/operation.hpp"
+#include "ops/color/own_twists.hpp"
 #include "ops/color/stack.hpp"
 
 namespace opp {
@@ -23,12 +24,29 @@ std::string places_in_code(const Arrangement& arrangement) {
   return instance_in_code("opp::cuda::Places", places);
 }
 
-Formula formula_of(const ColorProgram& program, const Picture& src, const Picture& dst) {
+/// The numbers of an image's own twist, as the input of a formula.
+Input twist_input(const ConstImageView& values) {
+  if (values.channels() == 0) return Constant().input(Type::u8, 1);
+  Input input = stored_input(values, 1);
+  input.period = static_cast<int>(values.row_bytes());
+  return input;
+}
+
+/// `twists` are the matrices and the offsets for each image, if there are any.
+Formula formula_of(const ColorProgram& program, const Picture& src, const Picture& dst, Tables twists) {
   std::vector<std::string> arguments{name_in_code(dst.type()), places_in_code(src.arrangement),
                                      places_in_code(dst.arrangement)};
   for (int s = 0; s < program.count; ++s)
     arguments.push_back("opp::ColorStep(" + std::to_string(static_cast<int>(program.steps[s])) + ")");
   Formula formula{{"opp::cuda::ColorPixel", arguments, program}, {}, Formula::Form::pixels};
+  if (!twists.empty()) {
+    const auto [columns, factors, offsets] =
+        OwnTwistShape::of(numbers_in_value(twists[0]), numbers_in_value(twists[1]), src.arrangement.components);
+    formula.functor.type = instance_in_code(
+        "opp::cuda::TwistedPixel",
+        {formula.functor.type, std::to_string(columns), std::to_string(factors), std::to_string(offsets)});
+    formula.inputs = {twist_input(twists[0]), twist_input(twists[1])};
+  }
   for (const ConstImageView& plane : src.used_planes()) formula.inputs.push_back(image_input(plane));
   return formula;
 }
@@ -58,8 +76,10 @@ struct MapColors {
     for (int p = 0; p < from.planes(); ++p)
       stage.reads[p].reach = p == 0 ? Reach() : Reach{.shift_x = from.shift_x, .shift_y = from.shift_y};
     const auto* program = std::get_if<ColorProgram>(&work.program);
-    if (program != nullptr && std::ssize(task.src) == from.planes())
-      stage.formulas = {formula_of(*program, pictures.first, pictures.second)};
+    const Tables tables = task.src.subspan(from.planes());
+    const auto is_input = [](const ConstImageView& view) { return view.channels() == 0 || is_recorded(view); };
+    if (program != nullptr && !work.cube && std::ranges::all_of(tables, is_input))
+      stage.formulas = {formula_of(*program, pictures.first, pictures.second, tables)};
   }
 
   ColorWork work;

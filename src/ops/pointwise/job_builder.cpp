@@ -167,11 +167,7 @@ std::vector<Input> JobBuilder::formula_inputs() const {
     input.type = layout.type;
     input.rows = job_.rows[i++];
     input.pattern = layout.numbers;
-    // The pipeline knows a read by its address and its step.
-    for (const TaskOperand& operand : operands_.all()) {
-      if (!is_image && !operand.is_image && operand.view.data() == input.rows.first)
-        input.rows.step = operand.view.step();
-    }
+    input.period = layout.pixel_bytes;
   }
   return inputs;
 }

@@ -150,11 +150,7 @@ bool TaskOperands::describe(Stage& stage) const {
     stage.period = 0;
     return false;
   }
-  // A fused kernel reads a constant in memory as a whole pixel.
-  const auto is_part_of_row = [&](const TaskOperand& operand) {
-    return !operand.is_image && !operand.is_known() && operand.count() > 1 && (is_planar() || operand.view.width() > 1);
-  };
-  return channels <= 4 && std::ranges::none_of(all(), is_part_of_row);
+  return channels <= 4;
 }
 
 void submit_operands(const char* name, const AnyOperation& operation, OperandList& list,

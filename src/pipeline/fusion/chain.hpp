@@ -10,11 +10,20 @@ namespace opp::pipeline {
 struct Chain {
   /// A FusedImage among the members.
   struct Image {
+    enum class Use {
+      /// It has a pixel for each of the pass's, which the kernel takes in runs.
+      read,
+      written,
+      /// It is a plane of chroma.
+      subsampled,
+      /// It has a constant, which starts `skipped` bytes into it.
+      numbers,
+    };
+
     int value;
     std::size_t offset;
-    bool is_written;
-    /// Whether it has a pixel for each of the pass's, which the kernel takes in runs.
-    bool is_walked;
+    Use use;
+    s64 skipped;
   };
 
   /// A functor that holds addresses.
@@ -23,21 +32,28 @@ struct Chain {
     std::size_t offset;
   };
 
-  std::string source;
-  /// The kernel for the images of a list reads its members from a table, which would slow the other down.
-  std::string source_for_lists;
+  /// The kernel for so many such chains, which lie on the grid's y axis. That for the images of a list reads its
+  /// members from a table, which would slow the other down.
+  std::string source(std::size_t chains, bool is_for_lists) const;
+
+  /// That of the struct.
+  std::string definition;
   /// It starts with a FusedExtent.
   std::vector<u8> members;
   std::vector<Image> images;
   std::vector<Bound> bound;
-  /// That of the FusedMeasuring, if there is a statistic.
+  /// The offsets of the FusedMeasuring, if there is a statistic, and of the RunGrid, if it is a map.
   std::size_t measuring = 0;
+  std::size_t grid = 0;
   /// The pixels that a thread makes at once.
   int run = 0;
   int threads = 0;
+  /// For a multiprocessor, which limits the registers. With 0 the compiler chooses; 1 would make it lavish.
+  int least_blocks = 0;
+  const char* skeleton = nullptr;
 };
 
-Chain write_chain(const Graph& graph, const Core* core, const Roles& roles, Span span,
+Chain write_chain(const Graph& graph, const Cores& cores, const Roles& roles, Span span,
                   const std::vector<bool>& uses_texels);
 
 }  // namespace opp::pipeline

@@ -6,10 +6,6 @@ namespace {
 
 /// Past this, a pass of their own is quicker for the stages before a core.
 constexpr double kMostRereads = 6.5;
-/// A mosaic's runs are long, and the results of a warp of them pass through shared memory.
-constexpr s64 kMostMosaicPixelBytes = 16;
-/// A mosaic's kernel holds ten copies of the stages before it, and with more it takes seconds to compile.
-constexpr std::size_t kMostStagesBeforeMosaic = 1;
 
 bool fits_registers(const ConstImageView& view) { return view.channels() <= 4 && !is_complex(view.type()); }
 
@@ -76,39 +72,41 @@ std::size_t worth_a_table(const Graph& graph, std::span<const int> nodes, Span s
 }
 
 std::optional<Roles> roles_in(const Graph& graph, const Cores& cores, Span span) {
-  Roles roles;
-  s64 widest = 0;
-  std::vector<bool> is_stored(span.end - span.begin);
-  for (int n = span.begin; n < span.end; ++n) {
-    const Node& node = graph.nodes[n];
-    if (is_statistic(node)) {
-      if (std::any_cast<MeasurePlan>(&node.stage.job)->passes.size() != 1) return std::nullopt;
-      roles.statistic = n;
-    } else if (cores[n] && roles.core == kAbsent) {
-      roles.core = n;
-    } else if (node.stage.formulas.empty()) {
-      return std::nullopt;
-    }
-    if (!reads_suit(graph, node, span, n == roles.core)) return std::nullopt;
-    is_stored[n - span.begin] =
-        std::ranges::any_of(node.writes, [&](int value) { return graph.outlasts(value, span.end); });
-    widest = larger(widest, node.stage.writes[0].pixel_bytes());
-  }
   const std::optional<Size> size = common_size(graph, span);
   if (!size) return std::nullopt;
+  Roles roles;
+  std::vector<int> others;
+  std::vector<bool> is_stored(span.end - span.begin);
+  bool has_one_size = true;
+  for (int n = span.begin; n < span.end; ++n) {
+    const Node& node = graph.nodes[n];
+    const bool is_other = !is_statistic(node) && node.stage.formulas.empty();
+    if (is_other && !cores.cores[n] && !cores.stencils[n]) return std::nullopt;
+    if (is_statistic(node) && std::any_cast<MeasurePlan>(&node.stage.job)->passes.size() != 1) return std::nullopt;
+    if (!reads_suit(graph, node, span, is_other)) return std::nullopt;
+    if (is_other) others.push_back(n);
+    if (is_statistic(node)) roles.statistic = n;
+    is_stored[n - span.begin] =
+        std::ranges::any_of(node.writes, [&](int value) { return graph.outlasts(value, span.end); });
+    has_one_size &= size_of(node) == *size;
+  }
+  const auto is_stencil = [&](int n) { return cores.stencils[n].has_value(); };
+  if (!others.empty() && has_one_size && std::ranges::all_of(others, is_stencil))
+    roles.bands = plan_bands(graph, cores, span);
+  if (!others.empty() && !roles.bands) {
+    if (others.size() > 1 || !cores.cores[others[0]]) return std::nullopt;
+    roles.core = others[0];
+  }
   roles.after = closure(graph, span, is_stored, roles.core);
   if (std::ranges::any_of(roles.after, [&](int n) { return size_of(graph.nodes[n]) != *size; })) return std::nullopt;
   if (roles.core == kAbsent) return roles;
 
-  const Core& core = *cores[roles.core];
   const int source = graph.nodes[roles.core].reads[0];
-  if (core.kind == Core::Kind::mosaic && widest > kMostMosaicPixelBytes) return std::nullopt;
   if (!graph.is_made_from(source, span.begin)) return roles;
   std::vector<bool> is_source(is_stored.size());
   is_source[graph.values[source].producer - span.begin] = true;
   roles.before = closure(graph, span, is_source, kAbsent);
-  if (core.kind == Core::Kind::mosaic && roles.before.size() > kMostStagesBeforeMosaic) return std::nullopt;
-  return core.rereads <= kMostRereads ? std::optional(roles) : std::nullopt;
+  return cores.cores[roles.core]->rereads <= kMostRereads ? std::optional(roles) : std::nullopt;
 }
 
 }  // namespace opp::pipeline

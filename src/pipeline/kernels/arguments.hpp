@@ -16,12 +16,21 @@ struct FusedImage {
 
 struct FusedExtent {
   Size size;
-  /// The parts that a row is cut into, and all parts of an image.
+  /// The bands or the tiles side by side, and the rows of a band.
   u32 across;
-  u32 parts;
+  int rows;
   u32 blocks;
   /// Whether each row of each image starts at a multiple of 16 bytes.
   bool is_aligned;
+};
+
+/// That of a cuda::RunGrid<1>, whose units are a chain's runs.
+inline constexpr int kRunGridBytes = 32;
+
+struct StencilBorder {
+  /// A pixel of the source's type.
+  alignas(4) Array<u8, 16> fill;
+  Border border;
 };
 
 struct FusedMeasuring {
@@ -29,12 +38,11 @@ struct FusedMeasuring {
   Pass pass;
 };
 
-inline constexpr int kFusedMapThreads = 128;
+inline constexpr int kFusedThreads = 128;
 inline constexpr int kFusedReduceThreads = 512;
-inline constexpr int kFusedStencilThreads = 256;
+inline constexpr int kFusedTileThreads = 256;
 
 /// A block of a warp or a resize has a tile of this size, and a thread a run in each of a few rows.
-inline constexpr int kGatherThreads = 128;
 inline constexpr int kGatherWidth = 64;
 inline constexpr int kGatherHeight = 32;
 inline constexpr int kGatherRun = 4;

@@ -160,11 +160,11 @@ OPP_DEVICE void run_gather(const Chain& chain) {
   chain.prepare();
   auto totals = chain.measuring.start();
 #pragma unroll 1
-  for (int y = top + static_cast<int>(threadIdx.x / kLanesAcross); y < end; y += kGatherThreads / kLanesAcross) {
+  for (int y = top + static_cast<int>(threadIdx.x / kLanesAcross); y < end; y += kFusedThreads / kLanesAcross) {
     const LanePlace place{x, y, smaller(static_cast<int>(width) - x, N)};
     chain.template after<N>(load_at<N>(chain, place), place, totals);
   }
-  totals.template leave<kGatherThreads>();
+  totals.template leave<kFusedThreads>();
 }
 
 }  // namespace opp::cuda

@@ -20,6 +20,7 @@ struct Measuring : FusedMeasuring {
     template <int C, int N, class Other, class Mask>
     OPP_DEVICE void add(const LanePlace& place, s64 width, const Run<T, C, N>& run, const Other& other,
                         const Mask& mask) {
+      if (!place.is_active) return;
       constexpr u32 kAll = ~0U >> (32 - smaller(kChunk, N));
       const s64 index = place.y * width + place.x;
       u32 selected = ~0U >> (32 - place.count);
@@ -73,5 +74,25 @@ struct Measuring : FusedMeasuring {
     return {*this, {own(0), own(1), own(2), own(3)}};
   }
 };
+
+/// For a pointwise chain that ends in a statistic. Few blocks take all runs, because each leaves totals to be merged.
+template <class Chain>
+OPP_DEVICE void run_reduction(const Chain& chain) {
+  constexpr int N = Chain::kRun;
+  const auto [width, height] = chain.extent.size;
+  const u64 across = divide_up<u64>(width, N);
+  auto totals = chain.measuring.start();
+  await_earlier_work();
+  chain.prepare();
+#pragma unroll 1
+  for (u64 run = blockIdx.x * kFusedReduceThreads + threadIdx.x; run < across * height;
+       run += chain.extent.blocks * kFusedReduceThreads) {
+    const u64 y = height > 1 ? run / across : 0;
+    const auto x = static_cast<s64>(run - y * across) * N;
+    const LanePlace place{x, static_cast<s64>(y), static_cast<int>(smaller<s64>(width - x, N))};
+    chain.template after<N>(load_at<N>(chain, place), place, totals);
+  }
+  totals.template leave<kFusedReduceThreads>();
+}
 
 }  // namespace opp::cuda

@@ -1,6 +1,7 @@
 #pragma once
 
-// A fused kernel keeps each image as a run of pixels in registers. These are the ways in which runs come and go.
+// A fused kernel keeps each image as a run of pixels in registers. These are the ways in which runs come and go, and
+// the kernel of a chain that is all pointwise, whose runs lie on the threads as those of any map.
 
 #include "cuda/map.cuh"
 #include "pipeline/kernels/arguments.hpp"
@@ -37,7 +38,6 @@ struct Run {
 /// What a skeleton knows of a run that it loads. All but the last have no branch, so that many loads are in flight.
 enum class Access {
   aligned,  ///< It is whole, it starts at a multiple of its length, and FusedExtent::is_aligned holds.
-  chunks,   ///< It is whole, and 16 more pixels follow it in memory.
   words,    ///< It is whole, and 3 more pixels follow it.
   careful,  ///< Only its first `count` pixels exist.
 };
@@ -51,14 +51,12 @@ struct ImageInput : FusedImage {
     const u8* from = rows.row(y) + x * (C * sizeof(T));
     if constexpr (kAccess == Access::aligned && kBytes % 4 == 0) {
       return Result::of(load_aligned<kBytes>(from));
-    } else if constexpr (kAccess == Access::chunks && kBytes % kChunkBytes == 0) {
-      const int skip = misalignment(from, kChunkBytes);
-      return Result::of(skip_bytes(load_aligned<kBytes + kChunkBytes>(from - skip), skip));
-    } else if constexpr (kAccess == Access::chunks || kAccess == Access::words) {
+    } else if constexpr (kAccess == Access::words) {
       return Result::of(load_window<kBytes, sizeof(T), true>(from));
     } else if constexpr (kBytes % kChunkBytes == 0) {
       return Result::of(load_run<kBytes>(from, count * C * sizeof(T), rows.end()));
     } else {
+      if (N >= 4 && count == N && can_load_words(from + kBytes, rows.end())) return load<N, Access::words>(x, y, N);
       Result run{};
 #pragma unroll
       for (int i = 0; i < N * C; ++i)
@@ -66,6 +64,15 @@ struct ImageInput : FusedImage {
       return run;
     }
   }
+
+  /// Sends for the start of a run.
+  OPP_DEVICE void prefetch_run(s64 x, s64 y) const { prefetch(rows.row(y) + x * (C * sizeof(T))); }
+};
+
+/// A constant in memory, which each image of a stack may have for itself.
+template <class T, int kCount>
+struct StoredNumbers : FusedImage {
+  OPP_DEVICE Array<T, kCount> load() const { return *reinterpret_cast<const Array<T, kCount>*>(rows.row(0)); }
 };
 
 template <class T, int C>
@@ -176,5 +183,22 @@ struct NoTotals {
   template <int kThreads>
   OPP_DEVICE void leave() const {}
 };
+
+template <class Chain>
+OPP_DEVICE void run_map(const Chain& chain) {
+  constexpr int N = Chain::kRun;
+  __shared__ uint4 stages[kFusedThreads / kWarp][stage_chunks(N * Chain::kWidestResult)];
+  const auto [column, y, runs] = chain.grid.own_run();
+  const bool is_active = runs > 0;
+  const s64 x = is_active ? column * N : 0;
+  const auto to_end = static_cast<int>(smaller<s64>(chain.extent.size.width - x, larger(runs, 1) * N));
+  const WarpPlace place{
+      {x, is_active ? y : 0, smaller(to_end, N), is_active}, is_active ? to_end : 0, stages[threadIdx.x / kWarp]};
+  await_earlier_work();
+  const auto loaded = load_at<N>(chain, place);
+  chain.prepare();
+  NoTotals totals;
+  chain.template after<N>(loaded, place, totals);
+}
 
 }  // namespace opp::cuda

@@ -6,7 +6,7 @@
 #include "ops/alpha/blend.hpp"
 #include "ops/arithmetic/domains.hpp"
 #include "ops/arithmetic/word_functors.cuh"
-#include "ops/color/pixel.cuh"
+#include "ops/color/twisted_pixel.cuh"
 #include "ops/exchange/conversion.hpp"
 #include "ops/lookup/job.hpp"
 #include "ops/threshold/comparisons.hpp"
