@@ -147,11 +147,11 @@ def test_without_nvrtc_compile_raises_and_a_run_goes_step_by_step_unless_the_ker
     assert start(**missing).communicate()[0].startswith("0\n1 pass ")
 
 
-@pytest.mark.parametrize("package", ["cu{major}", "cuda_nvrtc"])
-def test_nvrtc_and_its_builtins_are_found_in_pips_package(start, tmp_path, package):
+@pytest.mark.parametrize(("package", "major"), [("cu{major}", None), ("cuda_nvrtc", None), ("cuda_nvrtc", "12")])
+def test_nvrtc_and_its_builtins_are_found_in_pips_package_even_of_an_older_cuda(start, tmp_path, package, major):
     maps = start(OPP_CACHE_MB="0").communicate()[0]
     nvrtc = Path(re.search(r"/\S*/libnvrtc\.so\S*", maps)[0])
-    major = nvrtc.name.split(".")[2]
+    major = major or nvrtc.name.split(".")[2]
     installed = tmp_path / "site/nvidia" / package.format(major=major) / "lib"
     installed.mkdir(parents=True)
     # This hides Python's other packages of that name. Without its cache and its variable, the loader knows no toolkit.
@@ -161,6 +161,17 @@ def test_nvrtc_and_its_builtins_are_found_in_pips_package(start, tmp_path, packa
     hidden["PYTHONPATH"] = os.pathsep.join([str(tmp_path / "site"), *sys.path])
     if "cannot be compiled" not in start(**hidden).communicate()[0]:
         pytest.skip("this machine's NVRTC cannot be hidden")
-    for library in nvrtc.parent.glob("libnvrtc*"):
+    for library in nvrtc.parent.glob("libnvrtc-builtins*"):
         (installed / library.name).symlink_to(library)
+    (installed / f"libnvrtc.so.{major}").symlink_to(nvrtc)
     assert start(**hidden).communicate()[0].startswith("1\n1 pass ")
+
+    # One that is too old to compile the kernels is passed over, although it comes first.
+    old = tmp_path / f"libnvrtc.so.{major}"
+    source = "int nvrtcVersion(int* major, int* minor) { *major = 12; *minor = 1; return 0; }"
+    subprocess.run(["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", old], input=source, text=True, check=True)
+    assert start(**hidden | {"LD_LIBRARY_PATH": str(tmp_path)}).communicate()[0].startswith("1\n1 pass ")
+    assert (
+        "step by step, because NVRTC was not found (the one here is older than 12.4)"
+        in (start(**hidden | {"OPP_NVRTC": str(old)}).communicate()[0])
+    )

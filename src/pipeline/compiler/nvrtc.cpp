@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "core/check.hpp"
@@ -27,10 +28,22 @@ fs::path folder_of(const void* address) {
   return dladdr(address, &library) != 0 ? fs::path(library.dli_fname).parent_path() : fs::path();
 }
 
+/// Returns null if the file is missing, or is an NVRTC before 12.4, which cannot compile the library's headers.
+void* open_if_fitting(const fs::path& file) {
+  void* library = dlopen(file.c_str(), kOpenMode);
+  if (library == nullptr) return nullptr;
+  std::pair version{0, 0};
+  if (const auto get_version = reinterpret_cast<int (*)(int*, int*)>(dlsym(library, "nvrtcVersion")))
+    get_version(&version.first, &version.second);
+  if (version >= std::pair{kOldestCuda, 4}) return library;
+  dlclose(library);
+  return nullptr;
+}
+
 void* open_nvrtc_of(int cuda) {
   const std::string major = std::to_string(cuda);
   const std::string name = "libnvrtc.so." + major;
-  if (void* library = dlopen(name.c_str(), kOpenMode)) return library;
+  if (void* library = open_if_fitting(name)) return library;
   // pip's packages are not on the loader's path. OPP's own is site-packages/opp, with this library in its lib.
   std::vector<std::string> folders = nvidia_package_folders();
   const fs::path own = folder_of(reinterpret_cast<const void*>(&open_nvrtc_of));
@@ -38,16 +51,15 @@ void* open_nvrtc_of(int cuda) {
   for (const fs::path folder : folders) {
     // CUDA 13's packages share a folder, and those of CUDA 12 each have their own.
     for (const std::string& package : {"cu" + major, std::string("cuda_nvrtc")}) {
-      if (void* library = dlopen((folder / package / "lib" / name).c_str(), kOpenMode)) return library;
+      if (void* library = open_if_fitting(folder / package / "lib" / name)) return library;
     }
   }
-  return dlopen(name.c_str(), kOpenMode);
+  return nullptr;
 }
 
-/// Returns null, and leaves the cause to dlerror(), if there is none.
+/// Returns null if there is none. Unless it is only too old, dlerror() then has the cause.
 void* open_nvrtc() {
-  if (const char* chosen = std::getenv("OPP_NVRTC"); chosen != nullptr && *chosen != 0)
-    return dlopen(chosen, kOpenMode);
+  if (const char* chosen = std::getenv("OPP_NVRTC"); chosen != nullptr && *chosen != 0) return open_if_fitting(chosen);
   if (void* library = open_nvrtc_of(kOwnCuda)) return library;
   // PyTorch may have brought that of another CUDA, whose kernels run unless it is newer than the driver.
   int driver = 0;
@@ -55,7 +67,7 @@ void* open_nvrtc() {
   for (int cuda = std::max(kOwnCuda, driver / 1000); cuda >= kOldestCuda; --cuda) {
     if (void* library = open_nvrtc_of(cuda)) return library;
   }
-  return nullptr;
+  return open_if_fitting("libnvrtc.so." + std::to_string(kOwnCuda));
 }
 
 /// The functions of nvrtc.h that are used. They are declared here so that OPP builds with a toolkit that lacks it.
@@ -83,8 +95,13 @@ class Nvrtc {
  private:
   Nvrtc() {
     void* library = open_nvrtc();
+    if (library == nullptr) {
+      const char* cause = dlerror();
+      failure = cause != nullptr ? cause : "the one here is older than 12.4";
+      return;
+    }
     const auto find = [&]<class Function>(Function*& function, const char* symbol) {
-      function = library != nullptr ? reinterpret_cast<Function*>(dlsym(library, symbol)) : nullptr;
+      function = reinterpret_cast<Function*>(dlsym(library, symbol));
       if (function == nullptr && failure.empty()) failure = dlerror();
     };
     find(count_architectures, "nvrtcGetNumSupportedArchs");
