@@ -224,7 +224,14 @@ class Chains:
         image, out = (noise(self.height, self.width, channels, dtype=dtype) for _ in range(2))
         name = str(dtype).removeprefix("torch.")
         ran = partial(chains.six_stages(tuple(image.shape), name), image, out=out)
-        return Case(f"chain, six pointwise stages, {name}x{channels}", {"OPP": ran}, moved(image, out))
+
+        def pytorch() -> Any:
+            values = image.float() - 16
+            values = (values * 1.25).round().clamp(0, 252) if dtype == torch.uint8 else values * 1.25
+            return (values + 3 - 128).abs().clamp(20, 100).to(dtype)
+
+        runs = {"OPP": ran, "torch.compile": torch.compile(pytorch, dynamic=False)}
+        return Case(f"chain, six pointwise stages, {name}x{channels}", runs, moved(image, out), 1e-4)
 
     def case(
         self, name: str, ours: Any, calls: Any, tensors: Any, pytorch: Any, bytes_moved: int, tolerance: float
@@ -236,7 +243,8 @@ class Chains:
                 self.npp.call(*call)
             return tensors[0]
 
-        return Case(chains.NAMES[name], {"OPP": ours, "NPP": theirs, "PyTorch": pytorch}, bytes_moved, tolerance, 0.001)
+        runs = {"OPP": ours, "NPP": theirs, "PyTorch": pytorch, "torch.compile": torch.compile(pytorch, dynamic=False)}
+        return Case(chains.NAMES[name], runs, bytes_moved, tolerance, 0.001)
 
     def makers(self) -> list[Callable[[], Case]]:
         kinds = (1, torch.float32), (3, torch.float32), (1, torch.uint8), (3, torch.uint8)

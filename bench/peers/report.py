@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 
 from .measure import Row
 
-CONTENDERS = ["OPP", "OpenCV", "Pillow", "NPP", "PyTorch", "copy"]
+CONTENDERS = ["OPP", "OpenCV", "Pillow", "NPP", "PyTorch", "torch.compile", "copy"]
 
 
 def main_peer(row: Row) -> str:

@@ -51,7 +51,7 @@ def _stage_layout(images: TracedImages) -> str:
 
 
 def _format_of(images: TracedImages) -> Format:
-    letters, sample = _stage_layout(images).removeprefix("N"), _first(images.value)
+    letters, sample = _stage_layout(images).removeprefix("N"), images.sample
     shape = tuple(sample.shape)[-len(letters) :]
     return Format(letters, shape, dtype_name(sample.dtype), letters == "CHW" and shape[0] > 1, False)
 
@@ -199,7 +199,7 @@ class _Plan:
 
     def __init__(self, trace: Trace, arguments: int, result: Any) -> None:
         """The arguments have the first slots."""
-        self._result, self._captured = result, trace.captured
+        self._result, self.captured = result, trace.captured
         self._pins = sorted(pin for pin in trace.pins if pin[0] < arguments)
         values = {traced.slot: traced.value for traced in trace.traced}
         self._pinned = self._looked_at(values)
@@ -256,7 +256,7 @@ class _Plan:
         return not self._pins or self._looked_at(values) == self._pinned
 
     def run(self, arguments: dict[int, Any], used: list[_core.Definition | str] | None) -> Any:
-        values = arguments | self._captured
+        values = arguments | self.captured
         for run, dead in self._steps:
             run(values, used)
             for slot in dead:
@@ -268,10 +268,13 @@ def _delivered(result: Any, value_of: Callable[[Traced], Any]) -> Any:
     def deliver(leaf: Any) -> Any:
         if not isinstance(leaf, Traced):
             return leaf
-        is_truth = not isinstance(leaf, TracedNumber) and leaf.is_truth  # type: ignore[attr-defined]
-        return view_as(value_of(leaf), "bool") if is_truth else value_of(leaf)
+        return view_as(value_of(leaf), "bool") if leaf.is_truth else value_of(leaf)
 
     return mapped(result, deliver)
+
+
+def _traced_result(result: Any) -> Any:
+    return _delivered(result, lambda traced: traced.value)
 
 
 def _signature(tree: Any, values: list[Any]) -> Any:
@@ -304,7 +307,7 @@ class Fused:
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if needs_operators(*arguments, **keywords):
-            return _delivered(self._trace(arguments, keywords)[2], lambda traced: traced.value)
+            return _traced_result(self._trace(arguments, keywords)[2])
         return self._run(arguments, keywords, None)
 
     def explain(self, /, *arguments: Any, target: str | None = None, **keywords: Any) -> str:
@@ -323,7 +326,7 @@ class Fused:
         arguments, keywords = mapped((arguments, keywords), trace.stand_in)
         return trace, len(trace.traced), trace.run(self._function, arguments, keywords)
 
-    def _run(self, arguments: tuple[Any, ...], keywords: dict[str, Any], used: Any) -> Any:
+    def _run(self, arguments: tuple[Any, ...], keywords: dict[str, Any], used: list[Any] | None) -> Any:
         given: list[Any] = []
         if open_traces and any(isinstance(leaf, Traced) for leaf in leaves((arguments, keywords))):
             return self._function(*arguments, **keywords)
@@ -336,14 +339,17 @@ class Fused:
                 f"fuse: an argument is no array, number or opp.each(), and is not hashable: {error}"
             ) from None
         for plan in plans:
-            if plan.suits(values):
+            if plan.suits(values) and not (plan.captured and needs_operators(*plan.captured.values())):
                 return plan.run(values, used)
 
         locate_nvrtc()
         trace, count, result = self._trace(arguments, keywords)
+        # The body may have a tensor from elsewhere that requires a gradient, such as a parameter of its module.
+        if needs_operators(*trace.captured.values()):
+            return _traced_result(result)
         # Work in place must not be done twice. Otherwise the first call compiles, so that the second need not.
         is_done = used is None and any(call.writes_in_place() for call in trace.calls)
-        first = _delivered(result, lambda traced: traced.value) if is_done else None
+        first = _traced_result(result) if is_done else None
         plan = _Plan(trace, count, result)
         kept = {} if len(self._plans) >= _MOST_TRACES else self._plans
         self._plans = kept | {signature: [plan, *plans[: _MOST_TRACES - 1]]}

@@ -1,7 +1,7 @@
 """What the operators in the body of a fused function compute, as calls of opp's functions."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,7 @@ def _is_per_channel(array: Any, layout: str) -> bool:
     return "C" in layout and 1 < array.ndim >= -axis and math.prod(array.shape) == array.shape[axis]
 
 
-def operate(symbol: str, planes: tuple[bool, bool], a: Any, b: Any, layout: Layout | None = None) -> Any:
+def operate(symbol: str, planes: Sequence[bool], a: Any, b: Any, layout: Layout | None = None) -> Any:
     """`a symbol b`. A truth is a uint8 of 1 or 0. `planes` tells which operand is a batch with no axis of channels."""
     if any(isinstance(operand, list) and not operand for operand in (a, b)):
         return []

@@ -1,8 +1,8 @@
 """Runs the body of a fused function call by call, on stand-ins that hold its arguments, and notes each call."""
 
 import functools
-import inspect
 import operator
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, NoReturn
 
@@ -67,6 +67,9 @@ def _refuse(what: str, remedy: str) -> NoReturn:
 class Traced(Intercepting):
     """An argument of a fused function, or a result within its body."""
 
+    #: Whether it is an array of bool to the caller. Calls get it as uint8.
+    is_truth = False
+
     def __init__(self, trace: "Trace", value: Any) -> None:
         self.trace, self.value, self.slot = trace, value, len(trace.traced)
         #: The slots of the arguments that it is made from.
@@ -99,10 +102,9 @@ class TracedNumber(Traced):
 class _TracedData(Traced):
     """What only a run knows."""
 
-    #: Whether it is an array of bool to the caller. Calls get it as uint8.
-    is_truth = False
-
-    def _sample(self) -> Any:
+    @property
+    def sample(self) -> Any:
+        """Its array, or the first of its list."""
         return (self.value or [NO_IMAGE])[0] if isinstance(self.value, list) else self.value
 
     @property
@@ -114,12 +116,12 @@ class _TracedData(Traced):
 
     @property
     def ndim(self) -> int:
-        return int(self._sample().ndim)
+        return int(self.sample.ndim)
 
     @property
     def dtype(self) -> Any:
         self.trace.pin(self, "type")
-        return self._sample().dtype
+        return self.sample.dtype
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -161,10 +163,6 @@ class TracedImages(_TracedData):
 
     #: None if neither its shape nor the caller has told.
     layout: str | None = None
-
-    @property
-    def is_batch(self) -> bool:
-        return self.ndim == 4 or (self.layout or "").startswith("N")
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(self.value, list) or any(isinstance(leaf, _TracedData) for leaf in leaves(index)):
@@ -279,8 +277,7 @@ def view_as(array: Any, dtype: str) -> Any:
     """The same bytes as "bool" or "uint8"."""
     if isinstance(array, list):
         return [view_as(item, dtype) for item in array]
-    module = inspect.getmodule(type(array.dtype))
-    return array.view(getattr(module, dtype) if module and module.__name__ == "torch" else dtype)
+    return array.view(getattr(sys.modules["torch"], dtype) if type(array.dtype).__module__ == "torch" else dtype)
 
 
 def plain_value(leaf: Any) -> Any:
@@ -353,7 +350,7 @@ class Trace:
     def add_operator(self, symbol: str, *operands: Any) -> Any:
         a, b = mapped(operands, self._capture)
         if isinstance(a, TracedImages) or isinstance(b, TracedImages):
-            planes = tuple(isinstance(x, TracedImages) and x.layout == "NHW" for x in (a, b))
+            planes = [isinstance(x, TracedImages) and x.layout == "NHW" for x in (a, b)]
             result = self.add(functools.partial(operate, symbol, planes), symbol, (a, b), {})
         else:
             result = self.add(functools.partial(operate_on_values, symbol), symbol, (a, b), {})
@@ -423,10 +420,10 @@ class Trace:
         ranks = [image.ndim for image in images]
         source = ranks.index(max(ranks)) if call.name in _UFUNCS.values() else 0
         if given := call.keywords.get("layout"):
+            shape = images[source].sample.shape
             for other in self.traced:
-                is_unknown = isinstance(other, TracedImages) and other.layout is None
-                if is_unknown and other._sample().shape == images[source]._sample().shape:
-                    other.layout = given  # type: ignore[attr-defined]
+                if isinstance(other, TracedImages) and other.layout is None and other.sample.shape == shape:
+                    other.layout = given
             return [given if rank == ranks[source] else layout for rank, layout in zip(ranks, layouts, strict=True)]
         if layouts[source] and 3 <= ranks[source] == max(ranks) and call.name not in _TAKE_NO_LAYOUT:
             call.keywords["layout"] = layouts[source]

@@ -229,3 +229,13 @@ def test_fused_functions_nest_pickle_and_are_methods():
     assert Scaler().apply(image).tolist() == [[3, 5]]
     assert pickle.loads(pickle.dumps(doubled)) is doubled
     assert_array_equal(pickle.loads(pickle.dumps(opp.fuse(edges)))(image), edges_by_steps(image))
+
+
+def test_a_captured_tensor_gets_its_gradient():
+    torch = pytest.importorskip("torch")
+    gains = torch.ones(3, requires_grad=True)
+    fused, image = opp.fuse(lambda image: image * gains + 1), torch.full((4, 6, 3), 0.5)
+    with torch.no_grad():
+        assert (fused(image) == 1.5).all()
+    fused(image).sum().backward()
+    assert gains.grad.tolist() == [12, 12, 12]

@@ -50,7 +50,8 @@ class Scheduler {
     return longest;
   }
 
-  /// Each stage runs as late as it can, so that the filters of one image share its ring.
+  /// Each stage runs as late as it can, so that the filters of one image share its ring. It fails if chroma would
+  /// have to wait in one, or if there is no input to walk down.
   bool assign_lags() {
     plan_.lags.assign(span_.end - span_.begin, plan_.lag);
     const auto lag_of = [&](int value) {
@@ -67,6 +68,7 @@ class Scheduler {
       if (lag > lag_of(value))
         plan_.rings[value] = {lag_of(value), larger(plan_.rings[value].rows, lag - lag_of(value) + 1)};
     };
+    bool has_input = false;
     for (int n = span_.begin; n < span_.end; ++n) {
       const Node& node = graph_.nodes[n];
       const int lag = plan_.lags[n - span_.begin];
@@ -75,10 +77,11 @@ class Scheduler {
         if (node.reads[k] == kAbsent || reach.kind == Reach::Kind::everything) continue;
         if (reach.shift_x + reach.shift_y != 0 && lag > 0) return false;
         keep_until(node.reads[k], lag);
+        has_input |= !graph_.is_made_from(node.reads[k], span_.begin);
       }
     }
     for (const int value : stored_by(graph_, span_)) keep_until(value, plan_.lag);
-    return true;
+    return has_input;
   }
 
   /// Whether the plan's run suits all stages, and leaves their windows so many registers. It lays out shared memory.
