@@ -2,8 +2,8 @@
 
 #include "core/texel_store.hpp"
 #include "opp/preprocess.hpp"
+#include "ops/boxes.hpp"
 #include "ops/color/fixed_point.hpp"
-#include "ops/device_copy.hpp"
 #include "ops/geometry/resize_plan.hpp"
 
 namespace opp {
@@ -43,6 +43,10 @@ struct TensorImage {
 struct Normalization {
   OPP_HD float operator()(int channel, float level) const { return (level * scale - mean[channel]) / stddev[channel]; }
 
+  bool keeps_levels() const {
+    return scale == 1 && std::ranges::count(mean.values, 0) == 3 && std::ranges::count(stddev.values, 1) == 3;
+  }
+
   float scale;
   Array<float, 3> mean;
   Array<float, 3> stddev;
@@ -62,17 +66,6 @@ OPP_HD Rect place_picture(Size src, Size dst, Fit fit) {
                         : Size{scaled(src.width, dst.height, src.height), dst.height};
   if (fit == Fit::letterbox_top_left) return {0, 0, size.width, size.height};
   return {(dst.width - size.width) / 2, (dst.height - size.height) / 2, size.width, size.height};
-}
-
-/// The box of an image, with its edges rounded. A NaN leaves it empty, and no number overflows.
-OPP_HD Rect box_of(ItemValue boxes, s64 image) {
-  const auto edge = [](double position) {
-    return static_cast<s64>(position > -0x1p40 ? std::floor(smaller(position, 0x1p40) + 0.5) : -0x1p40);
-  };
-  boxes.first = boxes.first.at(image, 0);
-  const double x = boxes[0];
-  const double y = boxes[1];
-  return {edge(x), edge(y), edge(x + boxes[2]) - edge(x), edge(y + boxes[3]) - edge(y)};
 }
 
 struct Flips {
@@ -122,6 +115,20 @@ struct ListedFrame {
 
 /// What a GPU needs to plan each image of a stack by itself. The addresses are in its memory.
 struct ItemPlanner {
+  /// Makes the job that all images share that of image i. If its crop leaves nothing, the picture stays empty.
+  OPP_HD void plan(PreprocessJob& job, s64 i) const {
+    Size size = frame_size;
+    if (frames != nullptr) {
+      const ListedFrame frame = frames[i];
+      job.frame.rows.first = frame.data;
+      job.frame.rows.step = frame.step;
+      if (frame.plane_step != 0) job.frame.channel_step = frame.plane_step;
+      size = frame.size;
+    }
+    const Rect inside = cut_to(boxes.is_given() ? box_of(boxes, i) : crop, size);
+    if (inside.width > 0 && inside.height > 0) job.set_crop(inside, fit, planner);
+  }
+
   ResizePlanner planner;
   Fit fit;
   /// With none, all frames have `frame_size`.
@@ -134,6 +141,8 @@ struct ItemPlanner {
 
 /// The longest window of which a block of the gathering kernel can hold two.
 inline constexpr int kMostGatheredTaps = 4000;
+/// The longest window of resample_pictures().
+inline constexpr int kMostSeparableTaps = 39;
 
 namespace cpu {
 /// The plan takes the direct route.
@@ -150,6 +159,11 @@ void normalize_pictures(const PreprocessJob& job, const Normalization& normaliza
 /// With `items`, the job has no plan yet.
 void gather_pictures(const PreprocessJob& job, const Normalization& normalization, const ItemPlanner* items,
                      int most_taps, Stream stream);
+
+/// Filters each source row once, and so is faster, but only for gray or RGB bytes with addresses. Each image fills the
+/// tensor, by the direct route, in Pillow's arithmetic or by picking pixels.
+void resample_pictures(const PreprocessJob& job, const Normalization& normalization, const ItemPlanner& items,
+                       int most_taps, Stream stream);
 
 }  // namespace cuda
 }  // namespace opp

@@ -213,12 +213,25 @@ int Preprocess::most_taps(Size crop, Size tensor) const {
       clamped<double>(taps, may_be_transposed ? 3 : 1, std::max<s64>({crop.width, crop.height, 3})));
 }
 
+bool Preprocess::is_separable(Size crop, Size tensor) const {
+  const auto [x, y, route] = planner_.plan(crop, tensor, Type::u8);
+  const ArithmeticKind kind = arithmetic_for(Type::u8, x, y);
+  return route == ResizePlan::Route::direct && (kind == ArithmeticKind::pillow || kind == ArithmeticKind::nearest);
+}
+
 /// Returns a size that no crop exceeds.
 Size Preprocess::check_crops(const Check& check, const Task& task, Plan& plan) const {
   const ConstImageView& boxes = task.src[kBoxes];
   const auto* listed = static_cast<const ListedFrame*>(task.src[kListedFrames].data());
   const bool has_boxes_on_host = task.has_src(kBoxes) && !boxes.device().is_cuda();
   if (task.has_src(kBoxes)) check_each(check, {"options.crop", boxes}, 4);
+  plan.is_separable = task.device.is_cuda() && fit_ == Fit::stretch && !resize_.sampling && !boxes.device().is_cuda();
+  // Planning every crop takes the host a while. With these options, only the order of the passes can differ between
+  // them, and only for one that is far taller than wide.
+  const Size tensor = tensor_size(task);
+  const bool plans_alike = plan.is_separable && resize_.antialias == true &&
+                           resize_.pass_order == PassOrder::horizontal_first &&
+                           is_separable({tensor.width + 1, tensor.height}, tensor);
   Size largest;
   for (s64 i = listed != nullptr || has_boxes_on_host ? task.images() - 1 : 0; i >= 0; --i) {
     const Size size = listed != nullptr ? listed[i].size : plan.picture.size;
@@ -235,6 +248,8 @@ Size Preprocess::check_crops(const Check& check, const Task& task, Plan& plan) c
     if (plan.crop.width == 0 || plan.crop.height == 0)
       check.fail(ErrorCode::size, name, " is ", plan.crop.size(), ", which leaves nothing to resize");
     largest = {larger(largest.width, plan.crop.width), larger(largest.height, plan.crop.height)};
+    const bool is_usual = plans_alike && plan.crop.height <= 16 * plan.crop.width;
+    plan.is_separable = plan.is_separable && (is_usual || is_separable(plan.crop.size(), tensor));
   }
   return largest;
 }
@@ -296,7 +311,7 @@ Normalization Preprocess::normalization_for(Type levels, bool is_reversed) const
 }
 
 void Preprocess::run(const Task& task, const Plan& plan) const {
-  const auto& [picture, crop, most_taps] = plan;
+  const auto& [picture, crop, most_taps, has_separable_plans] = plan;
   const PixelFormat format = format_of(task);
   const Stream stream = task.stream;
   const bool is_planned = most_taps == 0;
@@ -350,6 +365,10 @@ void Preprocess::run(const Task& task, const Plan& plan) const {
                             picture.size,
                             ItemValue(boxes.view()),
                             crop_.value_or(Rect{0, 0, kMaxResizeLength, kMaxResizeLength})};
+    const FramePixels& frame = job.frame;
+    const bool has_stored_bytes = frame.type == Type::u8 && !frame.is_nv12 && !frame.texels && !job.tensor.texels;
+    if (has_separable_plans && has_stored_bytes && frame.pixel_bytes <= 3 && most_taps <= kMostSeparableTaps)
+      return cuda::resample_pictures(job, normalization, items, most_taps, stream);
     cuda::gather_pictures(job, normalization, &items, most_taps, stream);
   };
   run_on(task.device, [&] { cpu::preprocess(job, normalization, task.images()); }, on_gpu);

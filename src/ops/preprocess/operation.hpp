@@ -16,6 +16,8 @@ class Preprocess {
     Rect crop;
     /// For images that the GPU plans itself, a bound on their taps. Otherwise 0.
     int most_taps;
+    /// Whether the host can see that all those images have a plan that cuda::resample_pictures() takes.
+    bool is_separable = false;
   };
 
   /// Checks the options. There is one format, or one for each image. `stacked` is the number of planes in each image of
@@ -34,6 +36,7 @@ class Preprocess {
  private:
   PixelFormat format_of(const Task& task) const { return formats_[formats_.size() == 1 ? 0 : task.first_image]; }
   Size tensor_size(const Task& task) const { return {task.dst[0].width(), task.dst[0].height() / stacked_}; }
+  bool is_separable(Size crop, Size tensor) const;
   Size check_crops(const Check& check, const Task& task, Plan& plan) const;
   TensorImage tensor_of(const ImageView& dst) const;
   Normalization normalization_for(Type levels, bool is_reversed) const;

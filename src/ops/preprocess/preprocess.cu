@@ -3,7 +3,7 @@
 #include "core/temporary.hpp"
 #include "cuda/for_each.cuh"
 #include "cuda/texels.cuh"
-#include "ops/preprocess/job.hpp"
+#include "ops/preprocess/tensor.cuh"
 
 namespace opp::cuda {
 namespace {
@@ -64,29 +64,6 @@ struct AnyReader {
   }
 };
 
-/// N pixels, channel by channel.
-template <int N>
-using Channels = Array<Array<float, N>, 3>;
-
-template <class Level, int N>
-OPP_DEVICE void normalize(const Normalization& normalization, Channels<N>& values) {
-  const bool multiplies = std::is_integral_v<Level> && normalization.reciprocal[0] != 0;
-  const auto for_each_value = [&](const auto& result) {
-#pragma unroll
-    for (int i = 0; i < 3 * N; ++i) values[i / N][i % N] = result(i / N, values[i / N][i % N]);
-  };
-  if (!multiplies) return for_each_value(normalization);
-  // One correction by the exact remainder gives the correctly rounded quotient, and so the bits of a division.
-  for_each_value([&](int c, float level) {
-    const float dividend = level * normalization.scale - normalization.mean[c];
-    const float quotient = dividend * normalization.reciprocal[c];
-    return std::fma(std::fma(-quotient, normalization.stddev[c], dividend), normalization.reciprocal[c], quotient);
-  });
-}
-
-/// Pixels that a thread of normalize_kernel makes. As floats they fill a chunk of each plane.
-constexpr int kRun = 4;
-
 struct NormalizeJob : PreprocessJob {
   u32 runs_per_row;
   /// The runs that a thread makes. More of them spread the cost of starting it.
@@ -95,26 +72,28 @@ struct NormalizeJob : PreprocessJob {
 
 /// The levels of the run from (x, y) on, which are relative to the picture.
 template <class Reader>
-OPP_DEVICE Channels<kRun> load_run(const PreprocessJob& job, Flips flips, const Array<float, 3>& fill, int x, int y) {
+OPP_DEVICE Channels<kTensorRun> load_run(const PreprocessJob& job, Flips flips, const Array<float, 3>& fill, int x,
+                                         int y) {
   const int width = job.plan.x.dst_length;
   const int height = job.plan.y.dst_length;
-  const bool meets_picture = y >= 0 && y < height && x > -kRun && x < width;
-  Channels<kRun> levels{};
+  const bool meets_picture = y >= 0 && y < height && x > -kTensorRun && x < width;
+  Channels<kTensorRun> levels{};
   if (meets_picture) {
     const int row = job.crop_top + (flips.top_bottom ? height - 1 - y : y);
     const int first = job.crop_left + (flips.left_right ? width - 1 : 0);
 #pragma unroll
-    for (int i = 0; i < kRun; ++i) {
+    for (int i = 0; i < kTensorRun; ++i) {
       const int column = first + (flips.left_right ? -1 : 1) * clamped(x + i, 0, width - 1);
       const auto pixel = Reader::read(job.frame, column, row);
 #pragma unroll
       for (int c = 0; c < 3; ++c) levels[c][i] = as_float(pixel[c]);
     }
-    if (x >= 0 && x + kRun <= width) return levels;
+    if (x >= 0 && x + kTensorRun <= width) return levels;
   }
 #pragma unroll
-  for (int i = 0; i < 3 * kRun; ++i) {
-    if (!meets_picture || static_cast<u32>(x + i % kRun) >= width) levels[i / kRun][i % kRun] = fill[i / kRun];
+  for (int i = 0; i < 3 * kTensorRun; ++i) {
+    if (!meets_picture || static_cast<u32>(x + i % kTensorRun) >= width)
+      levels[i / kTensorRun][i % kTensorRun] = fill[i / kTensorRun];
   }
   return levels;
 }
@@ -126,33 +105,15 @@ __global__ void __launch_bounds__(kThreads)
   const TensorImage& tensor = job.tensor;
   await_earlier_work();
   const Flips flips = job.flips();
-  const s64 alignment_bits = tensor.rows.alignment_bits() | tensor.channel_step;
 #pragma unroll 1
   for (int round = 0; round < job.rounds; ++round) {
     const u32 run = (blockIdx.x * job.rounds + round) * kThreads + threadIdx.x;
     const u32 y = run / job.runs_per_row;
-    const int x = (run - y * job.runs_per_row) * kRun;
+    const int x = (run - y * job.runs_per_row) * kTensorRun;
     if (y >= tensor.height) return;
-    Channels<kRun> values = load_run<Reader>(job, flips, normalization.fill, x - job.left, y - job.top);
+    Channels<kTensorRun> values = load_run<Reader>(job, flips, normalization.fill, x - job.left, y - job.top);
     normalize<typename Reader::Level>(normalization, values);
-    visit_anywhere(TensorTypes(), tensor.type, [&]<class T>(T) {
-      using Run = AlignedWords<kRun * sizeof(T)>;
-      const auto store_planes = [&](const auto& store) {
-#pragma unroll
-        for (int c = 0; c < 3 && (c == 0 || tensor.channels > 1); ++c) {
-          const auto element = [&](int i) { return saturate<T>(values[c][i]); };
-          store(tensor.rows.row(y) + c * tensor.channel_step + x * sizeof(T),
-                bits_as<Run>(Array<T, kRun>{element(0), element(1), element(2), element(3)}));
-        }
-      };
-      if (x + kRun <= tensor.width && alignment_bits % sizeof(Run) == 0)
-        return store_planes([](u8* to, Run elements) { *reinterpret_cast<Run*>(to) = elements; });
-      store_planes([&](u8* to, Run elements) {
-        SinkRows rest;
-        rest.first = to;
-        store_words<sizeof(T)>(rest, 0, 0, elements.words, tensor.width - x);
-      });
-    });
+    store_run(tensor, x, y, values);
   }
 }
 
@@ -396,21 +357,7 @@ __global__ void __launch_bounds__(kThreads, blocks_that_fit(kThreads, 4))
 struct PlanItem {
   OPP_DEVICE void operator()(s64 i, s64 /*y*/) const {
     GatherJob job = common;
-    Size size = items.frame_size;
-    if (items.frames != nullptr) {
-      const ListedFrame frame = items.frames[i];
-      job.frame.rows.first = frame.data;
-      job.frame.rows.step = frame.step;
-      if (frame.plane_step != 0) job.frame.channel_step = frame.plane_step;
-      size = frame.size;
-    }
-    const Rect box = items.boxes.is_given() ? box_of(items.boxes, i) : items.crop;
-    const s64 left = larger<s64>(box.x, 0);
-    const s64 top = larger<s64>(box.y, 0);
-    const Rect crop{left, top, smaller(box.x + box.width, size.width) - left,
-                    smaller(box.y + box.height, size.height) - top};
-    // Without a plan, the picture is empty.
-    if (crop.width > 0 && crop.height > 0) job.set_crop(crop, items.fit, items.planner);
+    items.plan(job, i);
     *job.planned.at(i, 0) = job;
   }
 
@@ -440,7 +387,7 @@ void normalize_pictures(const PreprocessJob& job, const Normalization& normaliza
   auto* kernel = job.frame.is_nv12 ? normalize_kernel<Nv12Reader> : normalize_kernel<StoredReader<u8, true>>;
   if (!job.frame.is_nv12 && !has_interleaved_bytes(job.frame))
     LevelTypes::visit(job.frame.type, [&]<class T>(T) { kernel = normalize_kernel<StoredReader<T>>; });
-  const u32 runs_per_row = divide_up(job.tensor.width, kRun);
+  const u32 runs_per_row = divide_up(job.tensor.width, kTensorRun);
   const int rounds = has_many_pixels(job.tensor, stream) ? 4 : 1;
   launch(kernel, {divide_up(grid_size(s64{runs_per_row} * job.tensor.height), rounds * kThreads), kThreads}, stream,
          NormalizeJob{job, runs_per_row, rounds}, normalization);

@@ -91,6 +91,9 @@ class TensorSink final : public RowSink {
 
   template <class Level>
   void normalize(int channel, const Level* __restrict levels, T* __restrict out) const {
+    if constexpr (std::is_same_v<Level, T>) {
+      if (std::is_integral_v<T> && keeps_levels_) return static_cast<void>(std::copy_n(levels, width_, out));
+    }
     const Normalization normalization = normalization_;
     constexpr int kBlock = 32;
     const s64 width = width_;
@@ -107,6 +110,7 @@ class TensorSink final : public RowSink {
   const Normalization& normalization_;
   int channels_;
   s64 width_;
+  bool keeps_levels_ = normalization_.keeps_levels();
   Array<T, 3> fill_;
 };
 
