@@ -9,6 +9,7 @@ The examples assume `import numpy as np, opp`.
 from . import _alpha, _arithmetic, _core, _dispatch, _logic, _threshold
 from ._alpha import *  # noqa: F403
 from ._arithmetic import *  # noqa: F403
+from ._augmentation import add_noise, adjust_color, equalize, fill_boxes
 from ._colors import apply_curves, from_linear, lookup, lookup_3d, to_linear, twist_color
 from ._each import each
 from ._exchange import convert, copy, copy_where, fill, merge_channels, pad, shuffle_channels, split_channels, transpose
@@ -60,6 +61,8 @@ __all__ = [
     "Pipeline",
     "Placeholder",
     "adaptive_threshold",
+    "add_noise",
+    "adjust_color",
     "apply_curves",
     "bilateral_filter",
     "box_filter",
@@ -76,8 +79,10 @@ __all__ = [
     "dilate",
     "distance_transform",
     "each",
+    "equalize",
     "erode",
     "fill",
+    "fill_boxes",
     "find_contours",
     "fit_matrix",
     "fixed_filter",

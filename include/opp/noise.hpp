@@ -1,0 +1,37 @@
+#pragma once
+
+// Random numbers that are the same on every device.
+
+#include <cstdint>
+#include <optional>
+
+#include "opp/batch.hpp"
+
+namespace opp {
+
+struct Noise {
+  /// The standard deviation and the mean, in the image's own levels.
+  double sigma = 1;
+  double mean = 0;
+  /// From 0 to 2^53. Images with equal seeds get equal noise.
+  std::uint64_t seed = 0;
+  /// In place of `sigma` and `seed`, one for each image. On a GPU, a seed is rounded and limited to the range of u64.
+  std::optional<Each> sigmas = {};
+  std::optional<Each> seeds = {};
+};
+
+struct NoiseOptions {
+  /// For each image, the x, y, width and height of the part that gets noise, as in fill_boxes. The rest is copied.
+  std::optional<Each> box = {};
+  /// Limits integers to their range, and floats to between 0 and 1. Otherwise integers wrap around.
+  bool clip = true;
+  /// Rounds the noise of an integer image toward 0, as torchvision does, and not to the nearest.
+  bool truncate = false;
+};
+
+/// Adds Gaussian noise to images of u8, u16 or floats. dst may be src. An element's noise depends only on the seed, its
+/// position and its channel: it is Box and Muller's transform of Philox4x32-10, in f32, and so within 5.8 sigmas.
+OPP_API void add_noise(const ConstImageBatch& src, const Noise& noise, const ImageBatch& dst,
+                       const NoiseOptions& options = {}, Stream stream = {});
+
+}  // namespace opp

@@ -1,0 +1,220 @@
+// A block works on one image, so all its threads take the same steps.
+
+#include "core/atomics.hpp"
+#include "core/temporary.hpp"
+#include "ops/tone/runs.cuh"
+
+namespace opp::cuda {
+namespace {
+
+constexpr int kThreads = 128;
+/// A thread takes so many runs through each step.
+constexpr int kRuns = 2;
+constexpr int kRun = kToneRun;
+/// The pixels of a row that a warp makes at once.
+constexpr int kChunk = kWarp * kRuns * kRun;
+
+using Values = Array<Array<float, kRun * kRuns>, 3>;
+
+struct TiledJob : AdjustJob {
+  s64 chunks_per_row;
+  int blocks;
+  int rounds;
+  /// Each block's sum of gray, if any image needs its mean.
+  ItemPointer<s64> sums;
+};
+
+/// Where a run starts, and how many of its pixels lie in the image.
+struct Place {
+  s64 x;
+  s64 y;
+  int count;
+};
+
+/// The block's own image.
+class RunAccess {
+ public:
+  OPP_DEVICE explicit RunAccess(const ToneImage& image)
+      : first_(image.first),
+        row_step_(image.row_step),
+        channel_step_(image.channel_step),
+        type_(image.type),
+        is_interleaved_(image.is_interleaved()),
+        misalignment_(
+            static_cast<int>(reinterpret_cast<s64>(first_) | row_step_ | (is_interleaved_ ? 0 : channel_step_))) {}
+
+  template <class Types>
+  OPP_DEVICE void load(const Array<Place, kRuns>& places, Values& values) const {
+    visit_anywhere(Types(), type_, [&]<class T>(T) {
+      if (is_whole<T>(places)) {
+        Array<Array<Run<T>, 3>, kRuns> runs;
+        for_each_run([&](int r, int c) { runs[r][c] = *run_at<T>(places[r], c); });
+        if (is_interleaved_) {
+          return for_each_value([&](int r, int c, int i) {
+            values[c][r * kRun + i] = level_in<T>(runs[r][(3 * i + c) / kRun], (3 * i + c) % kRun);
+          });
+        }
+        return for_each_value([&](int r, int c, int i) { values[c][r * kRun + i] = level_in<T>(runs[r][c], i); });
+      }
+      for_each_value([&](int r, int c, int i) {
+        values[c][r * kRun + i] = i < places[r].count ? saturate<float>(*element_at<T>(places[r], c, i)) : 0;
+      });
+    });
+  }
+
+  OPP_DEVICE void store(const Array<Place, kRuns>& places, int channels, const Values& values) const {
+    visit_anywhere(ToneTypes(), type_, [&]<class T>(T) {
+      if (!is_whole<T>(places)) {
+        return for_each_value([&](int r, int c, int i) {
+          if (i < places[r].count && c < channels)
+            *element_at<T>(places[r], c, i) = saturate<T>(values[c][r * kRun + i]);
+        });
+      }
+      if (is_interleaved_) {
+        return for_each_run([&](int r, int c) {
+          *run_at<T>(places[r], c) =
+              packed_run<T>([&](int i) { return values[(c * kRun + i) % 3][r * kRun + (c * kRun + i) / 3]; });
+        });
+      }
+      for_each_run([&](int r, int c) {
+        if (c < channels) *run_at<T>(places[r], c) = packed_run<T>([&](int i) { return values[c][r * kRun + i]; });
+      });
+    });
+  }
+
+ private:
+  template <class T>
+  using Run = ToneRun<T>;
+
+  template <class Work>
+  static OPP_DEVICE void for_each_run(const Work& work) {
+#pragma unroll
+    for (int k = 0; k < kRuns * 3; ++k) work(k / 3, k % 3);
+  }
+
+  template <class Work>
+  static OPP_DEVICE void for_each_value(const Work& work) {
+#pragma unroll
+    for (int k = 0; k < kRuns * 3 * kRun; ++k) work(k / (3 * kRun), k / kRun % 3, k % kRun);
+  }
+
+  template <class T>
+  OPP_DEVICE bool is_whole(const Array<Place, kRuns>& places) const {
+    return (misalignment_ & (alignof(Run<T>) - 1)) == 0 && places[kRuns - 1].count == kRun;
+  }
+
+  template <class T>
+  OPP_DEVICE T* element_at(const Place& place, int channel, int i) const {
+    __builtin_assume(__isGlobal(first_));
+    return reinterpret_cast<T*>(first_ + place.y * row_step_ + channel * channel_step_) +
+           (place.x + i) * (is_interleaved_ ? 3 : 1);
+  }
+
+  /// The elements of one channel; or if they are interleaved, a third of those of the run.
+  template <class T>
+  OPP_DEVICE Run<T>* run_at(const Place& place, int part) const {
+    return reinterpret_cast<Run<T>*>(reinterpret_cast<u8*>(element_at<T>(place, 0, 0)) +
+                                     part * (is_interleaved_ ? s64{sizeof(Run<T>)} : channel_step_));
+  }
+
+  u8* first_;
+  s64 row_step_;
+  s64 channel_step_;
+  Type type_;
+  bool is_interleaved_;
+  int misalignment_;
+};
+
+OPP_DEVICE s64 sum_over_warp(s64 value) {
+#pragma unroll
+  for (int distance = kWarp / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(~0U, value, distance);
+  return value;
+}
+
+/// If it `measures`, it stops at the change of contrast, and leaves the sums from which the next launch has the mean.
+template <class Level>
+__global__ void __launch_bounds__(kThreads, blocks_that_fit(kThreads, 7))
+    adjust_kernel(const __grid_constant__ PerItem<TiledJob> item, const Tones tones, const bool measures) {
+  __shared__ ToneStep steps[kMaxAdjustmentSteps];
+  __shared__ CudaWord<u64> block_sum;
+  __shared__ float mean;
+  const TiledJob job = item.own();
+  await_earlier_work();
+  if (threadIdx.x < tones.steps) steps[threadIdx.x] = tones.step(job.steps, threadIdx.x);
+  if (threadIdx.x >= kThreads - kWarp) {
+    s64 sum = 0;
+    for (int i = threadIdx.x % kWarp; !measures && job.sums != nullptr && i < job.blocks; i += kWarp)
+      sum += job.sums.get()[i];
+    sum = sum_over_warp(sum);
+    if (threadIdx.x == kThreads - 1) {
+      mean = tones.mean(sum, job.size);
+      block_sum = 0;
+    }
+  }
+  __syncthreads();
+
+  const int contrast = tones.find_contrast(steps);
+  const bool has_contrast = contrast < tones.steps;
+  const bool hands_over = tones.resumes && has_contrast && contrast > 0;
+  const int begin = !measures && hands_over ? contrast : 0;
+  const int end = measures ? contrast : tones.steps;
+  const RunAccess dst(job.dst);
+  const RunAccess src = begin > 0 ? dst : RunAccess(job.src);
+  const int rounds = measures && !has_contrast ? 0 : job.rounds;
+  s64 sum = 0;
+#pragma unroll 1
+  for (int round = 0; round < rounds; ++round) {
+    // A thread's runs lie in one row, a warp's runs apart, so that each of the warp's loads and stores has no gaps.
+    const s64 chunk = (s64{blockIdx.x} * job.rounds + round) * (kThreads / kWarp) + threadIdx.x / kWarp;
+    const s64 y = job.size.height == 1 ? 0 : chunk / job.chunks_per_row;
+    const s64 left = (chunk - y * job.chunks_per_row) * kChunk;
+    const int remaining = y < job.size.height ? static_cast<int>(clamped<s64>(job.size.width - left, 0, kChunk)) : 0;
+    Array<Place, kRuns> places;
+#pragma unroll
+    for (int r = 0; r < kRuns; ++r) {
+      const int x = (r * kWarp + threadIdx.x % kWarp) * kRun;
+      places[r] = {left + x, y, clamped(remaining - x, 0, kRun)};
+    }
+    if (places[0].count == 0) continue;
+    TonePixels<kRun * kRuns, Level> pixels;
+    src.load<TypesWithLevels<Level>>(places, pixels.values);
+#pragma unroll 1
+    for (int i = begin; i < end; ++i) pixels.apply(steps[i], tones, mean);
+    if (measures) {
+      sum += pixels.sum_of_gray(places[0].count + places[1].count, tones.channels);
+    } else {
+      pixels.scale(tones);
+    }
+    if (!measures || hands_over) dst.store(places, tones.channels, pixels.values);
+  }
+  if (!measures) return;
+
+  sum = sum_over_warp(sum);
+  if (threadIdx.x % kWarp == 0) atomicAdd(&block_sum, sum);
+  __syncthreads();
+  if (threadIdx.x == 0) job.sums.get()[blockIdx.x] = static_cast<s64>(block_sum);
+}
+
+}  // namespace
+
+void adjust_color(const AdjustJob& job, const Tones& tones, bool may_have_contrast, Stream stream) {
+  // Each block adds up the sums of all, so their number is limited.
+  constexpr s64 kMostBlocks = 2048;
+  // A block takes as long to start as to make a round. More rounds spread that, if there is work for the whole GPU.
+  constexpr s64 kRoundsThatFill = 4096;
+  constexpr s64 kUsualRounds = 5;
+  const s64 chunks_per_row = divide_up(job.size.width, kChunk);
+  const s64 all_rounds = divide_up(chunks_per_row * job.size.height, kThreads / kWarp);
+  const bool is_large = all_rounds * item_count(stream) >= kRoundsThatFill || stream.items().merger != nullptr;
+  const s64 rounds = larger(is_large ? kUsualRounds : 1, divide_up(all_rounds, kMostBlocks));
+  const unsigned blocks = grid_size(divide_up(all_rounds, rounds));
+  Temporary<s64> sums;
+  if (may_have_contrast) sums = {blocks, Device::cuda(gpu::current_device()), stream};
+  const TiledJob tiled{job, chunks_per_row, static_cast<int>(blocks), static_cast<int>(rounds), sums.items()};
+  auto* kernel = adjust_kernel<float>;
+  visit_level(job.src.type, [&]<class Level>(Level) { kernel = adjust_kernel<Level>; });
+  if (may_have_contrast) launch(kernel, {blocks, kThreads}, stream, tiled, tones, true);
+  launch(kernel, {blocks, kThreads}, stream, tiled, tones, false);
+}
+
+}  // namespace opp::cuda
