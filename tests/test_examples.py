@@ -2,6 +2,7 @@
 
 import io
 import re
+import runpy
 import subprocess
 
 import numpy as np
@@ -24,6 +25,12 @@ def test_the_examples_run(build_folder):
     assert subprocess.check_output(build_folder / "bin/npp_resize", text=True) == "0 20 60 80\n"
     output = subprocess.check_output(build_folder / "bin/pipeline", text=True)
     assert output == "132 pixels moved by 30 or more\n64 pixels moved by 90 or more\n"
+
+
+def test_the_training_loop_learns(checkout, capsys):
+    pytest.importorskip("torch")
+    runpy.run_path(checkout / "examples/train.py", run_name="__main__")
+    assert float(re.search(r"accuracy ([\d.]+)", capsys.readouterr().out)[1]) > 0.9
 
 
 def encoded(photo, kind, orientation=None, **options):

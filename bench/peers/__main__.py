@@ -51,6 +51,13 @@ def main() -> None:
         rows += gpu.rows(sizes, wanted, options.rounds, options.npp)
     if "cpu" in options.devices:
         rows += cpu.rows(sizes, wanted, options.rounds)
+    if options.only.search("augment 256 images to 224"):
+        from . import augmentation
+
+        if "gpu" in options.devices and len(info["devices"]) > 1:
+            rows += augmentation.gpu_rows(options.rounds)
+        if "cpu" in options.devices:
+            rows += augmentation.cpu_rows(options.rounds)
     if not rows:
         sys.exit("No operation matches on these devices.")
     options.chart.parent.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 
 from .measure import Row
 
-CONTENDERS = ["OPP", "OpenCV", "Pillow", "NPP", "PyTorch", "torch.compile", "copy"]
+CONTENDERS = ["OPP", "OpenCV", "Pillow", "NPP", "PyTorch", "torch.compile", "torchvision", "Albumentations", "copy"]
 
 
 def main_peer(row: Row) -> str:
@@ -49,7 +49,7 @@ def draw(rows: list[Row], path: Path) -> None:
         ratios: dict[str, list[float]] = {}
         for row in (row for row in rows if row.setting == setting):
             peer = main_peer(row)
-            ratios.setdefault(row.name + " (Pillow)" * (peer == "Pillow"), []).append(row.speed_up(peer))
+            ratios.setdefault(row.name + f" ({peer})" * (peer not in ("OpenCV", "NPP")), []).append(row.speed_up(peer))
         bars = panel.barh(
             list(ratios), [statistics.geometric_mean(values) for values in ratios.values()], color="#2f6fb3"
         )
