@@ -121,7 +121,8 @@ TEST_P(DropIn, Nv12OfOddSize) {
   const Npp8u* src[] = {planes.row<Npp8u>(0), planes.row<Npp8u>(3)};
   ASSERT_EQ(nppiNV12ToRGB_709CSC_8u_P2C3R_Ctx(src, step(planes), pointer(dst), step(dst), {3, 3}, kContext),
             NPP_SUCCESS);
-  EXPECT_TRUE(matches(dst.read(), {{3, 3}, 3, std::vector<Number>(27, 255)}));
+  // NPP truncates 1.164 * 219 for white.
+  EXPECT_TRUE(matches(dst.read(), {{3, 3}, 3, std::vector<Number>(27, 254)}));
 }
 
 TEST_P(DropIn, PadsConvertsAndSplits) {

@@ -44,10 +44,12 @@ def test_the_key_shows_the_second_image_and_the_rest_is_composited(api, noise, n
     a, b, dst = api.put([first, second, np.zeros_like(first)])
     over = 0
     api(name, with_step(a), 200, with_step(b), 100, with_step(dst), size_of(dst), key, over)
-    blend = 200 / 255 * first + (1 - 200 / 255) * 100 / 255 * second
+    # Each product is in 256ths, and rounds its ties down.
+    second_weight = (100 * (256 - 200) + 127) >> 8
+    blend = ((200 * first.astype(int) + 127) >> 8) + ((second_weight * second.astype(int) + 127) >> 8)
     is_key = (first == key).all(-1)
     assert_array_equal(api.get(dst)[is_key], second[is_key])
-    assert_allclose(api.get(dst)[~is_key, :3], blend[~is_key, :3], atol=1)
+    assert_array_equal(api.get(dst)[~is_key, :3], blend[~is_key, :3])
 
 
 @each_function(r"nppiFusedAbsDiff_Threshold_GTVal.*")

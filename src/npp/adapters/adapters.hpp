@@ -104,6 +104,7 @@ void copy_with_border(Call& call, const Pixels& src, const Pixels& dst, Border b
 /// `text` is the function's name, without its prefix and its type: "BGRToYCbCr420_709CSC".
 void convert_colors(Call& call, const Pixels& src, const Pixels& dst, const char* text, NppiSize roi,
                     const Constants& alpha);
+void split_nv12(Call& call, const Pixels& src, const Pixels& dst, const char* text, NppiSize roi);
 void twist_between(Call& call, const Pixels& src, const Pixels& dst, const char* text, NppiSize roi,
                    const float (*rows)[4], const Constants& alpha);
 void convert_listed(Call& call, const char* text, bool planar, bool own_sizes, const void* src,

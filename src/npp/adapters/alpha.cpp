@@ -1,4 +1,5 @@
 #include "npp/adapters/adapters.hpp"
+#include "npp/kernels/fixed_alpha.hpp"
 
 namespace opp::npp {
 namespace {
@@ -13,12 +14,25 @@ CompositeOptions options_for(int operation) {
           .dst_premultiplied = true};
 }
 
+void run_composite(Call& call, const Pixels& src1, const Pixels& src2, const ImageView& to,
+                   const CompositeOptions& options) {
+  const ConstImageView top = call.source(src1, to);
+  const ConstImageView bottom = call.source(src2, to);
+  to.type() == Type::u8 || to.type() == Type::u16
+      ? detail::composite_in_fixed_point(top, bottom, to, options, call.stream())
+      : composite(top, bottom, to, options, call.stream());
+}
+
+void fill_alpha(Call& call, const ImageView& to, double alpha) {
+  shuffle_channels(to, to, {kKeepChannel, kKeepChannel, kKeepChannel, kFillChannel}, {.fill = alpha}, call.stream());
+}
+
 }  // namespace
 
 void composite_pixels(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& dst, Extent roi,
                       int operation) {
   const ImageView to = call.view(dst, roi);
-  composite(call.source(src1, to), call.source(src2, to), to, options_for(operation), call.stream());
+  run_composite(call, src1, src2, to, options_for(operation));
 }
 
 void composite_with_opacities(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& dst, double alpha1,
@@ -27,7 +41,8 @@ void composite_with_opacities(Call& call, const Pixels& src1, const Pixels& src2
   CompositeOptions options = options_for(operation);
   options.opacities = {alpha1 / full_scale(dst.type()), alpha2 / full_scale(dst.type())};
   options.keep_alpha = dst.keeps_alpha();
-  composite(call.source(src1, to), call.source(src2, to), to, options, call.stream());
+  run_composite(call, src1, src2, to, options);
+  if (dst.keeps_alpha() && operation == NPPI_OP_ALPHA_PREMUL) fill_alpha(call, to, alpha1);
 }
 
 void replace_key(Call& call, const Pixels& src1, const Pixels& src2, const Pixels& dst, Extent roi,
@@ -54,15 +69,18 @@ void composite_key(Call& call, const Pixels& src1, const Pixels& src2, const Pix
 }
 
 void premultiply_pixels(Call& call, const Pixels& src, const Pixels& dst, Extent roi) {
-  const ImageView to = call.view(dst, roi);
-  premultiply(call.source(src, to), to, call.stream());
+  composite_pixels(call, src, src, dst, roi, NPPI_OP_ALPHA_PREMUL);
 }
 
 void premultiply_by(Call& call, const Pixels& src, const Pixels& dst, double alpha, Extent roi) {
   const ImageView to = call.view(dst, roi);
-  multiply_normalized(call.source(src, to), alpha, to, {}, call.stream());
-  if (dst.keeps_alpha())
-    shuffle_channels(to, to, {kKeepChannel, kKeepChannel, kKeepChannel, kFillChannel}, {.fill = alpha}, call.stream());
+  const int bits = 8 * size_of(dst.type());
+  const u32 factor = (bits == 8 ? FixedWeights<u8>::factor_of : FixedWeights<u16>::factor_of)(static_cast<u32>(alpha));
+  // The factor for opaque does not fit the type, which the quick kernels need.
+  const bool is_opaque = factor == 1U << bits;
+  multiply(call.source(src, to), is_opaque ? 1 : factor, to,
+           {.shift = is_opaque ? 0 : bits, .rounding = Rounding::nearest_toward_zero}, call.stream());
+  if (dst.keeps_alpha()) fill_alpha(call, to, alpha);
 }
 
 }  // namespace opp::npp

@@ -1,7 +1,6 @@
 #include "npp/adapters/color.hpp"
 
-#include <string_view>
-
+#include "npp/adapters/color_programs.hpp"
 #include "npp/adapters/lists.hpp"
 #include "ops/color/regroup.hpp"
 #include "ops/exchange/copy_rows.hpp"
@@ -9,132 +8,69 @@
 namespace opp::npp {
 namespace {
 
-bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
-/// One side of a conversion's name, such as "YCrCb420".
-struct Side {
-  ColorModel model() const {
-    constexpr std::pair<std::string_view, ColorModel> kModels[] = {
-        {"RGB", ColorModel::rgb}, {"BGR", ColorModel::rgb}, {"HSV", ColorModel::hsv}, {"HLS", ColorModel::hls},
-        {"XYZ", ColorModel::xyz}, {"Lab", ColorModel::lab}, {"LUV", ColorModel::luv}};
-    const auto* found = std::ranges::find(kModels, word, [](const auto& entry) { return entry.first; });
-    return found != std::end(kModels) ? found->second : ColorModel::yuv;
+/// What a conversion does with a size that is not a whole number of blocks of chroma.
+struct OddSizes {
+  /// Cuts a ROI down, and warns if something is cut and something is left.
+  Size usable(Call& call, NppiSize roi) const {
+    if (roi.width < 0 || roi.height < 0) return Extent(roi);
+    const Size size{roi.width - roi.width % columns, roi.height - roi.height % rows};
+    if (warns && size != Size(Extent(roi)) && size.width > 0 && size.height > 0) call.warn(NPP_DOUBLE_SIZE_WARNING);
+    return size;
   }
 
-  Arrangement arrangement(const Format& format) const {
-    const bool v_first = word.starts_with("YCrCb") || word == "NV21";
-    const int shift_y = has(word, "420") || word.starts_with("NV") ? 1 : 0;
-    const int shift_x = has(word, "411") ? 2 : has(word, "422") ? 1 : shift_y;
-    if (format.channels_per_plane() == 2)
-      return facts_of(word.starts_with("Cb") ? PixelFormat::uyvy
-                      : v_first              ? PixelFormat::yvyu
-                                             : PixelFormat::yuyv)
-          .arrangement;
-    Arrangement result = format.planes() == 2 ? facts_of(v_first ? PixelFormat::nv21 : PixelFormat::nv12).arrangement
-                                              : plain_arrangement(format);
-    if (v_first && format.planes() != 2) result.order = {0, 2, 1, 3};
-    if (word == "BGR") result.order = {2, 1, 0, 3};
-    result.shift_x = shift_x;
-    result.shift_y = shift_y;
-    return result;
-  }
-
-  std::string_view word;
+  /// The ROI is cut to multiples of these.
+  int columns = 1;
+  int rows = 1;
+  bool warns = true;
 };
 
-struct ConversionName {
-  explicit ConversionName(std::string_view name) : whole(name) {
-    const std::string_view sides = name.substr(0, name.find('_'));
-    const std::size_t middle = sides.find("To");
-    from.word = sides.substr(0, middle);
-    to.word = middle == std::string_view::npos ? sides : sides.substr(middle + 2);
-  }
-
-  /// All of NPP's conversions truncate, and those to CIE's models take RGB to be linear.
-  ColorOptions options() const {
-    const bool analogue = has(whole, "YUV") || has(whole, "NV12");
-    ColorOptions result{.matrix = has(whole, "709") ? ColorMatrix::bt709() : ColorMatrix::bt601(),
-                        .range = ColorRange::full,
-                        .truncate = true,
-                        .transfer = Transfer::linear};
-    if (has(whole, "709CSC") || !(analogue || has(whole, "HDTV") || has(whole, "JPEG") || has(whole, "NV21"))) {
-      result.range = ColorRange::limited;
-    } else if (analogue) {
-      result.matrix.u_max = 0.436;
-      result.matrix.v_max = 0.615;
-    } else if (has(whole, "HDTV")) {
-      // The chroma of limited range, beside luma that is not scaled.
-      result.matrix.u_max = result.matrix.v_max = 112.0 / 219;
-    }
-    return result;
-  }
-
-  std::string_view whole;
-  Side from;
-  Side to;
-};
-
-/// Kodak's PhotoYCC, whose way back is not the inverse: it keeps room for highlights.
-ColorTwist photo_ycc(bool forward) {
-  constexpr double kKr = 0.299;
-  constexpr double kKg = 0.587;
-  constexpr double kKb = 0.114;
-  if (forward) {
-    constexpr double kC1 = 111.4 / 255;
-    constexpr double kC2 = 135.64 / 255;
-    return {{{{kKr / 1.402, kKg / 1.402, kKb / 1.402},
-              {-kKr * kC1, -kKg * kC1, (1 - kKb) * kC1},
-              {(1 - kKr) * kC2, -kKg * kC2, -kKb * kC2}}},
-            {0, 156, 137}};
-  }
-  ColorTwist twist{{{{1.3584, 0, 1.8215}, {1.3584, -0.194 * 2.2179, -0.509 * 1.8215}, {1.3584, 2.2179, 0}}}};
-  for (int c = 0; c < 3; ++c) twist.offset[c] = -156 * twist.matrix[c][1] - 137 * twist.matrix[c][2];
-  return twist;
+/// This one family takes each block's first chroma, and so can finish a row that ends within a block.
+bool picks_jpeg_chroma(const ConversionName& name, const Arrangement& from) {
+  return has(name.whole, "411_JPEG") && from.packing == Packing::planar;
 }
 
-ColorProgram make_program(const ConversionName& name, bool has_alpha) {
-  if (name.from.word == "YCC" || name.to.word == "YCC")
-    return twist_program(photo_ycc(name.to.word == "YCC"), 3, Type::u8, true);
-  if (name.from.word == "CMYKOrYCCK") {
-    ColorProgram program = unit_program(Type::u8, true, Type::u8, true);
-    program.steps[program.count++] = ColorStep::from_inks;
-    return program;
-  }
-  const ColorModel to = name.to.word == "CMYK" ? ColorModel::rgb : name.to.model();
-  ColorProgram program = conversion_program({name.from.model(), Type::u8, has_alpha}, {to, Type::u8}, name.options());
-  // NPP's lightness has no straight toe.
-  program.constants.toe = 1e-9F;
-  program.constants.toe_root = kLowest<float>;
-  for (int k = 0; name.to.word == "CMYK" && k < 15; ++k) {
-    float& number = program.mixings[0][k / 5][k % 5];
-    number = (k % 5 == 4 ? 255.0F : 0.0F) - number;
-  }
-  return program;
+/// Callers size their planes for what NPP touches, and take its statuses as they come, so this follows it family by
+/// family. Where it refuses an odd size, as from NV12 to RGB, all of the ROI is converted.
+OddSizes odd_sizes_of(const ConversionName& name, const Pixels& dst, const Arrangement& from, const Arrangement& to) {
+  if (from.is_subsampled() && to.is_subsampled())
+    return {1 << to.shift_x, 1 << larger(from.shift_y, to.shift_y), false};
+  if (to.packing == Packing::pairs) return {from.packing == Packing::planar ? 2 : 1};
+  if (to.is_subsampled())
+    return picks_jpeg_chroma(name, from) ? OddSizes() : OddSizes{1 << to.shift_x, 1 << to.shift_y};
+  if (from.packing == Packing::pairs) return {to.packing == Packing::planar ? 2 : 1};
+  if (!from.is_subsampled() || from.packing != Packing::planar || (to.components == 4 && !dst.keeps_alpha())) return {};
+  // It takes the rows of 4:2:2 in pairs, as those of 4:2:0.
+  return from.shift_x == 2 ? OddSizes{4, 1} : OddSizes{1, 2};
 }
 
-/// Making a program takes half of a call's time before its launch, so a thread keeps its last few. Names are literals.
-const ColorProgram& program_for(const ConversionName& name, bool has_alpha) {
-  struct Known {
-    const char* name = nullptr;
-    bool has_alpha = false;
-    ColorProgram program;
-  };
-  thread_local Known recent[7];
-  const char* literal = &name.whole.front();
-  Known& known = recent[reinterpret_cast<std::uintptr_t>(literal) % std::size(recent)];
-  if (known.name != literal || known.has_alpha != has_alpha)
-    known = {literal, has_alpha, make_program(name, has_alpha)};
-  return known.program;
+/// A copy of a plane with one more column, which repeats the one that lies `back` columns before it.
+ConstImageView with_column_repeated(Call& call, const ConstImageView& plane, s64 back) {
+  const auto [width, height] = plane.size();
+  const ImageView wider = call.temporary_like(
+      {plane.data(), {width + 1, height}, plane.step(), plane.type(), plane.channels(), plane.device()});
+  detail::copy_rows(plane, wider.crop({0, 0, width, height}), call.stream());
+  detail::copy_rows(plane.crop({larger<s64>(width - back, 0), 0, 1, height}), wider.crop({width, 0, 1, height}),
+                    call.stream());
+  return wider;
 }
 
-/// Callers size their chroma planes for NPP, which leaves out, with a warning, the blocks that it would write in part
-/// and a last row that it would read. It refuses odd NV12 sources, so those are converted whole.
-Size usable_size(Call& call, NppiSize roi, const Arrangement& from, const Arrangement& to) {
-  const int columns = to.packing == Packing::pairs ? 1 : 1 << to.shift_x;
-  const int rows = 1 << larger(to.shift_y, from.packing == Packing::planar ? from.shift_y : 0);
-  if (roi.width < 0 || roi.height < 0) return Extent(roi);
-  if (roi.width % columns != 0 || roi.height % rows != 0) call.warn(NPP_DOUBLE_SIZE_WARNING);
-  return {roi.width - roi.width % columns, roi.height - roi.height % rows};
+/// If a row ends within a block, its last pixels may lack chroma of their own, and then borrow the block's before. That
+/// is so for the V of a pair, and for planes whose steps were rounded down.
+Picture source_picture(Call& call, const Pixels& pixels, const Arrangement& arrangement, Size size) {
+  const s64 whole_blocks = size.width >> arrangement.shift_x;
+  if (size.width <= 0 || size.height <= 0 || whole_blocks << arrangement.shift_x == size.width)
+    return picture_of(call, pixels, arrangement, size);
+  if (arrangement.packing == Packing::pairs)
+    return {arrangement, size, {with_column_repeated(call, call.view(pixels, size, 0, 2), 2)}};
+  Picture picture{arrangement, size, {call.view(pixels, size, 0, 1)}};
+  for (int p = 1; p < arrangement.planes(); ++p) {
+    const auto [own_size, channels] = arrangement.shape(size, p);
+    const ConstImageView whole = call.view(pixels, {larger<s64>(whole_blocks, 1), own_size.height}, p, channels);
+    const bool has_room = std::abs(whole.step()) >= own_size.width * whole.pixel_bytes();
+    picture.planes[p] =
+        has_room ? ConstImageView(call.view(pixels, own_size, p, channels)) : with_column_repeated(call, whole, 1);
+  }
+  return picture;
 }
 
 void run_program(Call& call, Picture src, const Picture& dst, const ColorProgram& program, bool averages,
@@ -187,11 +123,10 @@ void convert_colors(Call& call, const Pixels& src, const Pixels& dst, const char
   const Arrangement from = name.from.arrangement(src);
   const Arrangement to = name.to.arrangement(dst);
 
-  const Size size = usable_size(call, roi, from, to);
-  Picture source = picture_of(call, src, from, size);
+  const Size size = odd_sizes_of(name, dst, from, to).usable(call, roi);
   const Picture result = picture_of(call, dst, to, size);
-  if (from.is_subsampled() && from.shift_x + to.shift_x == 3 && from.shift_y != to.shift_y && size.width % 4 == 0 &&
-      size.height % 2 == 0) {
+  Picture source = source_picture(call, src, from, size);
+  if (from.is_subsampled() && from.shift_x + to.shift_x == 3 && from.shift_y != to.shift_y) {
     set_apart(call, source, result, 1);
     return detail::regroup_chroma(source, result, call.stream());
   }
@@ -202,8 +137,17 @@ void convert_colors(Call& call, const Pixels& src, const Pixels& dst, const char
     program.out[3] = {0, alpha.is_given()    ? static_cast<float>(alpha.scalar()[0].real())
                          : dst.keeps_alpha() ? 0.0F
                                              : 255.0F};
-  const bool picks_chroma = from.is_subsampled() || (has(name.whole, "411_JPEG") && from.packing == Packing::planar);
+  const bool picks_chroma = from.is_subsampled() || picks_jpeg_chroma(name, from);
   run_program(call, source, result, program, !picks_chroma, src.keeps_alpha() && dst.keeps_alpha());
+}
+
+void split_nv12(Call& call, const Pixels& src, const Pixels& dst, const char* text, NppiSize roi) {
+  const ImageView luma = call.view(dst, roi, 0);
+  const ConstImageView given = call.view(src, roi, 0);
+  convert_colors(call, src, dst, text, roi, {});
+  // Unlike its kin, it copies all of the luma.
+  if (!luma.empty() && (roi.width % 2 != 0 || roi.height % 2 != 0) && given.data() != luma.data())
+    detail::copy_rows(call.apart(given, luma), luma, call.stream());
 }
 
 void twist_between(Call& call, const Pixels& src, const Pixels& dst, const char* text, NppiSize roi,
@@ -215,14 +159,17 @@ void twist_between(Call& call, const Pixels& src, const Pixels& dst, const char*
   const Arrangement from = arrangement(name.from, src);
   const Arrangement to = arrangement(name.to, dst);
   ColorTwist twist = twist_of(rows);
-  // On the way to RGB, the offsets are added first.
-  for (int c = 0; c < 3 && from.is_subsampled(); ++c)
-    twist.offset[c] =
-        twist.matrix[c][0] * rows[0][3] + twist.matrix[c][1] * rows[1][3] + twist.matrix[c][2] * rows[2][3];
   twist.offset[3] = alpha.is_given() ? alpha.scalar()[0].real() : full_scale(dst.type());
-  const Size size = usable_size(call, roi, from, to);
-  run_program(call, picture_of(call, src, from, size), picture_of(call, dst, to, size),
-              twist_program(twist, to.components, dst.type(), false), true, false);
+  ColorProgram program = twist_program(twist, to.components, dst.type(), false);
+  if (from.is_subsampled()) {
+    // On the way to RGB, the offsets are added first, and only the half that rounds comes last.
+    program.steps[0] = ColorStep::mix_then_offset;
+    program.mixings[0][3] = {rows[0][3], rows[1][3], rows[2][3]};
+    for (int c = 0; c < 3; ++c) program.mixings[0][c][4] = 0.5F;
+  }
+  // NPP answers an odd size with a warning and no work.
+  const Picture result = picture_of(call, dst, to, Extent(roi));
+  run_program(call, source_picture(call, src, from, Extent(roi)), result, program, true, false);
 }
 
 void convert_listed(Call& call, const char* text, bool planar, bool own_sizes, const void* src,
@@ -243,6 +190,9 @@ void convert_listed(Call& call, const char* text, bool planar, bool own_sizes, c
     locate_list(call, entries, "pSrcBatchList", count);
     list.src[p] = described(entries);
   }
+  // A batch warns of any odd size, but leaves out only the last row of 4:2:0, and only if all images have one size.
+  if (roi.width % (1 << from.shift_x) > 0 || roi.height % (1 << from.shift_y) > 0) call.warn(NPP_DOUBLE_SIZE_WARNING);
+  if (!own_sizes && roi.height > 0) roi.height -= roi.height % (1 << from.shift_y);
   list.dst.size = {roi.width, roi.height};
   if (own_sizes) list.dst.sizes = column_of<const ListedSize>(dst, &Entry::oSize);
   detail::map_listed_colors(list, listed_picture(from, roi, Type::u8, device),

@@ -1,3 +1,4 @@
+#include "ops/color/demosaic.hpp"
 #include "npp/adapters/adapters.hpp"
 
 namespace opp::npp {
@@ -15,11 +16,12 @@ void demosaic_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize 
   const int red_y = (grid == NPPI_BAYER_BGGR || grid == NPPI_BAYER_GBRG ? 1 : 0) ^ (roi.y & 1);
   constexpr PixelFormat kByRed[2][2] = {{PixelFormat::bayer_rggb, PixelFormat::bayer_grbg},
                                         {PixelFormat::bayer_gbrg, PixelFormat::bayer_bggr}};
-  demosaic({kByRed[red_y][red_x], mosaic}, {alpha.is_given() ? PixelFormat::rgba : PixelFormat::rgb, to},
-           {.method = Demosaicing::directional,
-            .region = Rect{roi.x, roi.y, roi.width, roi.height},
-            .alpha = static_cast<std::uint32_t>(alpha.scalar()[0].real())},
-           call.stream());
+  detail::demosaic_by_halving({kByRed[red_y][red_x], mosaic},
+                              {alpha.is_given() ? PixelFormat::rgba : PixelFormat::rgb, to},
+                              {.method = Demosaicing::directional,
+                               .region = Rect{roi.x, roi.y, roi.width, roi.height},
+                               .alpha = static_cast<std::uint32_t>(alpha.scalar()[0].real())},
+                              call.stream());
 }
 
 }  // namespace opp::npp

@@ -3,6 +3,7 @@
 
 #include "npp/adapters/adapters.hpp"
 #include "ops/exchange/shuffle.hpp"
+#include "ops/geometry/resize_plan.hpp"
 
 namespace opp::npp {
 namespace {
@@ -59,7 +60,8 @@ void copy_shifted(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi
   const ImageView from = call.view(src, roi);
   // NPP takes only their fractions.
   const Sampling fractions{{x - std::floor(x)}, {y - std::floor(y)}};
-  resize(call.apart(from, to), to, {.sampling = fractions, .keep_alpha = dst.keeps_alpha()}, call.stream());
+  detail::resize_with_ties_away(call.apart(from, to), to, {.sampling = fractions, .keep_alpha = dst.keeps_alpha()},
+                                call.stream());
 }
 
 void duplicate_channel(Call& call, const Pixels& src, const Pixels& dst, Extent roi) {

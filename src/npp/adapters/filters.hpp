@@ -13,7 +13,7 @@ struct Edges {
   int type = NPP_BORDER_NONE;
 };
 
-/// A call's images, and the options that put its windows where NPP has them. All of NPP's filters truncate.
+/// A call's images, and the options that put its windows where NPP has them. Nearly all of NPP's filters truncate.
 struct Windowed {
   /// `lead` is how far a window starts before its pixel.
   Windowed(Call& call, const Pixels& src, const ImageView& dst, const Edges& edges, Size window, Offset lead,
@@ -42,6 +42,7 @@ void blur_by_size(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi
 void blur_by_taps(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int count, const float* taps,
                   const Edges& edges);
 void pass_low(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int mask_size, const Edges& edges);
+void sharpen_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const Edges& edges);
 /// `large` is the kernel for 5 x 5.
 void apply_fixed(Call& call, const Pixels& src, const Pixels& dst, FixedKernel small, FixedKernel large, NppiSize roi,
                  int mask_size, const Edges& edges);

@@ -24,6 +24,21 @@ Pair along(Axis axis, int value, int other) {
   return axis == Axis::row ? Pair{value, other} : Pair{other, value};
 }
 
+/// NPP rounds signed results as it does unsigned ones: it adds just under a half, and truncates. `sum_into` makes the
+/// sums, which are whole, as floats.
+template <class Sum>
+void round_as_if_unsigned(Call& call, const Windowed& window, int divisor, const Sum& sum_into) {
+  const ImageView& to = window.to;
+  const Image sums = Image::temporary(to.size(), Type::f32, to.channels(), to.device(), call.stream());
+  WindowOptions options = window.options;
+  options.keep_alpha = false;
+  sum_into(sums, options);
+  // The excess keeps a whole quotient from falling short.
+  const double scale = (1 + 0x1p-21) / divisor;
+  const int bias = (divisor - 1) / 2;
+  convert(sums, to, {scale, bias * scale, Rounding::toward_zero, window.options.keep_alpha}, call.stream());
+}
+
 void check_rate(float rate) {
   if (!(rate > 1 && rate <= 10)) throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nRate must be over 1, and at most 10");
 }
@@ -84,11 +99,29 @@ void blur_by_taps(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi
 }
 
 void pass_low(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int mask_size, const Edges& edges) {
-  auto [from, to, size, options] = Windowed(call, src, dst, roi, edges, size_of_mask(mask_size));
-  // NPP adds a half and truncates, which is the nearest value for positive means, and within a level of this for
-  // negative ones.
-  options.truncate = dst.type() == Type::s16;
-  box_filter(from, size, to, options, call.stream());
+  Windowed window(call, src, dst, roi, edges, size_of_mask(mask_size));
+  window.options.truncate = false;
+  if (dst.type() != Type::s16) return box_filter(window.from, window.size, window.to, window.options, call.stream());
+  round_as_if_unsigned(call, window, static_cast<int>(window.size.width * window.size.height),
+                       [&](const ImageView& sums, const WindowOptions& options) {
+                         window_sum(window.from, window.size, sums, options, call.stream());
+                       });
+}
+
+void sharpen_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const Edges& edges) {
+  Windowed window(call, src, dst, roi, edges, {3, 3});
+  window.options.truncate = false;
+  const auto filter = [&](float centre, float around, const ImageView& to, const WindowOptions& options) {
+    const float taps[] = {around, around, around, around, centre, around, around, around, around};
+    correlate(window.from, {{taps, {3, 3}, 3 * sizeof(float), Type::f32, 1}}, to, options, call.stream());
+  };
+  if (dst.type() == Type::s16) {
+    return round_as_if_unsigned(
+        call, window, 8, [&](const ImageView& sums, const WindowOptions& options) { filter(16, -1, sums, options); });
+  }
+  // NPP's integers are (16 centre - neighbours + 3) / 8, so ties go down. A centre that weighs a little less tips them:
+  // it takes more from a positive sum than floats can lose in it, and less than an eighth.
+  filter(dst.type() == Type::f32 ? 2 : 2 - 0x1p-20F, -0.125F, window.to, window.options);
 }
 
 void apply_fixed(Call& call, const Pixels& src, const Pixels& dst, FixedKernel small, FixedKernel large, NppiSize roi,

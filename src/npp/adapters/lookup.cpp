@@ -1,4 +1,6 @@
+#include "core/check.hpp"
 #include "npp/adapters/adapters.hpp"
+#include "ops/lookup/job.hpp"
 
 namespace opp::npp {
 namespace {
@@ -14,6 +16,15 @@ void check_level_count(int count, int most) {
   if (count < 2 || count > most)
     throw Refusal(NPP_LUT_NUMBER_OF_LEVELS_ERROR,
                   "there are " + std::to_string(count) + " levels, but must be 2 to " + std::to_string(most));
+}
+
+/// BT.709's curve as NPP undoes it, with the exponent and the slope rounded. A trace is added so that white stays
+/// white.
+TransferOfBytes inverse_gamma() {
+  TransferCurve curve{0.018F, 4.5F, 1.099F, 0.45F};
+  curve.inverse_slope = 0.22222F;
+  curve.inverse_exponent = 2.22F;
+  return {curve, {1.0F / 255}, {255 + 0x1p-13F}, true};
 }
 
 void look_up_palette(Call& call, const Pixels& src, const ImageView& to, bool keep_alpha, const void* tables,
@@ -52,8 +63,8 @@ void apply_channel_curves(Call& call, const Pixels& src, const Pixels& dst, Curv
                  call.table("pValues", pointer_at(values, c, "pValues"), counts[c], type)};
     check_level_count(counts[c], 1 << 16);
   }
-  apply_curves(from, std::span(curves).first(written_channels(dst)), to, {shape, true, dst.keeps_alpha()},
-               call.stream());
+  const auto apply = shape == CurveShape::cubic ? detail::apply_truncated_curves : apply_curves;
+  apply(from, std::span(curves).first(written_channels(dst)), to, {shape, true, dst.keeps_alpha()}, call.stream());
 }
 
 void apply_palette(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const void* tables, int bits) {
@@ -93,9 +104,11 @@ void apply_cube(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, 
 void apply_gamma(Call& call, const Pixels& src, const Pixels& dst, bool forward, NppiSize roi) {
   std::array<std::pair<ConstImageView, ImageView>, 3> planes;
   for (int p = 0; p < dst.planes(); ++p) planes[p] = {call.view(src, roi, p), call.view(dst, roi, p)};
-  for (const auto& [from, to] : std::span(planes).first(dst.planes()))
-    (forward ? from_linear : to_linear)(call.apart_or_in_place(from, to), to,
-                                        {Transfer::bt709, true, dst.keeps_alpha()}, call.stream());
+  for (const auto& [given, to] : std::span(planes).first(dst.planes())) {
+    const ConstImageView from = call.apart_or_in_place(given, to);
+    forward ? from_linear(from, to, {Transfer::bt709, true, dst.keeps_alpha()}, call.stream())
+            : run_transfer_of_bytes(Check("to_linear"), inverse_gamma(), from, to, dst.keeps_alpha(), call.stream());
+  }
 }
 
 void convert_with_gamma(Call& call, const Pixels& src, const Pixels& dst, const char* text, NppiSize roi) {

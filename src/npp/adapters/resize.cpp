@@ -4,6 +4,7 @@
 
 #include "npp/adapters/geometry.hpp"
 #include "npp/adapters/scratch.hpp"
+#include "ops/geometry/resize_plan.hpp"
 
 namespace opp::npp {
 namespace {
@@ -43,7 +44,8 @@ void run_resize(Call& call, const Pixels& src, const Pixels& dst, NppiSize src_s
     to[i] = call.view(dst, {x.written.end, y.written.end}, i, dst.channels_per_plane())
                 .crop({x.written.begin, y.written.begin, x.written.length(), y.written.length()});
   }
-  for (int i = 0; i < src.planes(); ++i) resize(call.apart(from[i], to[i]), to[i], options, call.stream());
+  for (int i = 0; i < src.planes(); ++i)
+    detail::resize_with_ties_away(call.apart(from[i], to[i]), to[i], options, call.stream());
 }
 
 /// How much earlier NPP starts along an axis on which the destination's ROI is the longer.

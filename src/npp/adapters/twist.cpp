@@ -11,6 +11,24 @@ void run_on_channels(Call& call, const Pixels& src, const Pixels& dst, Extent ro
   detail::mix_colors(source, result, program, dst.keeps_alpha(), call.stream());
 }
 
+/// Makes a twist of bytes sum as NPP does. Larger types have quick kernels only for the usual order.
+ColorProgram in_order_of_npp(ColorProgram program, Type type) {
+  if (type == Type::u8 && program.steps[0] != ColorStep::mix_four) {
+    program.steps[0] = ColorStep::mix_then_offset;
+    program.mixings[0][3] = {};
+  }
+  return program;
+}
+
+/// The first row of a twist for s16, whose sum is finished before it is scaled and rounded.
+ColorProgram scaled_sum_of_shorts(const ColorTwist& twist, float factor, bool truncate) {
+  ColorProgram program = twist_program(twist, 1, Type::s16, true);
+  program.steps[program.count++] = ColorStep::mix_first;
+  program.mixings[1][0] = {factor, 0, 0, 0, truncate ? 0 : 0.5F};
+  program.quantizer.toward_zero = truncate;
+  return program;
+}
+
 /// Copies each source of a list to its destination. Rows count as one channel, so that no value mixes with another.
 void copy_listed(Call& call, ColorList list, const Format& format, Device device) {
   list.twists = {};
@@ -23,8 +41,14 @@ void copy_listed(Call& call, ColorList list, const Format& format, Device device
 }  // namespace
 
 void twist_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float (*twist)[4]) {
-  run_on_channels(call, src, dst, roi,
-                  twist_program(twist_of(twist), plain_arrangement(dst).components, dst.type(), true));
+  ColorTwist own = twist_of(twist);
+  // The planar forms of integers have whole offsets.
+  for (int c = 0; c < 3 && dst.planes() > 1 && is_integer(dst.type()); ++c) own.offset[c] = std::trunc(own.offset[c]);
+  const int components = plain_arrangement(dst).components;
+  ColorProgram program = twist_program(own, components, dst.type(), true);
+  program.quantizer.toward_zero = true;
+  // One channel has its offset in the multiply-add.
+  run_on_channels(call, src, dst, roi, components > 1 ? in_order_of_npp(program, dst.type()) : program);
 }
 
 void twist_four(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, const float (*rows)[4],
@@ -67,7 +91,10 @@ void weigh_channels(Call& call, const Pixels& src, const Pixels& dst, NppiSize r
   require_pointer(weights, "aCoeffs");
   ColorTwist twist;
   std::copy_n(weights, src.keeps_alpha() ? 3 : src.channels_per_plane(), twist.matrix[0].begin());
-  run_on_channels(call, src, dst, roi, twist_program(twist, 1, dst.type(), false));
+  // No offset rounds ties of both signs away from zero, but a factor just over 1 does.
+  run_on_channels(call, src, dst, roi,
+                  dst.type() == Type::s16 ? scaled_sum_of_shorts(twist, 1 + 0x1p-23F, false)
+                                          : in_order_of_npp(twist_program(twist, 1, dst.type(), false), dst.type()));
 }
 
 void weigh_as_luma(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi) {
@@ -82,6 +109,9 @@ void norm_of_channels(Call& call, const Pixels& src, const Pixels& dst, NppiSize
   // short.
   const bool whole = is_integer(dst.type());
   const double share = whole ? 1.0 / 3 : 1;
+  // With sums of both signs, a factor just over a third does that instead.
+  if (norm == nppiNormL1 && dst.type() == Type::s16)
+    return run_on_channels(call, src, dst, roi, scaled_sum_of_shorts({{{{1, 1, 1}}}}, (1 + 0x1p-22F) / 3, true));
   if (norm == nppiNormL1)
     return run_on_channels(call, src, dst, roi,
                            twist_program({{{{share, share, share}}}, {whole ? 1.0 / 6 : 0}}, 1, dst.type(), true));

@@ -6,10 +6,6 @@
 namespace opp {
 namespace {
 
-/// In the order of Compositing.
-constexpr Shares kShares[] = {{{1, 0}, {1, -1}},  {{0, 1}, {0, 0}}, {{1, -1}, {0, 0}}, {{0, 1}, {1, -1}},
-                              {{1, -1}, {1, -1}}, {{1, 0}, {1, 0}}, {{1, 0}, {0, 0}}};
-
 BlendParameters parameters_for(const CompositeOptions& options, Type type) {
   BlendParameters parameters{kShares[static_cast<int>(options.operation)], options.src_premultiplied,
                              options.dst_premultiplied, 1};

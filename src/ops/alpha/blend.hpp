@@ -10,6 +10,10 @@ struct Shares {
   Array<double, 2> bottom;
 };
 
+/// In the order of Compositing.
+inline constexpr Shares kShares[] = {{{1, 0}, {1, -1}},  {{0, 1}, {0, 0}}, {{1, -1}, {0, 0}}, {{0, 1}, {1, -1}},
+                                     {{1, -1}, {1, -1}}, {{1, 0}, {1, 0}}, {{1, 0}, {0, 0}}};
+
 struct BlendParameters {
   Shares shares;
   bool src_premultiplied;

@@ -6,20 +6,18 @@
 namespace opp::cuda {
 namespace {
 
-/// A program of one step, which the kernel then need not choose.
-template <ColorStep kStep>
-struct OneStep : WithoutTable {
+struct ToHsv : WithoutTable {
   OPP_DEVICE void operator()(const ColorProgram& program, None /*parameters*/, Colors& colors) const {
-    if (kStep > ColorStep::mix_four) scale(program.in, colors);
+    scale(program.in, colors);
 #pragma unroll
-    for (Color& color : colors.values) color = stepped<kStep, true>(program.constants, program.mixings[0], color);
-    if constexpr (kStep > ColorStep::mix_four) {
-      scale(program.out, colors);
-    } else {
-      for (Color& color : colors.values) color[3] = program.out[3](color[3]);
-    }
+    for (Color& color : colors.values)
+      color = stepped<ColorStep::to_hsv, true>(program.constants, program.mixings[0], color);
+    scale(program.out, colors);
   }
 };
+
+/// The mixings that the drop-in asks for.
+using OrderedMixing = OneMixing<ColorStep::mix_then_offset, ColorStep::to_differences>;
 
 /// A mixing in fixed point, which takes half the instructions of one in floats.
 template <int kRows>
@@ -103,17 +101,25 @@ bool launch_usual_step(const ColorBatch& batch) {
     return tries(Pixels(), Pixels(), compute) || tries(Planar(), Planar(), compute);
   };
   const ColorProgram& program = batch.job.program;
-  if (program.steps[0] == to_hsv) return tries_alike(OneStep<to_hsv>());
+  if (program.steps[0] == to_hsv) return tries_alike(ToHsv());
   if (program.steps[0] == mix_first) {
-    if (!program.is_fixed_point) return tries(Pixels(), Gray(), OneStep<mix_first>());
+    if (!program.is_fixed_point) return tries(Pixels(), Gray(), OneMixing<mix_first>());
     const FixedMixing<1> fixed(program.mixings[0]);
     return tries(Pixels(), Gray(), fixed) || tries(Planar(), Gray(), fixed);
+  }
+  if (program.steps[0] != mix) {
+    const OneMixing<from_differences> decoding;
+    if (program.steps[0] == from_differences &&
+        (tries(Nv12(), Pixels(), decoding) || tries(I420(), Pixels(), decoding)))
+      return true;
+    return (program.steps[0] == mix_then_offset && tries(Pixels(), Gray(), OneMixing<mix_then_offset>())) ||
+           tries_alike(OrderedMixing());
   }
   if (program.is_fixed_point) {
     const FixedMixing<3> fixed(program.mixings[0]);
     if (tries(Nv12(), Pixels(), fixed) || tries(I420(), Pixels(), fixed)) return true;
   }
-  return tries_alike(OneStep<mix>());
+  return tries_alike(OneMixing<mix>());
 }
 
 bool only_moves(const ColorProgram& program) {
@@ -148,18 +154,19 @@ bool map_byte_colors(const ColorBatch& batch) {
   if (!has_plain_bytes(job.src) || !has_plain_bytes(job.dst)) return false;
   if (job.has_own_mixings) return launch_whole(batch, BoundedMixing());
   if (only_moves(program)) return map_byte_colors({as_mixing(job), images, list, stream});
+  const bool is_ordered = is(mix_then_offset) || is(from_differences) || is(to_differences);
   if (job.dst.shift_x != 0) {
-    if (!is(mix) || images.size.width % 2 != 0) return false;
-    if (!job.averages) return launch_byte_colors<Chroma::picked, false>(batch, OneStep<mix>());
-    if (program.quantizer.rounds_first)
-      return launch_byte_colors<Chroma::rounded_and_halved, false>(batch, OneStep<mix>());
+    if (images.size.width % 2 != 0) return false;
+    if (job.averages && program.quantizer.rounds_first)
+      return (is(mix) || is_ordered) && launch_byte_colors<Chroma::rounded_and_halved, false>(batch, AnyMixing());
+    if (!is(mix)) return false;
+    if (!job.averages) return launch_byte_colors<Chroma::picked, false>(batch, OneMixing<mix>());
     // Chroma is added up in another order here, so the sums must be exact.
-    return program.is_fixed_point && launch_byte_colors<Chroma::halved, false>(batch, OneStep<mix>());
+    return program.is_fixed_point && launch_byte_colors<Chroma::halved, false>(batch, OneMixing<mix>());
   }
-  if ((is(mix) || is(mix_first) || is(to_hsv)) && launch_usual_step(batch)) return true;
-  if (is(mix)) return launch_whole(batch, OneStep<mix>());
-  if (is(mix_first)) return launch_byte_colors<Chroma::whole, false>(batch, OneStep<mix_first>());
-  if (is(to_hsv)) return launch_whole(batch, OneStep<to_hsv>());
+  if ((is(mix) || is(mix_first) || is(to_hsv) || is_ordered) && launch_usual_step(batch)) return true;
+  if (is(mix) || is(mix_first) || is_ordered) return launch_whole(batch, AnyMixing());
+  if (is(to_hsv)) return launch_whole(batch, ToHsv());
   return launch_byte_colors<Chroma::whole, true>(batch, AnySteps());
 }
 

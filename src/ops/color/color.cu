@@ -29,7 +29,7 @@ void map_colors(const ColorBatch& batch, const ColorCube* cube) {
   if (cube != nullptr) return launch_colors(batch, ThroughCube{*cube});
   if (map_byte_colors(batch)) return;
   if (batch.job.has_own_mixings) return launch_colors(batch, OwnMixing{});
-  batch.job.program.is_one_mixing() ? launch_colors(batch, OneMixing{}) : launch_colors(batch, AnySteps{});
+  batch.job.program.is_one_mixing() ? launch_colors(batch, AnyMixing{}) : launch_colors(batch, AnySteps{});
 }
 
 }  // namespace opp::cuda

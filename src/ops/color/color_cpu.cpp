@@ -47,13 +47,14 @@ class Converter {
     } else if (fixed && src_.shift_x == 0 &&
                (dst_.shift_x == 0 || (dst_.shift_x == 1 && job.averages && !program_.quantizer.rounds_first))) {
       make_ = &Converter::mix_in_bytes;
-    } else if (cube == nullptr && src_.shift_x == 0 && dst_.shift_x == 0 && src_.component_count >= 3) {
-      if (src_.type == Type::u8 && dst_.type == Type::u8 && keeps_alpha_level()) of_bytes_ = passes_.of_bytes(program_);
+    } else if (cube == nullptr && src_.shift_x <= 1 && dst_.shift_x == 0 && src_.component_count >= 3) {
+      if (src_.type == Type::u8 && dst_.type == Type::u8 && keeps_alpha_level())
+        of_bytes_ = passes_.of_bytes(program_, dst_.component_count);
       if (of_bytes_ != nullptr) make_ = &Converter::step_in_bytes;
       if (of_bytes_ != nullptr && program_.steps[0] == ColorStep::mix && passes_.mix_interleaved_bytes != nullptr &&
           is_plain_rgb(src_) && is_plain_rgb(dst_))
         make_ = &Converter::mix_bytes_as_floats;
-      if (program_.is_one_mixing() && program_.steps[0] != ColorStep::mix_four && !program_.quantizer.bounds &&
+      if (program_.is_one_mixing() && program_.steps[0] <= ColorStep::mix_first && !program_.quantizer.bounds &&
           src_.component_count == 3 && is_plain_floats(src_) && is_plain_floats(dst_))
         make_ = &Converter::mix_floats;
     }
@@ -260,13 +261,22 @@ class Converter {
 
   void step_in_bytes(const Piece& piece) const {
     ComponentBuffers buffers;
-    const SourceComponents from = read(piece, 0, buffers);
-    for (int c = 0; c < 3; ++c) {
-      if (from[c] != buffers.rows[c]) std::memcpy(buffers.rows[c], from[c], piece.count);
+    u8* const made[] = {buffers.rows[0], buffers.rows[1], buffers.rows[2]};
+    ComponentBuffers doubled;
+    for (int row = 0; row < piece.rows; ++row) {
+      SourceComponents from = read(piece, row, buffers, row == 0);
+      for (int c = 0; c < 3; ++c) {
+        if (src_.shift_of(c) != 0) {
+          if (row == 0) merge_pairs(from[c], from[c], doubled.rows[c], divide_up(piece.count, 2));
+          from[c] = doubled.rows[c];
+        } else {
+          if (from[c] != made[c]) std::memcpy(made[c], from[c], piece.count);
+          from[c] = made[c];
+        }
+      }
+      of_bytes_(program_, from.values, made, piece.count);
+      write(piece, row, {made[0], made[1], made[2], alpha_of(from, piece.count, buffers)});
     }
-    u8* const rows[] = {buffers.rows[0], buffers.rows[1], buffers.rows[2]};
-    of_bytes_(program_, rows, rows, piece.count);
-    write(piece, 0, {rows[0], rows[1], rows[2], alpha_of(from, piece.count, buffers)});
   }
 
   void mix_bytes_as_floats(const Piece& piece) const {
@@ -338,7 +348,7 @@ class Converter {
         const ColorStep step = program_.steps[s];
         std::copy_n(made, passes_.step(step, program_, program_.mixings[mixings % 2], values.values, made, piece.count),
                     values.values);
-        mixings += step <= ColorStep::mix_four ? 1 : 0;
+        mixings += mixes(step) ? 1 : 0;
       }
       if (cube_ != nullptr) {
         passes_.look_up(*cube_, images_.table.at(piece.image, 0), values.values, made, piece.count);

@@ -40,7 +40,8 @@ struct Demosaic {
             static_cast<int>((red_y + blue_first + region.y) & 1),
             options.method,
             options.white.value_or(highest),
-            options.alpha.value_or(highest)};
+            options.alpha.value_or(highest),
+            halves_twice ? 1 : 0};
   }
 
   /// The task may be a part of the images that the job is for.
@@ -69,13 +70,25 @@ struct Demosaic {
   PixelFormat grid;
   PixelFormat format;
   DemosaicOptions options;
+  bool halves_twice;
 };
+
+void submit_demosaic(const ConstFrameBatch& src, const FrameBatch& dst, const DemosaicOptions& options,
+                     bool halves_twice, Stream stream) {
+  submit({.name = "demosaic", .channels = Channels::interleaved},
+         Demosaic{src.format(), dst.format(), options, halves_twice}, planes_of("src", src), planes_of("dst", dst),
+         stream);
+}
 
 }  // namespace
 
 void demosaic(const ConstFrameBatch& src, const FrameBatch& dst, const DemosaicOptions& options, Stream stream) {
-  submit({.name = "demosaic", .channels = Channels::interleaved}, Demosaic{src.format(), dst.format(), options},
-         planes_of("src", src), planes_of("dst", dst), stream);
+  submit_demosaic(src, dst, options, false, stream);
+}
+
+void detail::demosaic_by_halving(const ConstFrameBatch& src, const FrameBatch& dst, const DemosaicOptions& options,
+                                 Stream stream) {
+  submit_demosaic(src, dst, options, true, stream);
 }
 
 }  // namespace opp

@@ -8,7 +8,7 @@ namespace opp::cuda {
 /// demosaiced<Demosaicing::directional> for two pixels of bytes, one in each half of a word. The results are in the
 /// halves' upper bytes, where no fraction can cross into the other half.
 template <bool kAtGreen, class At>
-OPP_DEVICE Array<u32, 3> directional_pair(const At& at) {
+OPP_DEVICE Array<u32, 3> directional_pair(const At& at, Halving<u32> halving) {
   const u32 centre = at(0, 0);
   const u32 across = at(-1, 0) + at(1, 0);
   const u32 down = at(0, -1) + at(0, 1);
@@ -27,8 +27,9 @@ OPP_DEVICE Array<u32, 3> directional_pair(const At& at) {
   const u32 bend_across = bend(at(-2, 0) + at(2, 0));
   const u32 bend_down = bend(at(0, -2) + at(0, 2));
   const auto chosen = [&](u32 mask) { return (across & mask) | (down & ~mask); };
-  return {centre << 8, (chosen(~is_less(bend_down, bend_across)) + chosen(is_less(bend_across, bend_down))) << 6,
-          (at(-1, -1) + at(1, -1) + at(-1, 1) + at(1, 1)) << 6};
+  const u32 first = chosen(~is_less(bend_down, bend_across));
+  return {centre << 8, (first + chosen(is_less(bend_across, bend_down)) - halving.loss_of(first)) << 6,
+          (at(-1, -1) + at(1, -1) + at(-1, 1) + at(1, 1) - halving.loss_of_corners(at)) << 6};
 }
 
 /// Makes runs of pixels of C channels from a mosaic.
@@ -58,12 +59,15 @@ struct MosaicSource {
 
   /// Each four pixels are two pairs, and the arithmetic of a pair takes no more instructions than one pixel's.
   template <bool kStartsWithGreen>
-  OPP_DEVICE Array<Unit, kRun> paired_pixels(const Array<Row, 5>& rows, bool own_first) const {
+  OPP_DEVICE Array<Unit, kRun> paired_pixels(const Array<Row, 5>& rows, bool own_first, Halving<Lanes> halving) const {
+    const Halving<u32> of_pairs{halving.rows * 0x10001U, halving.columns * 0x10001U};
     Words<kRun * C> words;
 #pragma unroll
     for (int k = 0; k < kRun / 4; ++k) {
-      auto even = directional_pair<kStartsWithGreen>([&](int x, int y) { return rows[y + 2].pair(4 * k + x); });
-      auto odd = directional_pair<!kStartsWithGreen>([&](int x, int y) { return rows[y + 2].pair(4 * k + 1 + x); });
+      auto even =
+          directional_pair<kStartsWithGreen>([&](int x, int y) { return rows[y + 2].pair(4 * k + x); }, of_pairs);
+      auto odd =
+          directional_pair<!kStartsWithGreen>([&](int x, int y) { return rows[y + 2].pair(4 * k + 1 + x); }, of_pairs);
       if (!own_first) {
         even = {even[2], even[1], even[0]};
         odd = {odd[2], odd[1], odd[0]};
@@ -83,22 +87,22 @@ struct MosaicSource {
   }
 
   template <bool kStartsWithGreen>
-  OPP_DEVICE Array<Unit, kRun> pixels(const Array<Row, 5>& rows, bool own_first) const {
+  OPP_DEVICE Array<Unit, kRun> pixels(const Array<Row, 5>& rows, bool own_first, Halving<Lanes> halving) const {
     if constexpr (sizeof(T) == 1 && kMethod == Demosaicing::directional)
-      return paired_pixels<kStartsWithGreen>(rows, own_first);
+      return paired_pixels<kStartsWithGreen>(rows, own_first, halving);
     else
-      return single_pixels<kStartsWithGreen>(rows, own_first);
+      return single_pixels<kStartsWithGreen>(rows, own_first, halving);
   }
 
   template <bool kStartsWithGreen>
-  OPP_DEVICE Array<Unit, kRun> single_pixels(const Array<Row, 5>& rows, bool own_first) const {
+  OPP_DEVICE Array<Unit, kRun> single_pixels(const Array<Row, 5>& rows, bool own_first, Halving<Lanes> halving) const {
     Array<Unit, kRun> result;
 #pragma unroll
     for (int i = 0; i < kRun; ++i) {
       const auto at = [&](int x, int y) { return rows[y + 2][i + x]; };
       const Lanes white = job.white;
-      const auto colors = (i % 2 == 0) == kStartsWithGreen ? demosaiced<kMethod, true>(at, white)
-                                                           : demosaiced<kMethod, false>(at, white);
+      const auto colors = (i % 2 == 0) == kStartsWithGreen ? demosaiced<kMethod, true>(at, white, halving)
+                                                           : demosaiced<kMethod, false>(at, white, halving);
       result[i][0] = static_cast<T>(own_first ? colors[0] : colors[2]);
       result[i][1] = static_cast<T>(colors[1]);
       result[i][2] = static_cast<T>(own_first ? colors[2] : colors[0]);
@@ -185,12 +189,14 @@ struct MosaicSource {
   }
 
   OPP_DEVICE Array<Unit, kRun> pixels_of_rows(const Array<Row, 5>& rows, s64 y) const {
+    const auto halving = job.halving<Lanes>(y);
     // For bytes, choosing between red and blue at each pixel would cost a tenth of the time.
     if (sizeof(T) == 1 && job.first_channel_x == 0)
-      return job.starts_with_green(y) ? pixels<true>(rows, false) : pixels<false>(rows, true);
-    if (sizeof(T) == 1) return job.starts_with_green(y) ? pixels<true>(rows, true) : pixels<false>(rows, false);
-    return job.starts_with_green(y) ? pixels<true>(rows, job.first_channel_x != 0)
-                                    : pixels<false>(rows, job.first_channel_x == 0);
+      return job.starts_with_green(y) ? pixels<true>(rows, false, halving) : pixels<false>(rows, true, halving);
+    if (sizeof(T) == 1)
+      return job.starts_with_green(y) ? pixels<true>(rows, true, halving) : pixels<false>(rows, false, halving);
+    return job.starts_with_green(y) ? pixels<true>(rows, job.first_channel_x != 0, halving)
+                                    : pixels<false>(rows, job.first_channel_x == 0, halving);
   }
 
   DemosaicJob job;

@@ -14,10 +14,26 @@ using MosaicTypes = TypeSet<u8, u16, u32>;
 template <class T>
 using MosaicSum = std::conditional_t<sizeof(T) == 1, s16, std::conditional_t<sizeof(T) == 2, s32, s64>>;
 
+/// Makes a mean of four samples that of two means, each rounded down: of the rows or of the columns. At most one member
+/// has a bit, which is the lowest of each lane.
+template <class Lanes>
+struct Halving {
+  /// What to take from the sum of four corners. Where both pairs are odd, the lost halves make one in that sum; where
+  /// only one is, the sum is odd, and one less changes nothing.
+  template <class At>
+  OPP_HD Lanes loss_of_corners(const At& at) const {
+    return static_cast<Lanes>(((at(-1, -1) ^ at(1, -1)) & rows) | ((at(-1, -1) ^ at(-1, 1)) & columns));
+  }
+  OPP_HD Lanes loss_of(Lanes pair) const { return static_cast<Lanes>(pair & (rows | columns)); }
+
+  Lanes rows;
+  Lanes columns;
+};
+
 /// The row's own colour, green, and the other colour. at(x, y) gives the samples around the pixel, up to 2 away.
 /// Lanes is the narrowest integer that the sums fit, which tells a vectoriser so.
 template <Demosaicing kMethod, bool kAtGreen, class Lanes, class At>
-OPP_HD Array<Lanes, 3> demosaiced(const At& at, Lanes white) {
+OPP_HD Array<Lanes, 3> demosaiced(const At& at, Lanes white, Halving<Lanes> halving) {
   const auto sum = [](auto value) { return static_cast<Lanes>(value); };
   const Lanes centre = at(0, 0);
   const Lanes across = sum(at(-1, 0) + at(1, 0));
@@ -30,7 +46,8 @@ OPP_HD Array<Lanes, 3> demosaiced(const At& at, Lanes white) {
     const auto bend = [&](Lanes far) { return larger(sum(2 * centre - far), sum(far - 2 * centre)); };
     const Lanes first = bend(far_across) <= bend(far_down) ? across : down;
     const Lanes second = bend(far_across) < bend(far_down) ? across : down;
-    return {centre, sum(sum(first + second) >> 2), sum(corners >> 2)};
+    return {centre, sum(sum(first + second - halving.loss_of(first)) >> 2),
+            sum(sum(corners - halving.loss_of_corners(at)) >> 2)};
   } else {
     const auto sixteenths = [&](auto value) { return clamped(sum(sum(value + 8) >> 4), Lanes{0}, white); };
     if (kAtGreen) {
@@ -69,6 +86,11 @@ struct DemosaicJob {
   OPP_HD bool has_first_channel(s64 y) const { return (y & 1) == first_channel_y; }
   OPP_HD bool starts_with_green(s64 y) const { return has_first_channel(y) == (first_channel_x != 0); }
 
+  template <class Lanes>
+  OPP_HD Halving<Lanes> halving(s64 y) const {
+    return {static_cast<Lanes>(halves_twice & y), static_cast<Lanes>(halves_twice & ~y)};
+  }
+
   SourceRows src;
   Size src_size;
   s64 left;
@@ -79,6 +101,8 @@ struct DemosaicJob {
   Demosaicing method;
   u32 white;
   u32 alpha;
+  /// 1 if the directional method's means of four are rounded down twice, and otherwise 0.
+  int halves_twice;
 };
 
 /// Calls visitor(T{}, channels, method), with constants for the last two.
@@ -92,6 +116,13 @@ void visit_demosaicing(const DemosaicJob& job, const ImageView& dst, const Visit
     });
   });
 }
+
+namespace detail {
+/// opp::demosaic(), in which the directional method's mean of four is the mean of two means, and all three are rounded
+/// down. The corners are paired by columns in even rows, and by rows in odd ones.
+OPP_API void demosaic_by_halving(const ConstFrameBatch& src, const FrameBatch& dst, const DemosaicOptions& options,
+                                 Stream stream);
+}  // namespace detail
 
 namespace cpu {
 void demosaic(const DemosaicJob& job, const ImageView& dst);

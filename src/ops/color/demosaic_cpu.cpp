@@ -20,14 +20,15 @@ constexpr int kBlock = 64;
 /// Makes planar rows of the own colour, green and the other colour. A lane holds a pair of pixels, one of each kind, so
 /// no sample changes lanes. It reads and writes whole blocks.
 template <class T, Demosaicing kMethod, bool kStartsWithGreen>
-HWY_NOINLINE void make_planes(const Array<const T*, 5> rows, s64 count, MosaicSum<T> white, const Array<T*, 3> planes) {
+HWY_NOINLINE void make_planes(const Array<const T*, 5> rows, s64 count, MosaicSum<T> white,
+                              Halving<MosaicSum<T>> halving, const Array<T*, 3> planes) {
   using Pair = typename PairedSamples<T>::Pair;
   constexpr int kBits = 8 * sizeof(T);
   const s64 pairs = divide_up(count, kBlock) * (kBlock / 2);
 #pragma GCC ivdep
   for (s64 i = 0; i < pairs; ++i) {
-    const auto even = demosaiced<kMethod, kStartsWithGreen>(PairedSamples<T>{rows, 2 * i, 0}, white);
-    const auto odd = demosaiced<kMethod, !kStartsWithGreen>(PairedSamples<T>{rows, 2 * i, 1}, white);
+    const auto even = demosaiced<kMethod, kStartsWithGreen>(PairedSamples<T>{rows, 2 * i, 0}, white, halving);
+    const auto odd = demosaiced<kMethod, !kStartsWithGreen>(PairedSamples<T>{rows, 2 * i, 1}, white, halving);
     OPP_UNROLL_ALL
     for (int c = 0; c < 3; ++c) {
       const auto pair = static_cast<Pair>(static_cast<Pair>(even[c]) | static_cast<Pair>(odd[c]) << kBits);
@@ -63,7 +64,8 @@ void make_piece(const DemosaicJob& job, s64 x, s64 y, s64 count, const Array<T*,
       }
     }
     const s64 length = inside > 0 ? inside : kBlock;
-    make(rows, length, static_cast<MosaicSum<T>>(job.white), {planes[0] + done, planes[1] + done, planes[2] + done});
+    make(rows, length, static_cast<MosaicSum<T>>(job.white), job.halving<MosaicSum<T>>(y),
+         {planes[0] + done, planes[1] + done, planes[2] + done});
     done += length;
   }
 }

@@ -33,7 +33,8 @@ void narrow(const float* in, Scaling scaling, const Quantizer quantizer, int cou
     const int shift = sizeof(T) == 2 ? quantizer.shift : 0;
     each([&](float value) HWY_ATTR {
       const float bounded = quantizer.bounded(value);
-      return static_cast<T>(static_cast<s32>(std::is_signed_v<T> ? std::floor(bounded) : bounded) << shift);
+      const bool floors = std::is_signed_v<T> && !quantizer.toward_zero;
+      return static_cast<T>(static_cast<s32>(floors ? std::floor(bounded) : bounded) << shift);
     });
   } else if (quantizer.bounds) {
     each([&](float value) HWY_ATTR { return saturate<T>(quantizer.bounded(value)); });
@@ -102,11 +103,10 @@ int step_row(ColorStep step, const ColorProgram& program, const Mixing& mixing, 
 }
 
 /// A lane holds four pixels' bytes, which spares the shuffles that would widen and narrow them.
-template <ColorStep kStep>
+template <ColorStep kStep, int kWritten = 3>
 void step_bytes(const ColorProgram& shared, const u8* const* in, u8* const* out, int count) {
   using Word [[gnu::aligned(1), gnu::may_alias]] = u32;
-  constexpr bool kScales = kStep > ColorStep::mix_four;
-  constexpr int kWritten = kStep == ColorStep::mix_first ? 1 : 3;
+  constexpr bool kScales = !mixes(kStep);
   const ColorProgram program = shared;
   const Array<const u8*, 3> from{in[0], in[1], in[2]};
   const Array<u8*, 3> to{out[0], out[1], out[2]};
@@ -136,24 +136,31 @@ void step_bytes(const ColorProgram& shared, const u8* const* in, u8* const* out,
   }
 }
 
+/// What the fourth row may add to the bytes first is multiplied too.
 bool mixes_bytes_within_s32(const Mixing& mixing) {
-  return std::ranges::all_of(mixing.values, [](const Array<float, 5>& row) {
-    return std::ranges::all_of(row.values, [](float factor) { return std::fabs(factor) < 0x1p20F; });
-  });
+  const auto is_within = [](const Array<float, 5>& row, float limit) {
+    return std::ranges::all_of(row.values, [=](float number) { return std::fabs(number) < limit; });
+  };
+  return is_within(mixing[3], 0x1p9F) &&
+         std::ranges::all_of(mixing.values, [&](const Array<float, 5>& row) { return is_within(row, 0x1p19F); });
 }
 
-ColorPasses::OfBytes pass_of_bytes(const ColorProgram& program) {
+ColorPasses::OfBytes pass_of_bytes(const ColorProgram& program, int dst_components) {
   using enum ColorStep;
   if (program.count != 1 || program.quantizer.low != 0 || program.quantizer.high != 255) return nullptr;
   if (!mixes_bytes_within_s32(program.mixings[0])) return nullptr;
   const ColorStep step = program.steps[0];
-  return step == mix         ? step_bytes<mix>
-         : step == mix_first ? step_bytes<mix_first>
-         : step == to_hsv    ? step_bytes<to_hsv>
-         : step == from_hsv  ? step_bytes<from_hsv>
-         : step == to_hls    ? step_bytes<to_hls>
-         : step == from_hls  ? step_bytes<from_hls>
-                             : nullptr;
+  if (step == mix_then_offset && dst_components == 1) return step_bytes<mix_then_offset, 1>;
+  return step == mix                ? step_bytes<mix>
+         : step == mix_first        ? step_bytes<mix_first, 1>
+         : step == mix_then_offset  ? step_bytes<mix_then_offset>
+         : step == from_differences ? step_bytes<from_differences>
+         : step == to_differences   ? step_bytes<to_differences>
+         : step == to_hsv           ? step_bytes<to_hsv>
+         : step == from_hsv         ? step_bytes<from_hsv>
+         : step == to_hls           ? step_bytes<to_hls>
+         : step == from_hls         ? step_bytes<from_hls>
+                                    : nullptr;
 }
 
 template <int C>

@@ -12,6 +12,9 @@ template <class T>
 OPP_DEVICE T as_sample(float component, const Quantizer& quantizer) {
   const float bounded = fminf(fmaxf(component, quantizer.low), quantizer.high);
   if constexpr (std::is_integral_v<T>) {
+    if constexpr (std::is_signed_v<T>) {
+      if (quantizer.toward_zero) return static_cast<T>(__float2int_rz(bounded));
+    }
     return static_cast<T>(bits_as<u32>(__fadd_rd(bounded, kWholeBits)) << (sizeof(T) == 2 ? quantizer.shift : 0));
   } else {
     return saturate<T>(quantizer.bounds ? bounded : component);
@@ -29,7 +32,7 @@ struct Places {
 /// A whole program whose steps are known, on a pixel of each plane.
 template <class Out, class From, class To, ColorStep... kSteps>
 struct ColorPixel {
-  static constexpr bool kIsOneMixing = sizeof...(kSteps) == 1 && ((kSteps <= ColorStep::mix_four) && ...);
+  static constexpr bool kIsOneMixing = sizeof...(kSteps) == 1 && (mixes(kSteps) && ...);
 
   template <class T, int... kCounts>
   OPP_DEVICE Array<Out, To::kCount> operator()(const Array<T, kCounts>&... planes) const {
@@ -42,7 +45,7 @@ struct ColorPixel {
     }
     [[maybe_unused]] int mixings = 0;
     ((color = stepped<kSteps>(program.constants, program.mixings[mixings % 2], color),
-      mixings += kSteps <= ColorStep::mix_four ? 1 : 0),
+      mixings += mixes(kSteps) ? 1 : 0),
      ...);
     Array<Out, To::kCount> result;
 #pragma unroll

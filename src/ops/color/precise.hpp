@@ -28,7 +28,7 @@ struct PreciseBlock {
       const BasicMixing<double> mixing =
           job.has_own_mixings ? job.mixing_in(images.table) : program.mixings[mixings % 2];
       visit_step(program.steps[s], [&](auto step) { color = stepped<step.value>(program.constants, mixing, color); });
-      mixings += program.steps[s] <= ColorStep::mix_four ? 1 : 0;
+      mixings += mixes(program.steps[s]) ? 1 : 0;
     }
     for (int c = 0; c < 4; ++c) {
       color[c] = program.out[c](color[c]);

@@ -19,11 +19,16 @@ struct RegroupedBlock {
   }
 
   OPP_HD void operator()(s64 x, s64 y) const {
+    // A width of 4:2:0 may end in the middle of a block.
+    const bool is_whole = 4 * x + 4 <= images.size.width;
+    const auto exists = [=](int k) { return is_whole || (k < 8 ? k % 4 < 2 : k % 2 == 0); };
     Array<u8, 12> samples;
     OPP_UNROLL_ALL
-    for (int k = 0; k < 12; ++k) samples[k] = sample(src, images.src, x, y, k);
+    for (int k = 0; k < 12; ++k) samples[k] = exists(k) ? sample(src, images.src, x, y, k) : 0;
     OPP_UNROLL_ALL
-    for (int k = 0; k < 12; ++k) sample(dst, images.dst, x, y, k) = samples[k];
+    for (int k = 0; k < 12; ++k) {
+      if (exists(k)) sample(dst, images.dst, x, y, k) = samples[k];
+    }
   }
 
   PictureLayout src;
@@ -32,7 +37,8 @@ struct RegroupedBlock {
 };
 
 namespace detail {
-/// The pictures have bytes and whole blocks. Their luma may coincide, and nothing else overlaps.
+/// The pictures have bytes, an even height, and whole blocks of dst's chroma. Their luma may coincide, and nothing else
+/// overlaps.
 OPP_API void regroup_chroma(const Picture& src, const Picture& dst, Stream stream);
 }  // namespace detail
 

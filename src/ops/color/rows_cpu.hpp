@@ -45,10 +45,10 @@ struct ColorPasses {
   void (*look_up)(const ColorCube& cube, const u8* colors, const float* const* in, float* const* out, int count);
   /// A whole program in one pass, or null if there is none for it. It takes rows of bytes with room for whole vectors.
   using OfBytes = void (*)(const ColorProgram& program, const u8* const* in, u8* const* out, int count);
-  OfBytes (*of_bytes)(const ColorProgram& program);
+  OfBytes (*of_bytes)(const ColorProgram& program, int dst_components);
   /// A mixing of three interleaved floats to one or to three. It returns how many pixels it has made.
   int (*mix_interleaved)(const Mixing& mixing, const float* in, float* out, int channels, int count);
-  /// The same from three bytes to three, and all pixels, for a program that has a pass OfBytes. It may be null.
+  /// The same from three bytes to three, and all pixels, for ColorStep::mix if it has a pass OfBytes. It may be null.
   void (*mix_interleaved_bytes)(const Mixing& mixing, const u8* in, u8* out, int count);
 };
 

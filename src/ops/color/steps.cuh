@@ -11,9 +11,9 @@ OPP_DEVICE void scale(const Array<Scaling, 4>& scalings, Colors& colors) {
   for (int k = 0; k < 4 * kLanePixels; ++k) colors[k / 4][k % 4] = scalings[k % 4](colors[k / 4][k % 4]);
 }
 
-template <ColorStep kLast>
+template <ColorStep kLast, ColorStep kFirst = ColorStep::mix>
 OPP_DEVICE void take_step(ColorStep step, const ColorProgram& program, const Mixing& mixing, Colors& colors) {
-  visit_step<kLast>(step, [&](auto chosen) {
+  visit_step<kLast, kFirst>(step, [&](auto chosen) {
 #pragma unroll
     for (Color& color : colors.values) color = stepped<chosen.value>(program.constants, mixing, color);
   });
@@ -37,11 +37,17 @@ struct OwnMixing {
   }
 };
 
+/// A program of one mixing, which is among those from kFirst to kLast.
+template <ColorStep kFirst, ColorStep kLast = kFirst>
 struct OneMixing : WithoutTable {
   OPP_DEVICE void operator()(const ColorProgram& program, None /*parameters*/, Colors& colors) const {
-    OwnMixing{}(program, program.mixings[0], colors);
+    take_step<kLast, kFirst>(program.steps[0], program, program.mixings[0], colors);
+#pragma unroll
+    for (Color& color : colors.values) color[3] = program.out[3](color[3]);
   }
 };
+
+using AnyMixing = OneMixing<ColorStep::mix, ColorStep::to_differences>;
 
 struct AnySteps : WithoutTable {
   OPP_DEVICE void operator()(const ColorProgram& program, None /*parameters*/, Colors& colors) const {
@@ -50,7 +56,7 @@ struct AnySteps : WithoutTable {
 #pragma unroll 1
     for (int s = 0; s < program.count; ++s) {
       take_step<ColorStep::length>(program.steps[s], program, program.mixings[mixings % 2], colors);
-      mixings += program.steps[s] <= ColorStep::mix_four ? 1 : 0;
+      mixings += mixes(program.steps[s]) ? 1 : 0;
     }
     scale(program.out, colors);
   }

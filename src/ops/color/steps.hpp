@@ -11,7 +11,12 @@ enum class ColorStep : u8 {
   mix,        ///< A matrix on three components.
   mix_first,  ///< Its first row alone.
   mix_four,
-  clamp,  ///< To the range from 0 to 1.
+  // These three are matrices too, with the floats rounded in the order in which NPP does that. The order decides on
+  // which side of a whole number a result falls, and so what truncation makes of every gray pixel.
+  mix_then_offset,   ///< Adds the fourth row to the components, mixes them, and adds the offsets last.
+  from_differences,  ///< From luma and two colour differences, to which the fourth row is added, to RGB.
+  to_differences,    ///< From RGB to luma, B - Y and R - Y. Those are scaled by the diagonal, and get their offsets.
+  clamp,             ///< To the range from 0 to 1.
   to_linear,
   from_linear,
   to_hsv,
@@ -26,6 +31,9 @@ enum class ColorStep : u8 {
   largest,    ///< Of three components, as the first.
   length,
 };
+
+/// Whether a step has a Mixing.
+OPP_HD constexpr bool mixes(ColorStep step) { return step <= ColorStep::to_differences; }
 
 /// Four rows of four factors and an offset.
 template <class Real>
@@ -90,6 +98,8 @@ struct Quantizer {
   int shift = 0;
   /// Whether chroma is rounded before it is averaged too.
   bool rounds_first = false;
+  /// Whether a negative integer is rounded up instead.
+  bool toward_zero = false;
 };
 
 template <class Real>
@@ -104,7 +114,7 @@ template <class Real>
 struct BasicColorProgram {
   static constexpr int kMostSteps = 6;
 
-  bool is_one_mixing() const { return count == 1 && steps[0] <= ColorStep::mix_four; }
+  bool is_one_mixing() const { return count == 1 && mixes(steps[0]); }
 
   /// A component that src lacks is 0. With one mixing, only alpha is scaled.
   Array<BasicScaling<Real>, 4> in;
@@ -136,6 +146,11 @@ inline constexpr Real kWhiteV = sizeof(Real) == 4 ? 0.46834221F : 9 / 19.216718;
 template <class Real>
 OPP_HD Real mixed(const Array<Real, 5>& row, const Array<Real, 4>& color) {
   return std::fma(row[2], color[2], std::fma(row[1], color[1], std::fma(row[0], color[0], row[4])));
+}
+
+template <class Real>
+OPP_HD Real sum_from_second(const Array<Real, 5>& row, Real a, Real b, Real c) {
+  return std::fma(row[2], c, std::fma(row[0], a, row[1] * b));
 }
 
 /// NaN becomes 0.
@@ -219,6 +234,22 @@ OPP_HD Array<Real, 4> stepped(const StepConstants<Real>& constants, const BasicM
     return {
         std::fma(mixing[0][3], alpha, mixed(mixing[0], color)), std::fma(mixing[1][3], alpha, mixed(mixing[1], color)),
         std::fma(mixing[2][3], alpha, mixed(mixing[2], color)), std::fma(mixing[3][3], alpha, mixed(mixing[3], color))};
+  } else if constexpr (kStep == mix_then_offset) {
+    const auto sum = [](const Array<Real, 5>& row, const Array<Real, 5>& before, const Array<Real, 4>& given) {
+      return sum_from_second(row, given[0] + before[0], given[1] + before[1], given[2] + before[2]) + row[4];
+    };
+    return {sum(mixing[0], mixing[3], color), sum(mixing[1], mixing[3], color), sum(mixing[2], mixing[3], color),
+            alpha};
+  } else if constexpr (kStep == from_differences) {
+    const Real y = mixing[0][0] * (a + mixing[3][0]);
+    const Real u = b + mixing[3][1];
+    const Real v = c + mixing[3][2];
+    // Green takes V before U or after it: its factor is in the third column or in the fourth.
+    const Real green = std::fma(mixing[1][3], v, std::fma(mixing[1][1], u, std::fma(mixing[1][2], v, y)));
+    return {std::fma(mixing[0][2], v, y), green, std::fma(mixing[2][1], u, y), alpha};
+  } else if constexpr (kStep == to_differences) {
+    const Real y = sum_from_second(mixing[0], a, b, c);
+    return {y, std::fma(mixing[1][1], c - y, mixing[1][4]), std::fma(mixing[2][2], a - y, mixing[2][4]), alpha};
   } else if constexpr (kStep == clamp) {
     return {within_unit(a), within_unit(b), within_unit(c), alpha};
   } else if constexpr (kStep == to_linear) {

@@ -115,7 +115,8 @@ struct Resize {
     check_resize_options(check, options, from, to);
     if (dst.view.empty()) return {};
     if (src.view.empty()) check.fail(ErrorCode::size, "`src` is ", from, ", which leaves nothing to fill `dst` with");
-    const ResizePlan plan = ResizePlanner(options).plan(from, to, src.view.type());
+    ResizePlan plan = ResizePlanner(options).plan(from, to, src.view.type());
+    plan.y.tips_ties = ties_away && is_integer(src.view.type()) && src.view.type() != Type::u8;
     if (larger(plan.x.taps, plan.y.taps) > kMaxResizeLength) {
       check.fail(ErrorCode::size, "`src` is ", from, " and `dst` is ", to, ", so the filter passes the limit of ",
                  kMaxResizeLength, " taps; resize in two steps");
@@ -141,18 +142,19 @@ struct Resize {
   }
 
   ResizeOptions options;
+  bool ties_away = false;
 };
 
-void submit_resize(const char* name, const ConstImageBatch& src, const ImageBatch& dst, const ResizeOptions& options,
+void submit_resize(const char* name, const ConstImageBatch& src, const ImageBatch& dst, const Resize& resize,
                    Stream stream) {
   // An absurd size also seems to overlap something, which would be the less helpful error.
   if (!src.is_list() && !dst.is_list()) check_lengths(Check(name), src.stack().size(), dst.stack().size());
   submit({.name = name,
           .most_channels = 4,
           .stacks = Stacks::everywhere,
-          .keeps = options.keep_alpha,
+          .keeps = resize.options.keep_alpha,
           .reaches_texels = true},
-         Resize{options}, {{"src", src}}, {{"dst", dst}}, stream);
+         resize, {{"src", src}}, {{"dst", dst}}, stream);
 }
 
 }  // namespace
@@ -167,7 +169,12 @@ void run_resize(const ResizeJob& job, Stream stream) {
 }
 
 void resize(const ConstImageBatch& src, const ImageBatch& dst, const ResizeOptions& options, Stream stream) {
-  submit_resize("resize", src, dst, options, stream);
+  submit_resize("resize", src, dst, {options}, stream);
+}
+
+void detail::resize_with_ties_away(const ConstImageBatch& src, const ImageBatch& dst, const ResizeOptions& options,
+                                   Stream stream) {
+  submit_resize("resize", src, dst, {options, true}, stream);
 }
 
 void resize_batch(std::span<const ImagePair> items, const ResizeOptions& options, Stream stream) {
@@ -177,7 +184,7 @@ void resize_batch(std::span<const ImagePair> items, const ResizeOptions& options
     src.push_back(item.src);
     dst.push_back(item.dst);
   }
-  submit_resize("resize_batch", ConstImageBatch::list(src), ImageBatch::list(dst), options, stream);
+  submit_resize("resize_batch", ConstImageBatch::list(src), ImageBatch::list(dst), {options}, stream);
 }
 
 }  // namespace opp

@@ -138,6 +138,12 @@ struct ResizeJob {
 /// The views have been through a TexelBridge.
 void run_resize(const ResizeJob& job, Stream stream);
 
+namespace detail {
+/// opp::resize(), in which all integers round ties away from zero, as bytes do.
+OPP_API void resize_with_ties_away(const ConstImageBatch& src, const ImageBatch& dst, const ResizeOptions& options,
+                                   Stream stream);
+}  // namespace detail
+
 namespace cuda {
 
 // The kernels are spread over two files, which then compile side by side. Both take the direct route.

@@ -60,10 +60,17 @@ WarpJob job_for(Type type, int channels, const WarpOptions& options, const Scala
   job.floats.lowest_x = job.floats.lowest_y = -kInfinite<float>;
   job.doubles.cubic = cubic_terms(options.filter, options.cubic);
   std::ranges::copy(job.doubles.cubic.values, job.floats.cubic.values);
+  job.doubles.gain = job.floats.gain = 1;
   return job;
 }
 
+void round_ties_away(WarpJob& job) {
+  job.floats.gain += std::numeric_limits<float>::epsilon();
+  job.doubles.gain += std::numeric_limits<double>::epsilon();
+}
+
 void set_edges(WarpJob& job, const WarpEdges& edges, double slack) {
+  round_ties_away(job);
   job.linear_at_edges = edges.linear_at_edges;
   if (edges.lowest) {
     job.floats.lowest_x = static_cast<float>(job.doubles.lowest_x = edges.lowest->x);
@@ -369,6 +376,7 @@ void detail::warp_list(const ImageList& list, const ListFormat& format, bool per
                        Stream stream) {
   check_length(Check("warp_list"), "the destination", format.most);
   WarpJob job = job_for(format.type, format.channels, options, {});
+  round_ties_away(job);
   job.border = Border::replicate;
   job.keeps_outside = true;
   job.positions = perspective ? Positions::perspective : Positions::affine;

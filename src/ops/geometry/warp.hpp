@@ -25,6 +25,8 @@ struct WarpEdges {
   bool linear_at_edges = false;
 };
 
+// These two and warp_list() round ties away from zero, and not to even.
+
 OPP_API void warp_back(const ConstImageBatch& src, const ImageBatch& dst, const Transform& transform,
                        const WarpOptions& options, const WarpEdges& edges, Stream stream);
 OPP_API void remap(const ConstImageBatch& src, const ImageBatch& dst, const Map& map, const WarpOptions& options,

@@ -39,7 +39,7 @@ __global__ void __launch_bounds__(kWarpThreads, blocks_that_fit(kWarpThreads, K 
       for (int k = 0; k < K; ++k) row = add_tap<T, double>(row, window.across.weights[k], at(k, r));
       sum = add_tap<T>(sum, window.down.weights[r], row);
     }
-    pixel[c] = K == 1 ? at(0, 0) : saturate<T>(sum);
+    pixel[c] = K == 1 ? at(0, 0) : element_of_sum<T>(sum, job.doubles.gain);
   }
 #pragma unroll
   for (int c = 0; c < 4 && c < channels; ++c) to[c] = pixel[c];

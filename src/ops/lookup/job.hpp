@@ -72,6 +72,7 @@ struct Curves {
       rise += along * (along - width) * (first * (2 * width - along) + second * (width + along)) /
               ((left * right - width * width) * width);
     }
+    if (truncates_value && std::is_integral_v<T>) return saturate<T>(std::trunc(value(k) + rise));
     return saturate<T>(value(k) + (truncates_rise && std::is_integral_v<T> ? std::trunc(rise) : rise));
   }
 
@@ -81,6 +82,8 @@ struct Curves {
   /// Whether a pixel beyond the levels stays as it is.
   bool keeps_outside;
   bool truncates_rise;
+  /// This takes the place of truncates_rise.
+  bool truncates_value;
 };
 
 /// A transfer curve on all channels but a fourth.
@@ -140,8 +143,14 @@ struct LookupJob {
 class Check;
 
 /// The images have been checked. A fourth channel is interleaved.
-void run_transfer_of_bytes(const Check& check, const TransferOfBytes& transfer, const ConstImageBatch& src,
-                           const ImageBatch& dst, bool keep_alpha, Stream stream);
+OPP_API void run_transfer_of_bytes(const Check& check, const TransferOfBytes& transfer, const ConstImageBatch& src,
+                                   const ImageBatch& dst, bool keep_alpha, Stream stream);
+
+namespace detail {
+/// opp::apply_curves(), in which an integer's whole value is rounded toward 0.
+OPP_API void apply_truncated_curves(const ConstImageBatch& src, std::span<const Curve> curves, const ImageBatch& dst,
+                                    const CurveOptions& options, Stream stream);
+}  // namespace detail
 
 namespace cpu {
 void look_up(const LookupJob& job, const Tables& tables);

@@ -94,7 +94,7 @@ struct CurveLookup {
   static bool is_uniform(Stored points) { return points.size() == 2; }
 
   Curves function(Stored points, s64 first_channel) const {
-    Curves function{{}, points[0].type() == Type::f32, options.shape, options.as_npp, options.as_npp};
+    Curves function{{}, points[0].type() == Type::f32, options.shape, options.as_npp, options.as_npp, truncates_value};
     for (int c = 0; c < 4; ++c) {
       const Stored own = points.subspan(smaller(2 * (first_channel + c), std::ssize(points) - 2));
       function.curves[c] = {ItemPointer<const u8>(own[0]), ItemPointer<const u8>(own[1]),
@@ -104,6 +104,7 @@ struct CurveLookup {
   }
 
   CurveOptions options;
+  bool truncates_value;
 };
 
 struct TransferLookup {
@@ -209,6 +210,14 @@ void submit_lookup(const char* name, const Kind& kind, const ConstImageBatch& sr
          Lookup<Kind>{kind, keep_alpha, is_palette}, sources, destination, stream);
 }
 
+void look_up_curves(const ConstImageBatch& src, std::span<const Curve> curves, const ImageBatch& dst,
+                    const CurveLookup& kind, Stream stream) {
+  std::vector<ConstImageBatch> points;
+  for (const Curve& curve : curves) points.insert(points.end(), {curve.levels, curve.values});
+  submit_lookup("apply_curves", kind, src, std::move(points), points_name, dst, kind.options.keep_alpha,
+                curves.size() == 1 ? Variation::none : Variation::by_task, stream);
+}
+
 void look_up_tables(const ConstImageBatch& src, const std::vector<ConstImageBatch>& tables, const ImageBatch& dst,
                     const LookupOptions& options, Stream stream) {
   const s64 count = std::ssize(tables);
@@ -238,10 +247,12 @@ void lookup(const ConstImageBatch& src, std::span<const ConstImageView> tables, 
 
 void apply_curves(const ConstImageBatch& src, std::span<const Curve> curves, const ImageBatch& dst,
                   const CurveOptions& options, Stream stream) {
-  std::vector<ConstImageBatch> points;
-  for (const Curve& curve : curves) points.insert(points.end(), {curve.levels, curve.values});
-  submit_lookup("apply_curves", CurveLookup{options}, src, std::move(points), points_name, dst, options.keep_alpha,
-                curves.size() == 1 ? Variation::none : Variation::by_task, stream);
+  look_up_curves(src, curves, dst, {options, false}, stream);
+}
+
+void detail::apply_truncated_curves(const ConstImageBatch& src, std::span<const Curve> curves, const ImageBatch& dst,
+                                    const CurveOptions& options, Stream stream) {
+  look_up_curves(src, curves, dst, {options, true}, stream);
 }
 
 }  // namespace opp

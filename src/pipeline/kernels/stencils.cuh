@@ -123,9 +123,10 @@ struct MosaicStencil : MosaicSource<T, C, kMethod> {
 
   template <int N, class Centre>
   OPP_DEVICE Run<T, C, N> results(const Window<N>& rows, int y, const Centre& /*centre*/) const {
-    // In a copy, the constant lets the compiler drop half of the code.
+    // In a copy, the constants let the compiler drop half of the code.
     MosaicSource<T, C, kMethod> known = *this;
     known.job.first_channel_x = kFirstChannelX;
+    known.job.halves_twice = 0;
     return bits_as<Run<T, C, N>>(known.pixels_of_rows(rows, y));
   }
 };

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from .verdicts import MATCHES, VERDICTS, wrong_elements
+from .verdicts import MATCHES, VERDICTS, is_biased, wrong_elements
 
 
 def _window(buffer, content):
@@ -40,6 +40,8 @@ def print_call(player, call):
         if not np.array_equal(expected, after):
             wrong = wrong_elements(call, index, before, after).sum()
             print(f"this library's, with {wrong} elements of the buffer out of tolerance:\n{_window(buffer, after)}")
+            if is_biased(call, index, before, after):
+                print("Too many of them are off in one direction.")
 
 
 def print_totals(calls, verdicts):

@@ -1,9 +1,40 @@
 """Holds what a call did against what NPP did."""
 
+import re
+
 import numpy as np
 
 MATCHES = ("same", "close")
 VERDICTS = (*MATCHES, "differs", "status", "stray", "missing", "crash")
+
+#: Integers must be NPP's exactly, but in these functions, where they may be a level off. The number bounds the bias:
+#: the share of results that are higher, less the share that are lower. docs/npp-differences.md has the reasons.
+WITHIN_A_LEVEL = {
+    r"nppi(Resize|Warp|Rotate|Remap|CopySubpix)": 0.005,
+    r"nppi(.*(HSV|HLS|Lab|LUV)|CMYK|LUT_Cubic)": 0.008,
+    r"nppi(.*(XYZ|YCC)|GradientColorToGray|BGRTo.*709HDTV|(Color|RGB)ToGray_16|ColorToGray_8u_C4)": 0.002,
+    r"nppi(ColorTwist(Batch|32fC|32f_(16|8s))|RGBTo.*ColorTwist|YUV422ToRGB_.*ColorTwist32f_C2)": 0.001,
+    r"nppiFilter((Row|Column)?(Border)?32f|Unsharp|Wiener|Gauss.*_(8u|16s))": 0.001,
+    r"nppiFilter(Gauss|Bilateral)": 0.035,
+    r"nppi(CrossCorr|SqrDistance)|npps(10Log10|Exp)_": 0.001,
+    r"nppiAlphaCompC?_(8s|16s|32[su])": 1,
+}
+
+
+def allowed_bias(call):
+    """None if the call's integers must be exact."""
+    return None if call.exact else next((b for name, b in WITHIN_A_LEVEL.items() if re.match(name, call.fn)), None)
+
+
+def is_biased(call, index, before, after):
+    """Whether a buffer's integers err in one direction by more than is allowed, and than chance explains."""
+    dtype = np.dtype(call.buffers[index]["type"])
+    if dtype.kind == "f" or allowed_bias(call) is None:
+        return False
+    theirs, ours = call.expected_bytes(index, before).view(dtype), after.view(dtype)
+    higher, lower = np.count_nonzero(ours > theirs), np.count_nonzero(ours < theirs)
+    written = np.count_nonzero(theirs != before.view(dtype))
+    return abs(higher - lower) > allowed_bias(call) * written + 3 * np.sqrt(higher + lower)
 
 
 def wrong_elements(call, index, before, after):
@@ -11,7 +42,7 @@ def wrong_elements(call, index, before, after):
     dtype = np.dtype(call.buffers[index]["type"])
     expected, bits = call.expected_bytes(index, before), f"u{dtype.itemsize}"
     written = expected.view(bits) != before.view(bits)
-    if not written.any() or (call.exact and dtype.kind != "f"):
+    if not written.any() or (dtype.kind != "f" and allowed_bias(call) is None):
         return expected.view(bits) != after.view(bits)
     with np.errstate(all="ignore"):
         theirs, ours = expected.view(dtype).astype(np.float64), after.view(dtype).astype(np.float64)
@@ -38,7 +69,7 @@ def judge(player, call):
         # A list holds addresses, which were others when it was recorded.
         if call.buffers[index]["fill"] == "struct" or np.array_equal(call.expected_bytes(index, before), after):
             continue
-        if wrong_elements(call, index, before, after).any():
+        if wrong_elements(call, index, before, after).any() or is_biased(call, index, before, after):
             return "differs"
         verdict = "close"
     return verdict if outcome.status == call.status else "status"

@@ -22,6 +22,8 @@ struct Axis {
   Filter filter = Filter::nearest;
   bool antialias = false;
   bool zero_outside = false;
+  /// Whether real weights add up to the next number after 1, which tips a tie away from zero.
+  bool tips_ties = false;
 
   bool operator==(const Axis&) const = default;
 
@@ -199,7 +201,7 @@ OPP_HD int compute_taps(const Axis& axis, int i, int window, typename Weighting:
 
   const int start = clamped(footprint.first, 0, axis.src_length - window);
   for (int k = 0; k < window; ++k) weights[k * stride] = 0;
-  Weighting quantize(sum);
+  Weighting quantize(axis.tips_ties ? sum * (1 - Real{sizeof(Real) == 4 ? 0x1p-23 : 0x1p-52}) : sum);
   OPP_UNROLL_BY(kUnroll)
   for (int j = 0; j < footprint.count; ++j) {
     const int pixel = footprint.first + j;

@@ -117,6 +117,14 @@ OPP_HD Real add_tap(Real sum, Real weight, Real value) {
 inline constexpr float kWholeMagic = 0x1.8p23F;
 inline constexpr int kWholeMagicBits = 0x4b400000;
 
+/// Floats are rounded only once, as the fast paths do that.
+template <class T, class Real>
+OPP_HD T element_of_sum(Real sum, Real gain) {
+  if constexpr (!std::is_integral_v<T>) return saturate<T>(sum);
+  return saturate<T>(sizeof(Real) == 4 && sizeof(T) < 4 ? std::fma(sum, gain, Real{kWholeMagic}) - kWholeMagic
+                                                        : sum * gain);
+}
+
 /// Sums start from this, which leaves even the sign of a zero as it is.
 inline constexpr float kEmptySum = -0.0F;
 
@@ -264,7 +272,7 @@ OPP_HD Array<T, C> sum_window(const WarpJob& job, const WarpWindow<Real, K>& win
     for (int c = 0; c < C; ++c) sums[c] = add_tap<T>(sums[c], down.weight(r), row[c]);
   }
   Array<T, C> result;
-  for (int c = 0; c < C; ++c) result[c] = saturate<T>(sums[c]);
+  for (int c = 0; c < C; ++c) result[c] = element_of_sum<T>(sums[c], numbers_of<Real>(job).gain);
   return result;
 }
 

@@ -85,6 +85,8 @@ struct WarpNumbers {
   Array<Real, 6> cubic;
   /// For each of four edges, a, b and c, such that a x + b y + c is the distance inside it.
   Array<Real, 12> quad;
+  /// The factor of a sum that becomes an integer. With 1, ties go to even; with the next number, away from zero.
+  Real gain;
 };
 
 struct WarpJob {

@@ -142,8 +142,9 @@ OPP_DEVICE Words<N * C * sizeof(T)> sample_directly(const WarpJob& job, const Ar
   constexpr int kBytes = C * sizeof(T);
   const WarpImage& image = job.image;
   const auto with_rows = [&]<bool kUnrolled>(const auto& load_row) {
-    return sample_run<T, C, kUnrolled>(
-        positions, [&](Position<float> at) { return sample_inside<T, C, K>(job.floats.cubic, at, load_row); });
+    return sample_run<T, C, kUnrolled>(positions, [&](Position<float> at) {
+      return sample_inside<T, C, K>(job.floats.cubic, at, load_row, job.floats.gain);
+    });
   };
   if constexpr (kIsTexel<T, C>) {
     if (K == 2 && image.filtered_texture != 0) {
@@ -234,11 +235,12 @@ __global__ void __launch_bounds__(kWarpThreads, blocks_that_fit(kWarpThreads, kW
   if (kMayStage && pitch != 0 && stage.has_all_windows) {
     const Array<float, 9> matrix = job.floats.matrix;
     const Array<float, 6> cubic = job.floats.cubic;
+    const float gain = job.floats.gain;
     const Box<float> outer = job.floats.outer;
     const Array<T, C> fill = fill_of<T, C>(job);
     const bool perspective = job.positions == Positions::perspective;
     const auto sample = [&](Position<float> at) {
-      const Array<T, C> pixel = sample_inside<T, C, K>(cubic, at, load_staged);
+      const Array<T, C> pixel = sample_inside<T, C, K>(cubic, at, load_staged, gain);
       // A window of nothing but the fill sums to exactly that, unless it is a float.
       return !std::is_integral_v<T> && K > 1 && outer.excludes(at.x, at.y) ? fill : pixel;
     };
@@ -262,7 +264,7 @@ __global__ void __launch_bounds__(kWarpThreads, blocks_that_fit(kWarpThreads, kW
     Words<kRun * kBytes> words;
     if (count >= kRun && (all_inside || are_inside(job, positions))) {
       const auto from_stage = [&](Position<float> at) {
-        return sample_inside<T, C, K>(job.floats.cubic, at, load_staged);
+        return sample_inside<T, C, K>(job.floats.cubic, at, load_staged, job.floats.gain);
       };
       words = kMayStage && pitch != 0 ? sample_run<T, C, K <= 2>(positions, from_stage)
                                       : sample_directly<T, C, K>(job, positions);

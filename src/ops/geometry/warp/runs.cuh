@@ -9,7 +9,8 @@ namespace opp::cuda {
 
 /// A pixel whose window lies inside the source. load_row(x, y) gives the K pixels from there on.
 template <class T, int C, int K, class LoadRow>
-OPP_DEVICE Array<T, C> sample_inside(const Array<float, 6>& cubic, Position<float> at, const LoadRow& load_row) {
+OPP_DEVICE Array<T, C> sample_inside(const Array<float, 6>& cubic, Position<float> at, const LoadRow& load_row,
+                                     float gain = 1) {
   const float magic_x = __fadd_rd(K == 1 ? at.x + 0.5F : at.x, kWholeMagic);
   const float magic_y = __fadd_rd(K == 1 ? at.y + 0.5F : at.y, kWholeMagic);
   const int x = bits_as<int>(magic_x) - (kWholeMagicBits + (K - 1) / 2);
@@ -52,7 +53,7 @@ OPP_DEVICE Array<T, C> sample_inside(const Array<float, 6>& cubic, Position<floa
         sum = add_tap<T>(sum, down[r], row);
       }
       if constexpr (std::is_integral_v<T>) {
-        levels[c] = bits_as<s32>(std::fma(sum, kAsDenormal ? 0x1p29F : 1, kWholeMagic)) - kWholeMagicBits;
+        levels[c] = bits_as<s32>(std::fma(sum, kAsDenormal ? 0x1p29F * gain : gain, kWholeMagic)) - kWholeMagicBits;
         pixel[c] = K == 2 ? static_cast<T>(levels[c]) : saturate<T>(levels[c]);
       } else {
         pixel[c] = saturate<T>(sum);

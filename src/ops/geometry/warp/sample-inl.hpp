@@ -57,16 +57,16 @@ HWY_INLINE FloatVector add_taps(FloatVector sum, FloatVector weight, FloatVector
 }
 
 /// The nearest whole numbers, which are small.
-HWY_INLINE auto round_sums(FloatVector sums) {
+HWY_INLINE auto round_sums(FloatVector sums, FloatVector gain) {
   const hn::RebindToSigned<Floats> di;
   const FloatVector magic = hn::Set(Floats(), kWholeMagic);
-  return hn::Sub(hn::BitCast(di, hn::Add(sums, magic)), hn::BitCast(di, magic));
+  return hn::Sub(hn::BitCast(di, fused_multiply_add(Floats(), sums, gain, magic)), hn::BitCast(di, magic));
 }
 
 template <class T>
-HWY_INLINE auto to_elements(FloatVector sums) {
+HWY_INLINE auto to_elements(FloatVector sums, FloatVector gain) {
   if constexpr (std::is_integral_v<T>) {
-    return hn::DemoteTo(hn::Rebind<T, Floats>(), round_sums(sums));
+    return hn::DemoteTo(hn::Rebind<T, Floats>(), round_sums(sums, gain));
   } else {
     return sums;
   }
@@ -105,14 +105,14 @@ HWY_INLINE FloatVector element_in_lanes(V words, int index) {
 
 /// Each lane's channels as its bytes. Only a filter with negative weights overshoots.
 template <bool kOvershoots, int C>
-HWY_INLINE auto pack_bytes(const FloatVector (&sums)[C]) {
+HWY_INLINE auto pack_bytes(const FloatVector (&sums)[C], FloatVector gain) {
   const Floats d;
   const hn::RebindToUnsigned<Floats> du;
   auto word = hn::Zero(du);
 #pragma GCC unroll 4
   for (int c = 0; c < C; ++c) {
     const FloatVector level = kOvershoots ? hn::Min(hn::Max(sums[c], hn::Zero(d)), hn::Set(d, 255)) : sums[c];
-    word = hn::Or(word, hn::ShiftLeftSame(hn::BitCast(du, round_sums(level)), 8 * c));
+    word = hn::Or(word, hn::ShiftLeftSame(hn::BitCast(du, round_sums(level, gain)), 8 * c));
   }
   return word;
 }
@@ -129,6 +129,7 @@ void sum_windows_by_lane(const WarpJob& job, const WarpBlock& block, int begin, 
   const int per_row = taps / kTapsAtOnce;
   const SourceRows src = job.image.src;
   const Floats d;
+  const FloatVector gain = hn::Set(d, job.floats.gain);
   const hn::RebindToUnsigned<Floats> du;
   alignas(64) u32 pieces[kMostTaps * kMostTaps / kTapsAtOnce][kChunk * kWords];
   alignas(64) u32 padded[C == 3 ? kWarpBlock : 1];
@@ -178,10 +179,10 @@ void sum_windows_by_lane(const WarpJob& job, const WarpBlock& block, int begin, 
       }
       const hn::Rebind<T, Floats> dt;
       T* to = reinterpret_cast<T*>(pixels) + (first + i) * C;
-      if constexpr (C == 1) hn::StoreU(to_elements<T>(sums[0]), dt, to);
-      if constexpr (C == 2) hn::StoreInterleaved2(to_elements<T>(sums[0]), to_elements<T>(sums[1]), dt, to);
+      if constexpr (C == 1) hn::StoreU(to_elements<T>(sums[0], gain), dt, to);
+      if constexpr (C == 2) hn::StoreInterleaved2(to_elements<T>(sums[0], gain), to_elements<T>(sums[1], gain), dt, to);
       if constexpr (C > 2)
-        hn::StoreU(pack_bytes < K != 2 > (sums), du, C == 3 ? padded + first + i : reinterpret_cast<u32*>(to));
+        hn::StoreU(pack_bytes < K != 2 > (sums, gain), du, C == 3 ? padded + first + i : reinterpret_cast<u32*>(to));
     }
   }
   if constexpr (C == 3) drop_fourth<1>(padded, begin, end, pixels);
@@ -196,6 +197,7 @@ void sum_windows_by_block(const WarpJob& job, const WarpBlock& block, int begin,
   const int taps = K > 0 ? K : opaque(job.taps());
   const SourceRows src = job.image.src;
   const Floats d;
+  const FloatVector gain = hn::Set(d, job.floats.gain);
   const hn::Repartition<u8, Floats> d8;
   const hn::RebindToSigned<Floats> di;
 
@@ -247,7 +249,7 @@ void sum_windows_by_block(const WarpJob& job, const WarpBlock& block, int begin,
       sum = add_taps<T>(sum, weights(&block.down[r][i]), row);
     }
     if constexpr (C == 3 && !kPadded) sum = hn::TableLookupLanes(sum, without_fourth);
-    hn::StoreU(to_elements<T>(sum), hn::Rebind<T, Floats>(),
+    hn::StoreU(to_elements<T>(sum, gain), hn::Rebind<T, Floats>(),
                kPadded ? padded + 4 * i : reinterpret_cast<T*>(pixels) + C * i);
   }
   if constexpr (kPadded) drop_fourth<kSize>(padded, begin, end, pixels);
