@@ -150,9 +150,9 @@ def time_calls(run: Run, calls: int, wait: Run = lambda: None) -> float:
     return (perf_counter() - start) / calls * 1e6
 
 
-def rows_of(setting: str, times: dict[str, float]) -> Iterator[Row]:
+def rows_of(setting: str, times: dict[str, float], name: str = NAME) -> Iterator[Row]:
     for peer in list(times)[1:]:
-        yield Row(f"{WIDTH}x{HEIGHT}", setting, NAME, {"OPP": times["OPP"], peer: times[peer]})
+        yield Row(f"{WIDTH}x{HEIGHT}", setting, name, {"OPP": times["OPP"], peer: times[peer]})
 
 
 def gpu_rows(rounds: int) -> Iterator[Row]:
@@ -171,7 +171,7 @@ def gpu_rows(rounds: int) -> Iterator[Row]:
 
 
 def cpu_rows(rounds: int, count: int = IMAGES) -> Iterator[Row]:
-    """All take one image at a time, as a dataset does, each in the layout that it prefers."""
+    """The peers take one image at a time, each in the layout that it prefers. OPP does that too, or takes them all."""
     import cv2
     from torchvision.transforms import v2
 
@@ -179,7 +179,8 @@ def cpu_rows(rounds: int, count: int = IMAGES) -> Iterator[Row]:
     tensors = [torch.from_numpy(array).permute(2, 0, 1) for array in arrays]
     ours, torchvisions, albumentations = recipe(opp.transforms), recipe(v2), albumentations_recipe()
     runs = {
-        "OPP": lambda: [ours(tensor) for tensor in tensors],
+        "OPP": lambda: ours(tensors),
+        "singly": lambda: [ours(tensor) for tensor in tensors],
         "torchvision": lambda: [torchvisions(tensor) for tensor in tensors],
         "Albumentations": lambda: [albumentations(image=array)["image"] for array in arrays],
     }
@@ -188,4 +189,6 @@ def cpu_rows(rounds: int, count: int = IMAGES) -> Iterator[Row]:
     check_moments(runs)
     times = alternate({name: partial(time_calls, run, 1) for name, run in runs.items()}, rounds)
     opp.set_cpu_threads(0)
-    return rows_of("1 thread", times)
+    singly = times.pop("singly")
+    yield from rows_of("1 thread", times)
+    yield from rows_of("1 thread", times | {"OPP": singly}, f"{NAME}, one by one")

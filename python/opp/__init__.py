@@ -144,3 +144,6 @@ __all__ += _logic.__all__
 __all__ += _threshold.__all__
 
 _dispatch.install(globals(), __all__)
+
+# It calls the functions above by their public names.
+from . import transforms as transforms  # noqa: E402

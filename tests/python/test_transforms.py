@@ -294,6 +294,13 @@ def test_erasing_fills_a_box_of_each_image(device):
     check_close(images, expected)
 
 
+def test_only_steps_in_place_change_the_callers_array():
+    images = pictures(dtype=torch.float32)
+    expected = F.normalize(images, MEAN, STD)
+    T.Compose([T.Normalize(MEAN, STD, inplace=True), T.RandomErasing(1)])(images)
+    check_close(images, expected, 0.1)
+
+
 def test_parameters_have_torchvisions_distributions():
     stats = pytest.importorskip("scipy.stats")
     images, count = torch.zeros(1, 1, 40, 90, dtype=torch.uint8).expand(4000, -1, -1, -1), 400

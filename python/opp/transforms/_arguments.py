@@ -45,7 +45,7 @@ def probability(p: float) -> float:
 
 
 def two_lengths(size: Any, name: str = "size") -> tuple[int, int]:
-    lengths = [size] if isinstance(size, Real) else list(size)
+    lengths: Any = [size] if isinstance(size, Real) else list(size)
     if len(lengths) not in (1, 2) or min(lengths) < 1:
         raise ValueError(f"{name} is {size!r}, but must be one positive length or two")
     return int(lengths[0]), int(lengths[-1])

@@ -67,7 +67,7 @@ def white(dtype: str) -> int:
 
 def columns(count: int, *values: PerImage, dtype: type = np.float64) -> Any:
     """An array with a row for each image."""
-    rows = np.empty((count, len(values)), dtype)
+    rows: Any = np.empty((count, len(values)), dtype)
     for column, value in enumerate(values):
         rows[:, column] = value
     return rows

@@ -195,7 +195,7 @@ class GaussianBlur(Transform):
         self.kernel_size = two_lengths(kernel_size, "kernel_size")
         if not all(length % 2 for length in self.kernel_size):
             raise ValueError(f"kernel_size is {kernel_size!r}, but must be odd")
-        ends = [sigma] if isinstance(sigma, Real) else numbers(sigma, "sigma", (1, 2))
+        ends: Any = [sigma] if isinstance(sigma, Real) else numbers(sigma, "sigma", (1, 2))
         if not all(isinstance(end, Real) for end in ends) or not 0 < ends[0] <= ends[-1]:
             raise ValueError(f"sigma is {sigma!r}, but must be a positive number, or a rising pair of them")
         self.sigma = [float(ends[0]), float(ends[-1])]
@@ -268,7 +268,7 @@ class RandomErasing(Chance):
             pixels.make_own(self.inplace)
             value = self.value or [0]
             value = value if is_float(pixels.dtype) else [math.trunc(level) for level in value]
-            opp.fill_boxes(pixels.data, pixels.each(rows), value, layout=pixels.layout)  # type: ignore[arg-type]
+            opp.fill_boxes(pixels.data, pixels.each(rows), value, layout=pixels.layout)
             if self.value is None:
                 noise = {"seed": _seeds_of_frames(sample, pixels), "box": pixels.each(rows), "out": pixels.data}
                 pixels.apply(opp.add_noise, 1, clip=False, truncate=True, **noise)

@@ -83,6 +83,7 @@ class Normalize(Transform):
                     f"mean is {self.mean} and std is {self.std}, but an image has {pixels.channels} channels"
                 )
             if self.inplace and not pixels.is_own and pixels.is_settled():
+                pixels.make_own(may_be_callers=True)
                 pixels.apply(opp.normalize, mean, std, out=pixels.data)
             else:
                 pixels.normalize(mean, std)

@@ -1,6 +1,5 @@
 """Random numbers for the images of a sample. They are drawn on the host, so the device has no say in them."""
 
-import multiprocessing
 import os
 import sys
 import zlib
@@ -26,7 +25,8 @@ class Stream:
             return os.getpid()
         if (data := sys.modules.get("torch.utils.data")) and (worker := data.get_worker_info()):
             return int(worker.seed)
-        return zlib.crc32(multiprocessing.current_process().name.encode())
+        processes = sys.modules.get("multiprocessing")
+        return zlib.crc32(processes.current_process().name.encode()) if processes and processes.parent_process() else 0
 
     def generator(self) -> np.random.Generator:
         if (process := self._process()) != self._home:

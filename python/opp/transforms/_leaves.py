@@ -88,7 +88,7 @@ class PixelColumn(Column):
         self._is_last = self._has_channels and (self.kind == "pil" or _has_channels_last(self.leaves[0], arrays[0]))
         self._becomes_tensor = False
         own = 3 if self._has_channels else 2
-        self._leads = [()] * len(arrays)
+        self._leads: list[tuple[int, ...]] = [()] * len(arrays)
         if not self.is_batch or own == 2 or arrays[0].ndim > 3:
             self._leads = [tuple(array.shape[:-own]) for array in arrays]
             arrays = [self._with_four_axes(array, own) for array in arrays]
@@ -179,7 +179,7 @@ class PixelColumn(Column):
                 array = array.reshape(*lead, *array.shape[-3:])
         if self._becomes_tensor and isinstance(array, np.ndarray) and (torch := sys.modules.get("torch")):
             # A tensor can be neither read-only nor reversed.
-            array = torch.from_numpy(np.require(array, requirements="CW"))
+            array = torch.from_numpy(np.require(array, requirements=["C", "W"]))
         if self.kind == "pil":
             return _as_pil(array, leaf)
         return array if self.kind == "array" else _wrapped(array, leaf)
@@ -236,7 +236,7 @@ class PointColumn(Column):
             own = [rows[i] if rows.ndim > 2 else rows[i : i + 1] for i in range(points.count)]
             return [[_wrapped(part, self.leaves[0], canvas_size=size) for part, size in zip(own, sizes, strict=True)]]
         results, begin = [], 0
-        for leaf, shape, size in zip(self.leaves, self._shapes, sizes or [None], strict=False):
+        for leaf, shape, size in zip(self.leaves, self._shapes, sizes or [()], strict=False):
             rows = points.rows[begin : (begin := begin + math.prod(shape[:-1]))]
             results.append(_wrapped(rows.reshape(shape), leaf, canvas_size=size or leaf.canvas_size))
         return results

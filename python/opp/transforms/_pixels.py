@@ -68,7 +68,8 @@ class Pixels:
     """
 
     def __init__(self, data: Any, layout: str, count: int, repeats: PerImage, channels: int, size: Size) -> None:
-        self.data, self.layout, self.count, self.repeats = data, layout, count, repeats
+        self.data, self.count, self.repeats = data, count, repeats
+        self.layout: Any = layout
         self.channels, self.size = channels, size
         self.dtype = dtype_name(self.first.dtype)
         #: Whether the values are labels, which must not be interpolated.
@@ -116,9 +117,11 @@ class Pixels:
         self.data, self.layout, self.is_own = data, layout or self.layout, True
 
     def apply(self, function: Any, *arguments: Any, **keywords: Any) -> None:
-        """Runs one of OPP's functions that keep the size and the dtype."""
+        """Runs one of OPP's functions that keep the size. An `out` must be `data`."""
         self.settle()
-        self.replace(function(self.data, *arguments, layout=self.layout, **keywords))
+        result = function(self.data, *arguments, layout=self.layout, **keywords)
+        if "out" not in keywords:
+            self.replace(result)
 
     def make_own(self, may_be_callers: bool = False) -> None:
         """Makes `data` fit to be written in place. The array of a PIL image is read-only."""

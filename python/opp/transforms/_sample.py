@@ -89,11 +89,14 @@ class Sample:
             column = (PointColumn if kind in POINT_KINDS else PixelColumn)(nodes, kind, is_batch, may_stack)
             self._found.append(column)
             return lambda: self._results(column)
-        if not is_batch and isinstance(nodes[0], list) and nodes[0] and _is_batch(nodes[0]):
+        if not is_batch and isinstance(nodes[0], (list, tuple)) and set(map(type, nodes[0])) <= {int, float, str}:
+            # Looking at each label of a batch would take longer than all the transforms.
+            return lambda: nodes
+        if not is_batch and isinstance(nodes[0], list) and _is_batch(nodes[0]):
             build = self._split(nodes[0], is_batch=True, may_stack=True)
             return lambda: [build()]
         if not _are_alike(nodes):
-            if is_batch and any(kind_of(type(leaf)) not in (None, "array") for leaf in _leaves(nodes)):
+            if is_batch and any(kind_of(own) not in (None, "array") for own in set(map(type, _leaves(nodes)))):
                 raise ValueError("the samples of a list differ in what they hold; give all the same keys and types")
             return lambda: nodes
         builders = {key: self._split([node[key] for node in nodes], is_batch, False) for key in _keys(nodes[0])}
