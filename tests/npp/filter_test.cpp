@@ -32,7 +32,7 @@ TEST_P(DropInFilters, AKernelIsTurnedAndReadsAroundTheRoi) {
   };
   ASSERT_EQ(filter(3, 4), NPP_SUCCESS);
   EXPECT_TRUE(matches(dst.read(), row_of({2, 5, 7})));
-  EXPECT_EQ(filter(256, 4), NPP_MASK_SIZE_ERROR);
+  EXPECT_EQ(filter(4096, 4), NPP_MASK_SIZE_ERROR);
   EXPECT_EQ(filter(3, 0), NPP_DIVISOR_ERROR);
 }
 

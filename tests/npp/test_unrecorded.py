@@ -163,3 +163,22 @@ def test_remap_warns_of_a_roi_outside_and_refuses_other_modes(api, noise, name):
         assert status((0, 0), (0, 0, 8, 8), interpolation) == wrong_interpolation
     assert_array_equal(api.get(both), before)
     assert status((8, 8), (1, 1, 20, 20), 2) == 0
+
+
+@each_function(r"nppiFilter(Row|Column)Border(32f)?_(8u_C1|16s_C3|32f_C1)R")
+def test_a_line_may_have_over_255_taps(api, noise, name):
+    dtype, channels = format_of(name)
+    pixels, weights = noise((310, 320, channels), dtype), noise(301, np.int32, top=9)
+    has_divisor = "32f" not in name
+    taps = weights if has_divisor else np.float32(weights / weights.sum())
+    divisor = [int(weights.sum())] * has_divisor
+    src, dst = api.put([pixels, pixels])
+    anchor, replicate = 100, 2
+    source = [with_step(src), size_of(src), Size(0, 0)]
+    api(name, *source, with_step(dst), size_of(dst), api.put(taps), len(taps), anchor, *divisor, replicate)
+    expected = ndimage.convolve1d(
+        1.0 * pixels, weights / weights.sum(), int("Row" in name), mode="nearest", origin=anchor - len(taps) // 2
+    )
+    # Integers are truncated, so they lie half a level lower on average.
+    is_truncated = dtype.kind != "f"
+    assert_allclose(api.get(dst), expected - 0.5 * is_truncated, atol=0.5 * is_truncated + 1e-3)

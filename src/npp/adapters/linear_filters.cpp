@@ -68,8 +68,25 @@ void convolve_pixels(Call& call, const Pixels& src, const Pixels& dst, Type taps
 
 void convolve_line(Call& call, const Pixels& src, const Pixels& dst, Axis axis, Type taps_type, NppiSize roi,
                    const void* taps, int length, int anchor, int divisor, const Edges& edges) {
-  convolve_pixels(call, src, dst, taps_type, roi, taps, along<NppiSize>(axis, length, 1),
-                  along<NppiPoint>(axis, anchor, 0), divisor, edges);
+  const auto size = along<NppiSize>(axis, length, 1);
+  if (length <= kMaxWindowLength)
+    return convolve_pixels(call, src, dst, taps_type, roi, taps, size, along<NppiPoint>(axis, anchor, 0), divisor,
+                           edges);
+  // Only a separable filter takes so many taps. It wants them as real numbers, and not turned.
+  const Windowed window(
+      call, src, call.view(dst, roi), edges, Extent(size),
+      axis == Axis::row ? Offset{length - std::int64_t{1} - anchor, 0} : Offset{0, length - std::int64_t{1} - anchor},
+      dst.keeps_alpha());
+  if (divisor == 0) throw Refusal(NPP_DIVISOR_ERROR, "nDivisor is 0");
+  const ConstSignalView given = call.table("pKernel", taps, length, taps_type);
+  const Image turned = Image::temporary({length, 1}, Type::f64, 1, given.device(), call.stream());
+  convert(given, turned, {}, call.stream());
+  mirror(turned, turned, Flip::left_right, {}, call.stream());
+  constexpr double kOne = 1;
+  const Kernel line{turned, static_cast<double>(divisor)};
+  const Kernel across_line{ConstSignalView(&kOne, 1, Type::f64)};
+  separable_filter(window.from, axis == Axis::row ? line : across_line, axis == Axis::row ? across_line : line,
+                   window.to, window.options, call.stream());
 }
 
 void sum_line(Call& call, const Pixels& src, const Pixels& dst, Axis axis, NppiSize roi, int length, int anchor,
