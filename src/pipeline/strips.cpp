@@ -4,6 +4,8 @@
 #include "opp/exchange.hpp"
 #include "opp/memory.hpp"
 #include "opp/runtime.hpp"
+#include "ops/geometry/resample/resample_cpu.hpp"
+#include "ops/geometry/resize_plan.hpp"
 #include "ops/statistics/formulas.hpp"
 
 namespace opp::pipeline {
@@ -34,8 +36,20 @@ std::pair<s64, s64> covering(s64 begin, s64 end, s64 length, Border border) {
   return {first, last - first};
 }
 
-/// What a read needs for a part of its stage's results.
-Rect needed(const Read& read, const Rect& part) {
+/// Null for any stage but a resize, which can make whole rows of its results.
+const ResizePlan* resize_of(const Stage& stage) { return std::any_cast<ResizePlan>(&stage.job); }
+
+/// What a stage needs of one of its reads for a part of its results.
+Rect needed(const Stage& stage, std::size_t k, const Rect& part) {
+  const Read& read = stage.reads[k];
+  if (const ResizePlan* resize = resize_of(stage)) {
+    const Axis& axis = resize->y;
+    const auto start = [&](s64 y) {
+      return clamped(Footprint<float>(axis, static_cast<int>(y)).first, 0, axis.src_length - axis.taps);
+    };
+    const auto [first, last] = std::minmax({start(part.y), start(part.y + part.height - 1)});
+    return {0, first, read.view.width(), last + axis.taps - first};
+  }
   const auto& [kind, shift_x, shift_y, window, border] = read.reach;
   const Size size = read.view.size();
   if (kind == Reach::Kind::everything) return {0, 0, size.width, size.height};
@@ -49,8 +63,9 @@ Rect needed(const Read& read, const Rect& part) {
   return {x, y, width, height};
 }
 
-/// The part grown to start with a whole block of a stage's chroma.
+/// The part grown to start with a whole block of a stage's chroma, or to the whole rows of a resize.
 Rect from_whole_block(const Stage& stage, Rect part) {
+  if (resize_of(stage) != nullptr) return {0, part.y, stage.writes[0].width(), part.height};
   for (const Read& read : stage.reads) {
     const s64 left = part.x & ((1 << read.reach.shift_x) - 1);
     const s64 top = part.y & ((1 << read.reach.shift_y) - 1);
@@ -71,15 +86,19 @@ class StripPass final : public JointPass {
       : graph_(graph), span_(span), size_(size), rooms_(graph.values.size(), -1) {
     if (is_statistic(graph.nodes[span.end - 1]))
       measuring_ = std::any_cast<MeasurePlan>(&graph.nodes[span.end - 1].stage.job);
-    assign_rooms();
     for (int n = span.begin; n < span.end; ++n) {
+      if (const ResizePlan* resize = resize_of(graph.nodes[n].stage)) {
+        has_resize_ = true;
+        margin_.height += s64{resize->y.taps} * resize->y.dst_length / resize->y.src_length;
+      }
       for (const Read& read : graph.nodes[n].stage.reads) {
         const auto [x, y, width, height] = read.reach.window;
         margin_ = {margin_.width + larger<s64>(width - 1, 0), margin_.height + larger<s64>(height - 1, 0)};
-        cost_ += read.view.pixel_bytes() * (read.reach.kind == Reach::Kind::pixel ? 1 : 4);
+        cost_ += bytes_per_pixel(read.view) * (read.reach.kind == Reach::Kind::pixel ? 1 : 4);
       }
       cost_ += graph.nodes[n].stage.writes[0].pixel_bytes();
     }
+    assign_rooms();
   }
 
   std::string describe() const override {
@@ -160,7 +179,7 @@ class StripPass final : public JointPass {
         for (std::size_t k = 0; k < node.reads.size(); ++k) {
           if (!graph_.is_made_from(node.reads[k], begin)) continue;
           Rect& part = parts_[graph_.values[node.reads[k]].producer];
-          part = joined(part, needed(node.stage.reads[k], parts_[n]));
+          part = joined(part, needed(node.stage, k, parts_[n]));
         }
       }
     }
@@ -174,7 +193,7 @@ class StripPass final : public JointPass {
       for (auto k = std::ssize(src_) - 1; k >= 0; --k) {
         const int value = node.reads[k];
         if (value == kAbsent) continue;
-        const Rect read = needed(node.stage.reads[k], part);
+        const Rect read = needed(node.stage, k, part);
         src_[k] = graph_.is_made_from(value, pass_.span_.begin) ? part_of(views_[value], held_[value], read)
                                                                 : in_memory(value, read);
         call.src_left = read.x;
@@ -207,6 +226,11 @@ class StripPass final : public JointPass {
     std::vector<ImageView> dst_;
   };
 
+  /// Those of an image for each pixel of the pass. One before a resize may have many more pixels.
+  s64 bytes_per_pixel(const ConstImageView& view) const {
+    return has_resize_ ? divide_up(bytes_of(view), size_.width * size_.height) : view.pixel_bytes();
+  }
+
   /// A value takes over the scratch of one that nothing reads any more.
   void assign_rooms() {
     struct Room {
@@ -219,7 +243,7 @@ class StripPass final : public JointPass {
         if (value == kAbsent || is_statistic(graph_.nodes[n])) continue;
         auto room = std::ranges::find_if(rooms, [&](const Room& other) { return other.last_reader < n; });
         if (room == rooms.end()) room = rooms.insert(room, {n, 0});
-        const s64 pixel_bytes = graph_.outlasts(value, span_.end) ? 0 : graph_.values[value].view.pixel_bytes();
+        const s64 pixel_bytes = graph_.outlasts(value, span_.end) ? 0 : bytes_per_pixel(graph_.values[value].view);
         *room = {larger(graph_.block_of(value).last_reader, n), larger(room->pixel_bytes, pixel_bytes)};
         rooms_[value] = static_cast<int>(room - rooms.begin());
       }
@@ -228,10 +252,12 @@ class StripPass final : public JointPass {
     for (const Room& room : rooms) scratch_pixel_bytes_ += room.pixel_bytes;
   }
 
-  /// Whole rows stream best, so a strip is narrower only if it would otherwise be mostly margin.
+  /// Whole rows stream best, so a strip is narrower only if it would otherwise be mostly margin. One with a resize has
+  /// whole rows in any case, and rather outgrows the scratch than filters many rows twice.
   Size strip_size(s64 items, int threads) const {
-    const s64 pixels = kScratchBytes / larger<s64>(scratch_pixel_bytes_, 2);
     const s64 least_rows = smaller(larger(8 * margin_.height, kRowMultiple), size_.height);
+    const s64 pixels =
+        larger(kScratchBytes / larger<s64>(scratch_pixel_bytes_, 2), has_resize_ ? 2 * least_rows * size_.width : 0);
     const s64 across = divide_up(size_.width, std::max({pixels / least_rows, 8 * margin_.width, kColumnMultiple}));
     const s64 width = smaller(round_up(divide_up(size_.width, across), kColumnMultiple), size_.width);
     const s64 shared_rows = threads == 1 ? size_.height : size_.height * across * items / (s64{4} * threads);
@@ -275,6 +301,7 @@ class StripPass final : public JointPass {
   std::vector<int> rooms_;
   std::size_t room_count_ = 0;
   s64 scratch_pixel_bytes_ = 0;
+  bool has_resize_ = false;
   /// Of both sides together.
   Size margin_;
   /// Of a pixel, in bytes copied.
@@ -286,9 +313,19 @@ class StripPass final : public JointPass {
 bool can_run_in_strips(const Graph& graph, Span span) {
   // Past this, computing margins again costs more than memory does.
   constexpr s64 kMostMargin = 64;
+  // The whole rows of a resize must leave a strip some height.
+  constexpr s64 kLongestResizedRow = kScratchBytes / 8;
   s64 margin = 0;
+  int resizes = 0;
   for (int n = span.begin; n < span.end; ++n) {
     const Node& node = graph.nodes[n];
+    if (const ResizePlan* resize = resize_of(node.stage)) {
+      // A thread keeps the weights of one.
+      if (++resizes > 1 || !cpu::keeps_weights(resize->x, resize->y) ||
+          larger(node.stage.reads[0].view.row_bytes(), node.stage.writes[0].row_bytes()) > kLongestResizedRow)
+        return false;
+      continue;
+    }
     if (!node.stage.works_in_parts && !is_statistic(node)) return false;
     for (std::size_t k = 0; k < node.reads.size(); ++k) {
       const auto& [kind, shift_x, shift_y, window, border] = node.stage.reads[k].reach;

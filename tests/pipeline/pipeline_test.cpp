@@ -297,6 +297,32 @@ TEST(PipelineDefinition, ExplainsItsPassesAndKnowsItsMargin) {
   EXPECT_EQ(pipeline.margin().y, 4);
 }
 
+TEST_P(PipelineTest, AResizeSharesAPassWithTheStagesAroundIt) {
+  const TestImage src = noise({300, 800}, u8, 3);
+  for (const auto& [filter, size] : {std::pair{Filter::linear, Size{133, 241}},
+                                     {Filter::nearest, {40, 2000}},
+                                     {Filter::lanczos3, {310, 900}},
+                                     {Filter::area, {70, 90}}}) {
+    const auto apply = [&](const ConstImageView& src, const MakeImage& make) {
+      const ImageView inverse = make(ImageFormat::of(src));
+      const ImageView resized = make({size, u8, 3});
+      const ImageView smooth = make({size, f32, 3});
+      bitwise_not(src, inverse);
+      resize(inverse, resized, {filter});
+      box_filter(resized, {3, 3}, smooth);
+      return smooth;
+    };
+    const Pipeline pipeline({ImageFormat::of(src)}, [&](Stages& stages) {
+      stages.output(apply(stages.input(), [&](const ImageFormat& format) { return stages.image(format); }));
+    });
+    Workspace workspace(device);
+    const ImageView dst = workspace({size, f32, 3});
+    pipeline.run(src, dst);
+    EXPECT_TRUE(same_bytes(dst, apply(src, std::ref(workspace))));
+    EXPECT_TRUE(pipeline.explain(Device::cpu()).starts_with("1 pass"));
+  }
+}
+
 TEST(PipelineDefinition, ErrorsNameTheStage) {
   const auto is_refused = [](ErrorCode code, const std::string& text,
                              const std::function<void(Stages&, const ImageView&)>& second) {

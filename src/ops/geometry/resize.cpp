@@ -41,6 +41,17 @@ void run_direct(const ResizeJob& job, Stream stream) {
       });
 }
 
+/// For a pipeline on the CPU, whose task has some whole rows of each image.
+void resize_rows(const ResizePlan& plan, const Task& part) {
+  const auto from_row_0 = []<class View>(const View& rows, s64 top) {
+    return View(rows.row(-top), rows.size(), rows.step(), rows.type(), rows.channels());
+  };
+  const ImageView& dst = part.dst[0];
+  cpu::resample(
+      cpu::RowSource(SourceRows(from_row_0(part.src[0], part.src_top))), ViewSink(from_row_0(dst, part.top), false),
+      {dst.type(), dst.channels(), plan.x, plan.y, 1, 1, static_cast<int>(part.top), static_cast<int>(dst.height())});
+}
+
 Image temporary_like(const ConstImageView& like, Size size, Stream stream) {
   return Image::temporary(size, like.type(), like.channels(), like.device(), stream);
 }
@@ -138,7 +149,12 @@ struct Resize {
   }
 
   void describe(const Task& task, const ResizePlan& plan, Stage& stage) const {
-    if (plan.route == ResizePlan::Route::direct && longest_side(task) <= kMaxResizeLength) stage.job = plan;
+    if (plan.route != ResizePlan::Route::direct || longest_side(task) > kMaxResizeLength) return;
+    stage.job = plan;
+    stage.run = [plan, whole = std::move(stage.run)](const Task& part) {
+      const bool is_whole = part.src[0].height() == plan.y.src_length && part.dst[0].height() == plan.y.dst_length;
+      is_whole ? whole(part) : resize_rows(plan, part);
+    };
   }
 
   ResizeOptions options;

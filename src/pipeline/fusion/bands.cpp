@@ -7,12 +7,6 @@ namespace {
 
 constexpr int kLanes = 32;
 
-/// How far a stage reaches to each side. A filter's results lag a row at least, so that they start a step's next part.
-Size reach_of(const Node& node, bool is_stencil) {
-  const Rect& window = node.stage.reads.empty() ? Rect() : node.stage.reads[0].reach.window;
-  return is_stencil ? Size{window.width / 2, larger<s64>(window.height / 2, 1)} : Size();
-}
-
 class Scheduler {
  public:
   Scheduler(const Graph& graph, const Cores& cores, Span span) : graph_(graph), cores_(cores), span_(span) {}
@@ -31,7 +25,13 @@ class Scheduler {
   }
 
  private:
-  Size reach_of(int n) const { return pipeline::reach_of(graph_.nodes[n], cores_.stencils[n].has_value()); }
+  /// How far a stage reaches to each side. Even a filter of one row lags a row, so that its source is in a ring by
+  /// then.
+  Size reach_of(int n) const {
+    if (!cores_.stencils[n]) return {};
+    const Rect& window = graph_.nodes[n].stage.reads[0].reach.window;
+    return {window.width / 2, larger<s64>(window.height / 2, 1)};
+  }
 
   /// That of all stages between an input and a result.
   Size longest_reach() const {

@@ -141,7 +141,7 @@ void for_each_band(const RowSource& source, const RowSink& sink, const Resamplin
     BundleRows rows(source, sink, job, bundle, at_once);
     for (s64 index = begin / pieces; index * pieces < end; ++index) {
       const auto row_at = [&](s64 piece) {
-        return static_cast<int>(clamped<s64>(piece - index * pieces, 0, pieces) * job.y.dst_length / pieces);
+        return job.top + static_cast<int>(clamped<s64>(piece - index * pieces, 0, pieces) * job.rows / pieces);
       };
       rows.move_to(index);
       work(rows, row_at(begin), row_at(end));
@@ -213,7 +213,7 @@ void resample_with(const Passes<Weight>& passes, const TapTable<Weight>& vertica
       (reading + elements * (source_rows * x.taps + s64{vertical.length()} * vertical.taps)) * passes.middle_bytes / 2;
   // Neighbouring bands filter the rows between them twice, so a band is never much shorter than that overlap.
   const s64 overlap = s64{vertical.taps} * vertical.length() / vertical.src_length;
-  const s64 pieces = larger<s64>(vertical.length() / larger<s64>(2 * overlap, passes.batch), 1);
+  const s64 pieces = larger<s64>(job.rows / larger<s64>(2 * overlap, passes.batch), 1);
   for_each_band(source, sink, job, bundle, passes.batch, pieces, cost, [&](const BundleRows& rows, int begin, int end) {
     resample_band(passes, vertical, bundle * elements, rows, begin, end);
   });
@@ -238,7 +238,7 @@ void resample_nearest(const RowSource& source, const RowSink& sink, const Resamp
   for (int i = 0; i < x.dst_length; ++i) columns[i] = nearest_pixel(x, i);
   const bool consecutive = x.step == 1 && columns.back() - columns.front() == x.dst_length - 1;
   const s64 cost = (2 * pixel_bytes + 4) * s64{x.dst_length} * job.y.dst_length;
-  for_each_band(source, sink, job, 1, 1, job.y.dst_length, cost, [&](const BundleRows& rows, int begin, int end) {
+  for_each_band(source, sink, job, 1, 1, job.rows, cost, [&](const BundleRows& rows, int begin, int end) {
     const u8* last_pixels = nullptr;
     for (int y = begin, last_row = -1; y < end; ++y) {
       const int row = nearest_pixel(job.y, y);
@@ -288,14 +288,13 @@ struct Tables {
 template <class Weighting>
 auto tables_for(const Resampling& job, int bundle) {
   using Made = Tables<typename Weighting::Weight>;
-  constexpr s64 kMostKeptWeights = 1 << 17;
   thread_local std::shared_ptr<const Made> last;
-  const auto& [type, channels, x, y, images, planes] = job;
+  const auto& [type, channels, x, y, images, planes, top, rows] = job;
   const typename Made::Key key{x, y, type, channels, bundle, instruction_set_changes()};
   if (last != nullptr && last->key == key) return last;
   auto made = std::make_shared<const Made>(
       Made{key, make_passes(tabulate<Weighting>(x, bundle), channels, type), tabulate<Weighting>(y, 1)});
-  if (s64{x.dst_length} * x.taps + s64{y.dst_length} * y.taps <= kMostKeptWeights) last = made;
+  if (keeps_weights(x, y)) last = made;
   return made;
 }
 

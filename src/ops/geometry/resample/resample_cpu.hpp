@@ -49,7 +49,15 @@ struct Resampling {
   Axis y;
   s64 images;
   s64 planes;
+  /// The rows of the destination to make. No row of the source is read that their windows do not cover.
+  int top = 0;
+  int rows = y.dst_length;
 };
+
+/// Whether a thread keeps the weights, so that making some rows at a time costs little more than making all.
+inline bool keeps_weights(const Axis& x, const Axis& y) {
+  return s64{x.dst_length} * x.taps + s64{y.dst_length} * y.taps <= 1 << 17;
+}
 
 void resample(const RowSource& source, const RowSink& sink, const Resampling& resampling);
 
