@@ -15,7 +15,10 @@ DeviceCopy::DeviceCopy(const ConstImageView& view, Device device, Stream stream)
   const s64 planes = spacing.plane_step != 0 ? spacing.planes : 1;
   const s64 item_bytes = view.row_bytes() * view.height();
   std::vector<u8> bytes(images * planes * item_bytes);
-  for (s64 i = 0; i < images * planes; ++i) {
+  // The values of an Each are usually one array, in which each is too short to be worth a copy of its own.
+  const bool is_dense = planes == 1 && view.height() == 1 && spacing.image_step == item_bytes;
+  if (is_dense) std::memcpy(bytes.data(), view.data(), bytes.size());
+  for (s64 i = 0; !is_dense && i < images * planes; ++i) {
     const ConstImageView item = view.item(i / planes, i % planes);
     for (s64 y = 0; y < view.height(); ++y)
       std::memcpy(&bytes[i * item_bytes + y * view.row_bytes()], item.row(y), view.row_bytes());

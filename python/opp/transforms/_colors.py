@@ -88,7 +88,7 @@ class ColorJitter(Transform):
         draws = sample.uniform(5)
         order = below(draws[4], len(lowest))
         steps = lowest.take(order, 0)
-        steps[..., 1] += spans.take(order, 0) * draws[:4].T
+        steps[..., 1] += spans.take(order, 0) * draws[:4].reshape(-1, 4)
         return steps
 
     def _ranges(self) -> tuple[Any, ...]:

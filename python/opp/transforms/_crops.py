@@ -22,7 +22,7 @@ from ._arguments import (
 from ._arrays import PerImage, Size, matrices, shared_if_equal
 from ._draws import below, boxes
 from ._leaves import PixelColumn
-from ._pixels import LEFT_RIGHT, TOP_BOTTOM
+from ._pixels import TOP_BOTTOM
 from ._points import Points
 from ._sample import Sample
 from ._transform import Chance, Transform, Where
@@ -209,9 +209,9 @@ class _Flip(Chance):
     _axis: int
 
     def _apply(self, sample: Sample, where: Where) -> None:
-        flip = np.uint8((LEFT_RIGHT, TOP_BOTTOM)[self._axis])
+        chosen = np.ones(sample.count, np.uint8) if where is None else where.view(np.uint8)
         for pixels in sample.pixels:
-            pixels.flip(np.full(sample.count, flip) if where is None else where * flip)
+            pixels.flip(chosen if self._axis == 0 else chosen * TOP_BOTTOM)
         for points in sample.points:
             # torchvision flips a keypoint as the index of a pixel.
             end = points.size[self._axis] - (points.format is None)

@@ -41,7 +41,9 @@ _UNSEEDED = Stream(None)
 def uniform(stream: Stream | None, rows: int, count: int) -> Any:
     """Rows of float32 from 0 up to 1. PyTorch's generator, if there is one, brings its seeding of workers with it."""
     if stream is None and (torch := sys.modules.get("torch")):
-        return torch.rand(rows, count, dtype=torch.float32, device="cpu").numpy()
+        draws = np.empty((rows, count), np.float32)
+        torch.from_numpy(draws).uniform_()
+        return draws
     return (stream or _UNSEEDED).generator().random((rows, count), np.float32)
 
 

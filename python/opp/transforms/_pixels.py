@@ -186,10 +186,8 @@ class Pixels:
         self._has_contrast |= has_contrast
 
     def adjust_where(self, where: Any, name: str, amount: float) -> None:
-        steps = np.empty((self.count, 1, 2), np.float32)
-        steps[:, 0, 0] = ADJUSTMENT_NUMBERS[name] if where is None else where * ADJUSTMENT_NUMBERS[name]
-        steps[:, 0, 1] = amount
-        self.adjust(steps, None)
+        choices = np.array([[[0, 0]], [[ADJUSTMENT_NUMBERS[name], amount]]], np.float32)
+        self.adjust(choices.take(np.ones(self.count, bool) if where is None else where, 0), None)
 
     def blur(self, sigmas: Any, window: tuple[int, int]) -> None:
         if self.channels not in (1, 3):
