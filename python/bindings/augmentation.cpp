@@ -34,9 +34,16 @@ nb::object adjust_array(H src, H steps, H sigma, H window, H scale, H offset, H 
     options.blur = {get_window(window), is_each(sigma) ? 0 : get_number(sigma, "sigma"),
                     get_each(call, sigma, "sigma", from)};
   }
-  const Each values = numbers_for_each(call, steps, "steps", from);
+  const std::optional<Each> each = get_each(call, steps, "steps", from);
+  const auto numbers = each ? std::vector<double>() : get<std::vector<double>>(steps, "steps", "names and numbers");
+  std::vector<AdjustmentStep> shared;
+  for (std::size_t i = 0; i + 1 < numbers.size(); i += 2)
+    shared.push_back({static_cast<Adjustment>(static_cast<int>(numbers[i])), numbers[i + 1]});
   const Images to = call.output_like(out, from, get_type(call, dtype, out, from.type()));
-  return call.finish([&] { adjust_color(from.batch(), values, to.batch(), options, call.stream()); });
+  return call.finish([&] {
+    each ? adjust_color(from.batch(), *each, to.batch(), options, call.stream())
+         : adjust_color(from.batch(), shared, to.batch(), options, call.stream());
+  });
 }
 
 nb::object equalize_array(H src, H rule, H where, H layout, H out) {

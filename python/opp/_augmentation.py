@@ -21,7 +21,7 @@ def _step_numbers(steps: Sequence[tuple[Adjustment, float]], count: int) -> list
                 f"adjust_color: steps has {step!r}, but each must be a pair of one of {names} and a number"
             )
         numbers += [ADJUSTMENT_NUMBERS[step[0]], step[1]]
-    return numbers + [0, 0] * (max(count, 1) - len(steps))
+    return numbers + [0, 0] * (count - len(steps))
 
 
 def _box_numbers(boxes: Numbers) -> Numbers:
@@ -58,7 +58,7 @@ def adjust_color(
     if not isinstance(steps, _core.Each):
         numbers = _step_numbers(steps, len(steps))
     elif isinstance(steps.values, list):
-        most = max(map(len, steps.values), default=0)
+        most = max([1, *map(len, steps.values)])
         numbers = _core.Each([_step_numbers(own, most) for own in steps.values])
     return _core.adjust_color(src, numbers, sigma, window, scale, offset, dtype, layout, out)
 
