@@ -1,23 +1,17 @@
 #include "cpu/strips.hpp"
 
+#include <atomic>
 #include <cstring>
 #include <vector>
 
 #include "cpu/copy_bytes.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/prefetch.hpp"
+#include "cpu/short_rows.hpp"
 #include "opp/runtime.hpp"
 
 namespace opp::cpu {
 namespace {
-
-/// For rows so short that calling memcpy would take longer than the copy.
-inline void copy_short_row(const u8* from, u8* to, s64 bytes) {
-  constexpr s64 kPiece = 16;
-  if (bytes < kPiece) return static_cast<void>(std::memcpy(to, from, bytes));
-  for (s64 i = 0; i < bytes - kPiece; i += kPiece) std::memcpy(to + i, from + i, kPiece);
-  std::memcpy(to + bytes - kPiece, from + bytes - kPiece, kPiece);
-}
 
 /// Some rows of several narrow items side by side, each with its border. They share what a kernel spends on a row.
 class Mosaic {
@@ -28,7 +22,7 @@ class Mosaic {
         // Strips then read and write the mosaic where it lies.
         width_(round_up(items * columns_ - (stack.width - 1), kRowBlock)),
         src_bytes_(stack.channels * size_of(stack.src_type)),
-        dst_bytes_(stack.channels * size_of(stack.dst_type)),
+        dst_bytes_(stack.dst_channels * size_of(stack.dst_type)),
         begin_(clamped<s64>(-stack.left, 0, columns_)),
         end_(clamped<s64>(stack.src_size.width - stack.left, begin_, columns_)),
         sources_(static_cast<int>(rows + stack.height - 1), (width_ + stack.width - 1 + kRowBlock) * src_bytes_),
@@ -41,41 +35,62 @@ class Mosaic {
   void filter(s64 first, s64 items, s64 top, s64 rows, const std::function<void(const Strip&)>& work) const {
     visit_pixel_bytes(src_bytes_, [&](auto bytes) {
       for (s64 i = 0; i < items; ++i)
-        gather<bytes.value>(stack_.item(first + i), top, rows + stack_.height - 1, sources_[0] + i * columns_ * bytes);
+        gather<bytes.value>(rows_of(stack_.src, first + i), top, rows + stack_.height - 1,
+                            sources_[0] + i * columns_ * bytes);
     });
     WindowJob job = stack_;
     job.src_size = {width_ + job.width - 1 + kRowBlock, rows + job.height - 1};
     job.src = {sources_[0], sources_.pitch(), job.src_size.width * src_bytes_, job.src_size.height};
     job.left = job.top = 0;
     job.size = {round_up(items * columns_ - (job.width - 1), kRowBlock), rows};
-    job.dst = SinkRows({results_[0], job.size, results_.pitch(), job.dst_type, job.channels});
-    work(Strip(job, 0, 0, static_cast<int>(job.size.width), rows));
-    for (s64 i = 0; i < items; ++i) scatter(results_[0] + i * columns_ * dst_bytes_, stack_.item(first + i), top, rows);
+    job.dst = SinkRows({results_[0], job.size, results_.pitch(), job.dst_type, stack_.dst_channels});
+    work(Strip(job, 0, 0, static_cast<int>(job.size.width), rows, {columns_, top}));
+    for (s64 i = 0; i < items; ++i)
+      scatter(results_[0] + i * columns_ * dst_bytes_, rows_of(stack_.dst, first + i), top, rows);
   }
 
  private:
+  template <class ItemRows, class Byte = std::remove_pointer_t<decltype(ItemRows().row(0))>>
+  ShortRows<Byte> rows_of(const ItemRows& rows, s64 item) const {
+    constexpr s64 kImagesAhead = 2;
+    const auto planes = static_cast<u32>(stack_.planes);
+    const s64 image_step = stack_.items > planes ? rows.first.at(1, 0) - rows.first.at(0, 0) : 0;
+    return {rows.first.at(static_cast<u32>(item) / planes, static_cast<u32>(item) % planes), rows.step,
+            kImagesAhead * image_step};
+  }
+
   template <int kBytes>
-  void gather(const WindowJob job, s64 top, s64 rows, u8* to) const {
-    const std::span outside(outside_);
-    for (s64 y = 0, begin = begin_, end = end_, pitch = sources_.pitch(); y < rows; ++y, to += pitch) {
-      const s64 index = job.source_row(top + y);
+  void gather(ShortRows<const u8> item, s64 top, s64 rows, u8* to) const {
+    const s64 pitch = sources_.pitch();
+    const u8* fill = stack_.fill.values;
+    for (s64 y = 0, count = 0; y < rows; y += count, to += count * pitch) {
+      // The rows inside the source are taken together, and those of the border one by one.
+      const s64 index = stack_.source_row(top + y);
+      count = index >= 0 && index == stack_.top + top + y ? smaller(rows - y, stack_.src_size.height - index) : 1;
       if (index < 0) {
-        for (s64 x = 0; x < columns_; ++x) std::memcpy(to + x * kBytes, job.fill.values, kBytes);
+        for (s64 x = 0; x < columns_; ++x) std::memcpy(to + x * kBytes, fill, kBytes);
         continue;
       }
-      const u8* row = job.src.row(index);
-      if (end > begin) copy_short_row(row + (job.left + begin) * kBytes, to + begin * kBytes, (end - begin) * kBytes);
-      for (const auto [x, column] : outside)
-        std::memcpy(to + x * kBytes, column < 0 ? job.fill.values : row + column * kBytes, kBytes);
+      const u8* row = item.first + index * item.step;
+      if (end_ > begin_) {
+        copy_short_rows({row + (stack_.left + begin_) * kBytes, item.step, item.ahead}, {to + begin_ * kBytes, pitch},
+                        (end_ - begin_) * kBytes, count);
+      }
+      for (const auto [x, column] : outside_) {
+        const u8* from = column < 0 ? fill : row + column * kBytes;
+        const s64 step = column < 0 ? 0 : item.step;
+#pragma GCC unroll 4
+        for (s64 i = 0; i < count; ++i) std::memcpy(to + x * kBytes + i * pitch, from + i * step, kBytes);
+      }
     }
   }
 
-  void scatter(const u8* from, const WindowJob job, s64 top, s64 rows) const {
-    const s64 bytes = job.size.width * dst_bytes_;
-    for (s64 y = top, pitch = results_.pitch(); y < top + rows; ++y, from += pitch) {
-      job.dst.alpha_bytes != 0 ? copy_bytes(from, job.dst.row(y), bytes, job.dst.alpha_bytes)
-                               : copy_short_row(from, job.dst.row(y), bytes);
-    }
+  void scatter(const u8* from, ShortRows<u8> item, s64 top, s64 rows) const {
+    const s64 bytes = stack_.size.width * dst_bytes_;
+    item.first += top * item.step;
+    if (stack_.dst.alpha_bytes == 0) return copy_short_rows({from, results_.pitch()}, item, bytes, rows);
+    for (s64 y = 0; y < rows; ++y)
+      copy_bytes(from + y * results_.pitch(), item.first + y * item.step, bytes, stack_.dst.alpha_bytes);
   }
 
   struct Outside {
@@ -97,12 +112,17 @@ class Mosaic {
   Rows<u8> results_;
 };
 
-void for_each_mosaic(const WindowStack& job, s64 together, s64 cost, const std::function<void(const Strip&)>& work) {
+void for_each_mosaic(const WindowStack& job, s64 together, s64 threads, s64 cost,
+                     const std::function<void(const Strip&)>& work) {
   const s64 rows = smaller<s64>(job.size.height, larger(64, 8 * job.height));
   const s64 bands = divide_up(job.size.height, rows);
-  parallel_for(divide_up(job.items, together) * bands, cost, [&](s64 begin, s64 end) {
+  const s64 count = divide_up(job.items, together) * bands;
+  // A thread keeps its mosaic, whose memory would otherwise be cleared again for every few uses.
+  std::atomic<s64> next{0};
+  parallel_for(smaller(threads, count), cost, [&](s64 /*begin*/, s64 /*end*/) {
     const Mosaic mosaic(job, together, rows);
-    for (s64 i = begin; i < end; ++i) {
+    for (s64 i = next++; i < count; i = next++) {
+      poll_interrupt();
       const s64 first = i / bands * together;
       const s64 top = i % bands * rows;
       mosaic.filter(first, smaller(together, job.items - first), top, smaller(rows, job.size.height - top), work);
@@ -189,7 +209,7 @@ void for_each_strip(const WindowStack& job, s64 kept_bytes, s64 cost, const std:
   const s64 fitting = (round_up(widest, kRowBlock) + job.width - 1) / (job.size.width + job.width - 1);
   const s64 together = smaller(fitting, job.items / threads);
   if (together >= kLeastTogether && job.size.width * job.channels <= kWidestTogether)
-    return for_each_mosaic(job, together, total, work);
+    return for_each_mosaic(job, together, threads, total, work);
 
   const s64 strips = divide_up(job.size.width, widest + widest / 4);
   const s64 width = round_up(divide_up(job.size.width, strips), kRowBlock);

@@ -48,16 +48,25 @@ struct RowAhead {
   int element_bytes = 0;
 };
 
+/// Where the items lie in a strip that has several side by side.
+struct MosaicPlace {
+  /// The columns from one item to the next, or 0 in any other strip.
+  s64 period = 0;
+  /// The items' row that the strip starts with.
+  s64 top = 0;
+};
+
 /// A rectangle of dst.
 class Strip {
  public:
-  Strip(const WindowJob& job, s64 x, s64 top, int width, s64 height)
+  Strip(const WindowJob& job, s64 x, s64 top, int width, s64 height, MosaicPlace mosaic = {})
       : job(job),
         x(x),
         top(top),
         height(height),
         results(width * job.channels),
         samples((width + job.width - 1) * job.channels),
+        mosaic(mosaic),
         width_(width) {}
 
   /// The `samples` elements that the windows cover in their row y, of which the strip's first is 0. They lie in the
@@ -80,6 +89,7 @@ class Strip {
   /// The elements in a row of dst, and of the source.
   const int results;
   const int samples;
+  const MosaicPlace mosaic;
 
  private:
   int width_;
@@ -99,6 +109,8 @@ struct WindowStack : WindowJob {
 
   s64 items;
   s64 planes;
+  /// An operation that has fewer than the source writes dst itself, without result_row().
+  int dst_channels = channels;
 };
 
 /// Of the job, `work` may use only the strip's own for addresses and for the sizes of images.

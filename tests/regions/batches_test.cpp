@@ -139,6 +139,28 @@ TEST_P(SegmentationBatch, EdgesAndLinesHaveTheirOwnThresholds) {
   }
 }
 
+// The CPU puts such images side by side, and tall ones in several bands.
+TEST_P(SegmentationBatch, EdgesOfManySmallImages) {
+  for (int round = 0; round < 12; ++round) {
+    const int channels = random.count(1, 4);
+    const Size size = round == 0 ? Size{9, 100} : random.size(40, 20);
+    std::vector<Pixels> images;
+    for (int i = 0; i < 130; ++i) images.push_back(i < 3 ? random.noise(size, Type::u8, channels) : images[i % 3]);
+    const std::vector<Pixels> blank(images.size(), random.noise(size, Type::u8, 1));
+    const TestBatch src(images, Type::u8, BatchForm::spaced, device, random);
+    const TestBatch dst(blank, Type::u8, BatchForm::spaced, device, random);
+    const Canny thresholds{.low = 200, .high = 500};
+    const WindowOptions options{.border = static_cast<Border>(random.count(0, 4)), .fill = 7};
+    canny(src, thresholds, dst, options);
+    const std::vector<Pixels> results = dst.read();
+    for (const int i : {0, 1, 65, 129}) {
+      const TestImage alone = image(blank[i], Type::u8);
+      canny(image(images[i], Type::u8), thresholds, alone, options);
+      ASSERT_TRUE(matches(results[i], alone.read())) << i;
+    }
+  }
+}
+
 TEST_P(SegmentationBatch, CornersAndDescriptors) {
   const OperandFormat src{random.pick<Type>({Type::u8, Type::f32}), 3};
   check_batches({{src}, {{Type::f32, 1}}}, device, random,

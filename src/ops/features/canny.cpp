@@ -31,7 +31,9 @@ struct FindEdges {
     std::ranges::copy(derivative_taps(1, {0, 0, canny.smoothing, canny.size}), rule.derivative.values);
     const s64 side = canny.size + 2;
     const WindowJob job = call.job_for({side, side}, {side / 2, side / 2});
-    run_on(task.device, [&] { cpu::canny(job, rule, each); }, [&] { cuda::canny(job, rule, each, task.stream); });
+    run_on(
+        task.device, [&] { cpu::canny(job, rule, each, task.stream); },
+        [&] { cuda::canny(job, rule, each, task.stream); });
   }
 
   Canny canny;
@@ -43,7 +45,13 @@ struct FindEdges {
 
 void detail::canny(const ConstImageBatch& src, const Canny& canny, const CannyConventions& conventions,
                    const ImageBatch& dst, const WindowOptions& options, Stream stream) {
-  submit(on_whole_pixels("canny", true), FindEdges{canny, conventions, options},
+  Traits traits = on_whole_pixels("canny", true);
+  // On the CPU, small images are put side by side, and so must have the same thresholds. A large one is better
+  // finished while it is in the cache.
+  constexpr s64 kSmallImageSide = 128;
+  if (!canny.each_low && !canny.each_high && larger(src.stack().width(), src.stack().height()) <= kSmallImageSide)
+    traits.stacks = Stacks::everywhere;
+  submit(traits, FindEdges{canny, conventions, options},
          {{"src", src}, {"canny.low", canny.each_low}, {"canny.high", canny.each_high}}, {{"dst", dst}}, stream);
 }
 

@@ -96,7 +96,7 @@ struct CannyRule : CannyConventions {
 
 /// The job's window is the rule's, and a pixel more on each side.
 namespace cpu {
-void canny(const WindowJob& job, CannyRule rule, const EachThreshold& each);
+void canny(const WindowJob& job, CannyRule rule, const EachThreshold& each, Stream stream);
 }
 
 namespace cuda {

@@ -7,6 +7,7 @@
 #include "cpu/parallel.hpp"
 #include "cpu/strips.hpp"
 #include "ops/features/canny.hpp"
+#include "ops/items.hpp"
 
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
@@ -108,9 +109,11 @@ HWY_NOINLINE void mark_ridges(const CannyRule rule, const s32* up, const s32* ow
 }
 
 template <int kSize>
-void mark_strip_with(const Strip& strip, const CannyRule& rule) {
+void mark_strip_with(const Strip& strip, const CannyRule& rule, Size size) {
   const WindowJob& job = strip.job;
   const int width = strip.results / job.channels;
+  const s64 top = strip.top + strip.mosaic.top;
+  const s64 period = strip.mosaic.period != 0 ? strip.mosaic.period : size.width;
   const int elements = (width + 2) * job.channels;
   const Rows<u8> bytes(kSize + 1, strip.samples);
   const Rows<s16> shorts(4, strip.samples + kRowBlock);
@@ -130,21 +133,25 @@ void mark_strip_with(const Strip& strip, const CannyRule& rule) {
       });
     }
     make_slopes(rule, shorts[job.channels > 1 ? 0 : 2], shorts[job.channels > 1 ? 1 : 3], width + 2, made);
-    if (strip.x == 0) made[0] = rule.replicates_slopes ? made[1] : 0;
-    if (strip.x + width == job.size.width) made[width + 1] = rule.replicates_slopes ? made[width] : 0;
+    for (s64 left = -strip.x; left < width; left += period) {
+      if (left >= 0) made[left] = rule.replicates_slopes ? made[left + 1] : 0;
+      if (const s64 right = left + size.width; right <= width)
+        made[right + 1] = rule.replicates_slopes ? made[right] : 0;
+    }
     if (y < 1) continue;
     const s32* own = slopes[y % 3];
     const s32* outside = rule.replicates_slopes ? own : slopes[3];
-    mark_ridges(rule, strip.top + y == 1 ? outside : slopes[(y - 1) % 3], own,
-                strip.top + y == job.size.height ? outside : made, width, bytes[kSize]);
+    mark_ridges(rule, top + y == 1 ? outside : slopes[(y - 1) % 3], own, top + y == size.height ? outside : made, width,
+                bytes[kSize]);
     std::memcpy(job.dst.row(strip.top + y - 1) + strip.x, bytes[kSize], width);
   }
 }
 
 }  // namespace
 
-void mark_strip(const Strip& strip, const CannyRule& rule) {
-  rule.size == 3 ? mark_strip_with<3>(strip, rule) : mark_strip_with<5>(strip, rule);
+/// `size` is that of an image, around which the slopes are 0 or those on its edge.
+void mark_strip(const Strip& strip, const CannyRule& rule, Size size) {
+  rule.size == 3 ? mark_strip_with<3>(strip, rule, size) : mark_strip_with<5>(strip, rule, size);
 }
 
 }  // namespace opp::cpu::HWY_NAMESPACE
@@ -205,29 +212,40 @@ class Band {
   std::vector<Offset> pending_;
 };
 
-}  // namespace
-
-HWY_EXPORT(mark_strip);
-
-void canny(const WindowJob& job, CannyRule rule, const EachThreshold& each) {
-  rule.take(each);
-  for_each_strip(job, 14, 16, [&](const Strip& strip) { HWY_DYNAMIC_DISPATCH(mark_strip)(strip, rule); });
+/// Hysteresis: weak edges become strong ones, or none.
+void follow_edges(const WindowJob& job) {
   const auto [width, height] = job.size;
+  // Without gaps, the rows are searched as one.
+  const Size searched = job.dst.step == width ? Size{width * height, 1} : job.size;
+  if (searched.height == 1 && std::memchr(job.dst.row(0), kWeakEdge, searched.width) == nullptr) return;
   std::vector<u8> ends_band(height);
   parallel_for(height, width * height, [&](s64 begin, s64 end) {
     Band band(job, begin, end);
     for (s64 y = begin; y < end; ++y) band.promote(y);
-    ends_band[begin] = ends_band[end - 1] = 1;
+    if (end - begin < height) ends_band[begin] = ends_band[end - 1] = 1;
   });
   Band whole(job, 0, height);
   for (s64 y = 0; y < height; ++y) {
     if (ends_band[y] != 0) whole.promote(y);
   }
-  for_each_segment(job.size, 1, [&](s64 x, s64 y, s64 count) {
+  for_each_segment(searched, 1, [&](s64 x, s64 y, s64 count) {
     u8* marks = job.dst.row(y) + x;
     if (std::memchr(marks, kWeakEdge, count) == nullptr) return;
     for (s64 i = 0; i < count; ++i) marks[i] = marks[i] == kWeakEdge ? 0 : marks[i];
   });
+}
+
+}  // namespace
+
+HWY_EXPORT(mark_strip);
+
+void canny(const WindowJob& job, CannyRule rule, const EachThreshold& each, Stream stream) {
+  rule.take(each);
+  WindowStack stack(job, stream);
+  stack.dst_channels = 1;
+  for_each_strip(stack, 14, 16, [&](const Strip& strip) { HWY_DYNAMIC_DISPATCH(mark_strip)(strip, rule, job.size); });
+  run_items(stack.items, stack.items * job.size.width * job.size.height, Device::cpu(), stream,
+            [&](s64 i, Stream /*own*/) { follow_edges(stack.item(i)); });
 }
 
 }  // namespace opp::cpu

@@ -4,6 +4,7 @@
 
 #include "core/atomics.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/prefetch.hpp"
 #include "ops/statistics/channels.hpp"
 #include "ops/statistics/histogram.hpp"
 
@@ -11,16 +12,20 @@ namespace opp::cpu {
 namespace {
 
 /// The bin of each value of bytes, for each lane.
-using BinsOfBytes = Array<Array<int, 256>, 4>;
-
-BinsOfBytes bins_of_bytes(const HistogramJob& job) {
-  BinsOfBytes indices{};
-  for (int lane = 0; lane < job.lanes; ++lane) {
-    for (int bits = 0; bits < 256; ++bits)
-      indices[lane][bits] = job.bins[lane].index_of(job.value_of(static_cast<u8>(bits)));
+struct BinsOfBytes {
+  explicit BinsOfBytes(const HistogramJob& job) {
+    for (int lane = 0; lane < job.lanes; ++lane) {
+      for (int bits = 0; bits < 256; ++bits) {
+        indices[lane][bits] = job.bins[lane].index_of(job.value_of(static_cast<u8>(bits)));
+        are_values &= indices[lane][bits] == bits;
+      }
+    }
   }
-  return indices;
-}
+
+  Array<Array<int, 256>, 4> indices;
+  /// Whether each value is its own bin's index, as by default.
+  bool are_values = true;
+};
 
 /// Counts the pixels of one item from `begin` to `end` in raster order, of which there are fewer than 2^32.
 struct Counter {
@@ -32,10 +37,13 @@ struct Counter {
       return count_in_tables(*of_bytes);
     for (int lane = 0; lane < job.lanes; ++lane) {
       const Bins& bins = job.bins[lane];
-      if (of_bytes != nullptr) {
+      if (of_bytes != nullptr && of_bytes->are_values && is_alone()) {
+        // A small image takes hardly longer to count than a table would to clear and to add.
+        visit_counts(bins, [&](auto* counts) { for_each_element<u8>(lane, [=](u8 bits) { ++counts[bits]; }); });
+      } else if (of_bytes != nullptr) {
         std::array<u32, 256> table{};
         for_each_element<u8>(lane, [&](u8 bits) { ++table[bits]; });
-        add_all(bins, table, [&](int bits) { return (*of_bytes)[lane][bits]; });
+        add_all(bins, table, [&](int bits) { return of_bytes->indices[lane][bits]; });
       } else if (size_of(job.type) == 2 && end - begin > s64{4} << 16) {
         std::vector<u32> table(1 << 16);
         for_each_element<u16>(lane, [&](u16 bits) { ++table[bits]; });
@@ -48,23 +56,28 @@ struct Counter {
     }
   }
 
+  bool is_alone() const { return end - begin == job.size.width * job.size.height; }
+
+  template <class Visitor>
+  static void visit_counts(const Bins& bins, const Visitor& visitor) {
+    u8* counts = bins.counts;
+    bins.count_bytes == 4 ? visitor(reinterpret_cast<u32*>(counts)) : visitor(reinterpret_cast<u64*>(counts));
+  }
+
   /// Adds table[i] to bin index_of(i), unless that is -1.
   template <class IndexOf>
   void add_all(const Bins& bins, std::span<const u32> table, const IndexOf& index_of) const {
-    const bool is_alone = end - begin == job.size.width * job.size.height;
-    const auto add_as = [&]<class Count>(Count* counts) {
+    visit_counts(bins, [&, is_shared = !is_alone()](auto* counts) {
       for (int i = 0; i < std::ssize(table); ++i) {
         const int index = index_of(i);
         if (index < 0) continue;
-        if (is_alone) {
+        if (!is_shared) {
           counts[index] += table[i];
         } else if (table[i] != 0) {
           add_atomically(counts[index], table[i]);
         }
       }
-    };
-    u8* counts = bins.counts;
-    bins.count_bytes == 4 ? add_as(reinterpret_cast<u32*>(counts)) : add_as(reinterpret_cast<u64*>(counts));
+    });
   }
 
   /// Calls work(x, y, count) for each part of a row.
@@ -83,8 +96,12 @@ struct Counter {
       const u8* mask = job.mask.at(x, y, first_channel);
       const s64 stride = job.src.pixel_bytes / sizeof(T);
       const s64 mask_stride = job.mask.pixel_bytes;
-      for (s64 i = 0; i < length; ++i) {
-        if (mask == nullptr || mask[i * mask_stride] != 0) count(elements[i * stride]);
+      if (mask == nullptr) {
+#pragma GCC unroll 4
+        for (s64 i = 0; i < length; ++i) count(elements[i * stride]);
+      }
+      for (s64 i = 0; mask != nullptr && i < length; ++i) {
+        if (mask[i * mask_stride] != 0) count(elements[i * stride]);
       }
     });
   }
@@ -110,7 +127,7 @@ struct Counter {
       for (s64 k = job.src.offset_of(0, first_channel + lane); k < kTables; k += channels) {
         for (int bits = 0; bits < 256; ++bits) table[bits] += tables[k][bits];
       }
-      add_all(job.bins[lane], table, [&](int bits) { return of_bytes[lane][bits]; });
+      add_all(job.bins[lane], table, [&](int bits) { return of_bytes.indices[lane][bits]; });
     }
   }
 
@@ -157,18 +174,23 @@ void count_bins(const HistogramJob& stack, Stream stream) {
   const bool has_bytes = size_of(stack.type) == 1;
   std::optional<BinsOfBytes> shared;
   if (has_bytes && std::ranges::all_of(stack.bins.values, [](const Bins& bins) { return bins.edges == nullptr; }))
-    shared = bins_of_bytes(stack);
+    shared.emplace(stack);
   for_each_plane(stream, 4 * pixels * stack.lanes, [&](s64 image, int plane) {
     HistogramJob job = stack;
     job.src = stack.src.item(image, plane);
     job.mask = stack.mask.item(image, plane);
     for (int lane = 0; lane < job.lanes; ++lane) {
       const Bins& bins = job.bins[lane] = stack.bins[lane].item(image, plane);
-      std::memset(bins.counts, 0, s64{bins.count} * bins.count_bytes);
+      const s64 bytes = s64{bins.count} * bins.count_bytes;
+      std::memset(bins.counts, 0, bytes);
+      // The counts of a small image may be larger than its pixels, so the next ones arrive while these are made.
+      constexpr s64 kMostFetchedBytes = 4 << 10;
+      const u8* next = stack.bins[lane].counts.at(smaller<s64>(image + 1, stream.items().images - 1), plane);
+      for (s64 i = 0; i < smaller(bytes, kMostFetchedBytes); i += 64) prefetch_for_later(next + i);
       for (int i = 0; i <= bins.count && bins.edges != nullptr; ++i) bins.edges[i] = bins.edge(i, job.type);
     }
     std::optional<BinsOfBytes> own;
-    const BinsOfBytes* of_bytes = shared ? &*shared : has_bytes ? &own.emplace(bins_of_bytes(job)) : nullptr;
+    const BinsOfBytes* of_bytes = shared ? &*shared : has_bytes ? &own.emplace(job) : nullptr;
     parallel_for(pixels, 4 * pixels * job.lanes, [&](s64 begin, s64 end) {
       for (; begin < end; begin += kLongest) Counter{job, plane, begin, smaller(begin + kLongest, end)}.count(of_bytes);
     });

@@ -23,11 +23,15 @@ constexpr int kPiece = 4096;
 
 class Measurer {
  public:
-  /// Goes on to one group of channels of one image of a stack.
-  void move_to(const MeasureJob& stack, s64 image, int group) {
-    job_ = stack;
-    for (SourceRows* rows : {&job_.images.src, &job_.images.other, &job_.mask}) *rows = rows->item(image, group);
-    for (ItemValue* value : {&job_.low, &job_.high, &job_.centres}) value->first = value->first.at(image, 0);
+  explicit Measurer(const MeasureJob& stack) : stack_(stack), job_(stack) {}
+
+  /// Goes on to one group of channels of one image of the stack.
+  void move_to(s64 image, int group) {
+    job_.images.src.first = stack_.images.src.first.at(image, group);
+    job_.images.other.first = stack_.images.other.first.at(image, group);
+    job_.mask.first = stack_.mask.first.at(image, group);
+    for (const auto value : {&MeasureJob::low, &MeasureJob::high, &MeasureJob::centres})
+      (job_.*value).first = (stack_.*value).first.at(image, 0);
     first_channel_ = group * job_.lanes;
   }
 
@@ -248,6 +252,7 @@ class Measurer {
     }
   }
 
+  const MeasureJob& stack_;
   MeasureJob job_;
   int first_channel_;
   s64 x_;
@@ -279,12 +284,12 @@ std::vector<Total> total_images(const MeasurePlan& plan, const MeasureJob& job, 
   s64 cost = 0;
   for (const Pass& pass : plan.passes) cost += area * channels * size_of(pass.a.type) * (has_own_kernel(pass) ? 1 : 16);
   parallel_for(images * job.groups * chunks, smaller(cost, s64{1} << 40) * images, [&](s64 begin, s64 end) {
-    const auto measurer = std::make_unique_for_overwrite<Measurer>();
+    const auto measurer = std::make_unique<Measurer>(job);
     std::vector<Total> own(static_cast<std::size_t>(job.slots) * job.lanes);
     s64 image = begin / chunks / job.groups;
     auto group = static_cast<int>(begin / chunks % job.groups);
     for (s64 i = begin, chunk = begin % chunks; i < end; ++i) {
-      if (chunk == 0 || i == begin) measurer->move_to(job, image, group);
+      if (chunk == 0 || i == begin) measurer->move_to(image, group);
       for (s64 place = chunk * kChunk, last = smaller(place + kChunk, area), length = 0; place < last;
            place += length) {
         const s64 y = place < width ? 0 : place / width;

@@ -1,12 +1,13 @@
 #include "ops/geometry/resample/resample_cpu.hpp"
 
 #include <cstring>
+#include <optional>
 #include <tuple>
 #include <vector>
 
 #include "cpu/instruction_set.hpp"
 #include "cpu/parallel.hpp"
-#include "cpu/prefetch.hpp"
+#include "cpu/short_rows.hpp"
 #include "opp/memory.hpp"
 #include "ops/geometry/resample/passes_cpu.hpp"
 
@@ -24,14 +25,6 @@ class Scratch {
   s64 step_;
   Buffer buffer_;
 };
-
-/// For a row of a narrow image, a call of memcpy takes longer than the copy.
-OPP_HD void copy_short(const u8* from, u8* to, s64 bytes) {
-  constexpr s64 kChunk = 16;
-  if (bytes < kChunk) return void(std::memcpy(to, from, bytes));
-  for (s64 i = 0; i < bytes - kChunk; i += kChunk) std::memcpy(to + i, from + i, kChunk);
-  std::memcpy(to + bytes - kChunk, from + bytes - kChunk, kChunk);
-}
 
 /// One thread's access to the rows of `bundle` consecutive items, which it sees side by side as one wide image.
 class BundleRows {
@@ -52,10 +45,10 @@ class BundleRows {
     members_.clear();
     for (s64 i = index * bundle_; i < (index + 1) * bundle_; ++i) {
       const Item item = item_at(i);
-      const Item next = item_at(i + bundle_);
-      members_.push_back(
-          {item, source_.first_row(item), sink_.first_row(item), source_.first_row(next), sink_.first_row(next)});
+      members_.push_back({item, source_.first_row(item), sink_.first_row(item)});
     }
+    src_spacing_ = spacing_of(&Member::src);
+    dst_spacing_ = spacing_of(&Member::dst);
   }
 
   const u8* stored_row(int y) const {
@@ -66,13 +59,14 @@ class BundleRows {
     if (const u8* stored = stored_row(y)) return stored;
     const s64 bytes = src_bytes_;
     const s64 offset = y * source_.step;
+    if (src_spacing_) {
+      copy_short_rows({members_[0].src + offset, *src_spacing_, *src_spacing_ * bundle_}, {made_.row(place), bytes},
+                      bytes, bundle_);
+      return made_.row(place);
+    }
     for (u8* pixels = made_.row(place); const Member& member : members_) {
-      if (member.src != nullptr) {
-        prefetch_row(member.next_src + offset, bytes);
-        copy_short(member.src + offset, pixels, bytes);
-      } else {
-        source_.make_row(member.item, y, pixels);
-      }
+      member.src != nullptr ? copy_short_rows({member.src + offset, 0}, {pixels, 0}, bytes, 1)
+                            : source_.make_row(member.item, y, pixels);
       pixels += bytes;
     }
     return made_.row(place);
@@ -89,10 +83,14 @@ class BundleRows {
   const u8* put(int y, const u8* pixels) const {
     const s64 bytes = dst_bytes_;
     const s64 offset = y * sink_.step;
+    if (dst_spacing_) {
+      copy_short_rows({pixels, bytes}, {members_[0].dst + offset, *dst_spacing_, *dst_spacing_ * bundle_}, bytes,
+                      bundle_);
+      return pixels;
+    }
     for (const u8* own = pixels; const Member& member : members_) {
       if (member.dst != nullptr && bundle_ > 1) {
-        prefetch_row(member.next_dst + offset, bytes);
-        copy_short(own, member.dst + offset, bytes);
+        copy_short_rows({own, 0}, {member.dst + offset, 0}, bytes, 1);
       } else {
         sink_.put(member.item, y, own, results_.row(1));
       }
@@ -102,13 +100,11 @@ class BundleRows {
   }
 
  private:
-  /// An item with its first rows, and those of the one that takes its place in the next bundle.
+  /// An item with its first rows.
   struct Member {
     Item item;
     const u8* src;
     u8* dst;
-    const u8* next_src;
-    const u8* next_dst;
   };
 
   Item item_at(s64 index) const {
@@ -116,9 +112,15 @@ class BundleRows {
     return {item / static_cast<u32>(job_.planes), item % static_cast<u32>(job_.planes)};
   }
 
-  /// A processor does not foresee so many short streams.
-  static OPP_HD void prefetch_row(const u8* row, s64 bytes) {
-    for (s64 i = 0; i < bytes; i += 64) prefetch_for_later(row + i);
+  /// The bytes from each member's rows to the next one's, if they are in memory and evenly spaced.
+  template <class Pointer>
+  std::optional<s64> spacing_of(Pointer Member::* rows) const {
+    if (bundle_ == 1 || members_[0].*rows == nullptr) return std::nullopt;
+    const s64 spacing = members_[1].*rows - members_[0].*rows;
+    for (int i = 2; i < bundle_; ++i) {
+      if (members_[i].*rows - members_[i - 1].*rows != spacing) return std::nullopt;
+    }
+    return spacing;
   }
 
   const RowSource& source_;
@@ -130,6 +132,8 @@ class BundleRows {
   Scratch made_;
   Scratch results_;
   std::vector<Member> members_;
+  std::optional<s64> src_spacing_;
+  std::optional<s64> dst_spacing_;
 };
 
 /// Calls work(rows, begin, end) on bands that cover the destination's rows. Each bundle is cut in at most `pieces`.
@@ -300,12 +304,14 @@ auto tables_for(const Resampling& job, int bundle) {
 
 /// The ends of a row are filtered without vectors. In a narrow image that costs more than copying its rows together.
 int bundle_size(const Resampling& job) {
-  constexpr int kBundleWidth = 512;
-  constexpr int kLeastItems = 4;
+  constexpr int kWidestBundled = 128;
+  constexpr int kBundleElements = 1536;
+  const int width = larger(job.x.src_length, job.x.dst_length);
+  if (width > kWidestBundled) return 1;
   const s64 items = job.images * job.planes;
-  const int fitting = kBundleWidth / larger(job.x.src_length, job.x.dst_length);
+  const int fitting = kBundleElements / smaller(job.channels, 3) / width;
   // Bundles of equal size leave the least to fill up.
-  return fitting < kLeastItems ? 1 : static_cast<int>(divide_up(items, divide_up(items, fitting)));
+  return static_cast<int>(divide_up(items, divide_up(items, fitting)));
 }
 
 }  // namespace
