@@ -87,6 +87,12 @@ bool has_gradient(nb::handle tensor) {
   return level == nullptr || PyLong_AsLong(level) >= 0;
 }
 
+bool is_current(Device device) {
+  if (!device.is_cuda() || cuda_device_count() == 1) return true;
+  // CUDA's own answer may differ, because PyTorch does not switch back to a GPU that it has never used.
+  return !library->current_gpu.is_none() && nb::cast<int>(library->current_gpu()) == device.index();
+}
+
 }  // namespace
 
 bool Torch::is_plain(nb::handle value) { return is_tensor(value) && !has_gradient(value); }
@@ -124,10 +130,8 @@ Stream Torch::current_stream(nb::dlpack::device device) {
 nb::object Torch::empty(const Array& like, const nb::tuple& shape, const nb::tuple& strides, const char* dtype) {
   const nb::object chosen =
       dtype != nullptr ? nb::getattr(library->torch, dtype) : nb::getattr(like.object, library->dtype);
-  const bool is_current = !like.device.is_cuda() || (!library->current_gpu.is_none() &&
-                                                     nb::cast<int>(library->current_gpu()) == like.device.index());
   const nb::handle allocate = like.device.is_cuda() ? library->empty_on_gpu : library->empty_on_cpu;
-  if (is_current && !allocate.is_none()) return allocate(shape, strides, chosen);
+  if (!allocate.is_none() && is_current(like.device)) return allocate(shape, strides, chosen);
   return like.object.attr("new_empty_strided")(shape, strides, nb::arg("dtype") = chosen);
 }
 

@@ -89,9 +89,11 @@ struct Blur {
     const double total = call.truncates() && kind == Finish::Kind::plain ? 1 + excess : 1;
     const Finish finish = call.finish(1, anchor, kind, numbers);
     if (!is_read_on_gpu) {
-      return call.plan(size, anchor,
-                       SeparableJob{call.taps(bell_taps(sigmas[0], size.width, total)),
-                                    call.taps(bell_taps(sigmas[1], size.height, 1)), finish});
+      const Taps across = call.taps(bell_taps(sigmas[0], size.width, total));
+      const bool are_alike = sigmas[0] == sigmas[1] && size.width == size.height && total == 1;
+      return call.plan(
+          size, anchor,
+          SeparableJob{across, are_alike ? across : call.taps(bell_taps(sigmas[1], size.height, 1)), finish});
     }
     FilterPlan plan = call.plan(size, anchor, SeparableJob{Taps::ones(), Taps::ones(), finish});
     plan.sigmas = {{},
