@@ -68,6 +68,9 @@ def environment_for(release: Release, installed: tuple[int, ...] | None) -> dict
     for version, toolkit in WIDENINGS:
         if installed is not None and installed < version:
             environment.setdefault("OPP_NPP_CUDA", toolkit)
+    # The NPP of CUDA 12.9 has 13.0's colour twist.
+    if installed is not None and installed[:2] == (12, 4):
+        environment.setdefault("OPP_NPP_CUDA", "12.9")
     return environment
 
 

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "npp/adapters/call.hpp"
+#include "npp/adapters/toolkit.hpp"
 
 namespace {
 
@@ -43,7 +44,10 @@ const char* device_name() {
 
 }  // namespace
 
-const NppLibraryVersion* nppGetLibVersion() { return &opp::npp::kRelease.version; }
+const NppLibraryVersion* nppGetLibVersion() {
+  static constexpr NppLibraryVersion kOfCuda12p9{12, 4, 1};
+  return opp::npp::cuda_12_minor() == 9 ? &kOfCuda12p9 : &opp::npp::kRelease.version;
+}
 
 NppStatus nppSetStream(cudaStream_t hStream) {
   default_stream = hStream;

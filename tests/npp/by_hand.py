@@ -5,15 +5,15 @@ import re
 
 import numpy as np
 import pytest
-from every_function import FUNCTIONS
+from every_function import ALL_FUNCTIONS, FUNCTIONS
 from every_function.c_types import FLOAT, POINTER, Context, Descriptor, Size, context_of_gpu, element
 from every_function.memory import address_of
 
-LIBRARY_OF = {function.name: function.library for function in FUNCTIONS}
+LIBRARY_OF = {function.name: function.library for function in ALL_FUNCTIONS}
 
 
 def names_matching(pattern):
-    names = [name for name in LIBRARY_OF if re.fullmatch(pattern, name)]
+    names = [function.name for function in FUNCTIONS if re.fullmatch(pattern, function.name)]
     assert names, pattern
     return names
 

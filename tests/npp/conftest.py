@@ -1,18 +1,26 @@
 """These fixtures do without the Python package, so that they also work on a build with sanitizers."""
 
 import os
+from functools import cache
 
 import numpy as np
 import pytest
 from by_hand import Api
+from every_function import RELEASE
 from every_function.calls import load
 
 
 @pytest.fixture(scope="session")
-def libraries():
+def libraries_of():
+    """Loads those of a release, by its name."""
     if "OPP_BUILD" not in os.environ:
         pytest.skip("OPP_BUILD does not name a CMake build folder")
-    return load(f"{os.environ['OPP_BUILD']}/lib/opp/npp")
+    return cache(lambda name: load(f"{os.environ['OPP_BUILD']}/lib/opp/npp{RELEASE[name].suffix}"))
+
+
+@pytest.fixture(scope="session")
+def libraries(libraries_of):
+    return libraries_of("13.0")
 
 
 @pytest.fixture

@@ -29,12 +29,11 @@ def functions_of(library):
 FAMILIES = list({re.sub(r"_\d.*", "", one.name): one for name in LIBRARIES for one in functions_of(name)}.values())
 
 
-@pytest.mark.parametrize("library", LIBRARIES)
-def test_a_graph_replays_what_a_call_does_within_its_scratch(cupy, libraries, library):
+def faults_in_graphs(cupy, libraries, functions):
     faults = []
     with cupy.cuda.Stream(non_blocking=True) as stream:
         arena, context = Arena(cupy, 64 << 20), Context(stream.ptr)
-        for function in functions_of(library):
+        for function in functions:
             call = exact_call(function, arena, libraries, SIZE)
             before = arena.saved()
             assert call(libraries, context) >= 0, function.name
@@ -55,6 +54,12 @@ def test_a_graph_replays_what_a_call_does_within_its_scratch(cupy, libraries, li
                 graph.launch(stream)
             if status < 0 or not (arena.results() == expected).all():
                 faults.append(f"{function.name} {'cannot be captured' if status < 0 else 'replays otherwise'}")
+    return faults
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_graph_replays_what_a_call_does_within_its_scratch(cupy, libraries, library):
+    faults = faults_in_graphs(cupy, libraries, functions_of(library))
     assert not faults, "\n".join(faults)
 
 

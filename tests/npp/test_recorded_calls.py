@@ -14,10 +14,14 @@ from recorded_calls.verdicts import judge
 UPDATE = "See 'Updating the list' in tests/npp/recorded_calls/README.md."
 
 
-@pytest.mark.parametrize("name", [name for name in LIBRARIES if name not in ("nppc", "nppisu")])
-def test_a_call_matches_or_is_listed(libraries, xp, name):
-    player = Player(libraries, xp)
-    verdicts = {call.key: judge(player, call) for call in read_calls() if (call.lib, call.release) == (name, "13.0")}
+@pytest.mark.parametrize(
+    ("release", "names"),
+    [*(("13.0", [name]) for name in LIBRARIES if name != "nppisu"), ("12", LIBRARIES), ("13.2", LIBRARIES)],
+    ids=lambda value: value if isinstance(value, str) else "all" if len(value) > 1 else value[0],
+)
+def test_a_call_matches_or_is_listed(libraries_of, xp, release, names):
+    player = Player(libraries_of(release), xp)
+    verdicts = {call.key: judge(player, call) for call in read_calls() if call.lib in names and call.release == release}
     assert verdicts
     surprises = differences.surprises(verdicts, differences.read_differences())
     assert not surprises, "\n".join([*surprises, UPDATE])
@@ -27,7 +31,7 @@ def test_the_list_names_recorded_calls_once_each_and_gives_reasons():
     listed = differences.read_differences()
     assert not Counter(key for one in listed for key in one.keys) - Counter(call.key for call in read_calls())
     for one in listed:
-        assert all((one.functions, one.npp, one.opp, one.keys)), f"{list(one.calls)} need a reason. {UPDATE}"
+        assert all((one.functions, one.npp, one.opp, one.why, one.keys)), f"{list(one.calls)} need a reason. {UPDATE}"
         assert one.verdict in ("differs", "status")
 
 

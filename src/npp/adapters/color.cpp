@@ -2,6 +2,7 @@
 
 #include "npp/adapters/color_programs.hpp"
 #include "npp/adapters/lists.hpp"
+#include "npp/adapters/toolkit.hpp"
 #include "ops/color/regroup.hpp"
 #include "ops/exchange/copy_rows.hpp"
 
@@ -132,6 +133,9 @@ void convert_colors(Call& call, const Pixels& src, const Pixels& dst, const char
   }
 
   ColorProgram program = program_for(name, from.components == 4);
+  // NPP 13.2 rounds on the way from NV12 to RGB. All three channels get the half that is added to luma.
+  if (from.packing == Packing::semi_planar && !to.is_subsampled() && kRelease.is_at_least(13, 2))
+    program.mixings[0][3][0] += 0.5F / program.mixings[0][0][0];
   // From planes, AC4's alpha is not left alone, but set to 0.
   if (from.components < 4)
     program.out[3] = {0, alpha.is_given()    ? static_cast<float>(alpha.scalar()[0].real())
@@ -162,8 +166,11 @@ void twist_between(Call& call, const Pixels& src, const Pixels& dst, const char*
   twist.offset[3] = alpha.is_given() ? alpha.scalar()[0].real() : full_scale(dst.type());
   ColorProgram program = twist_program(twist, to.components, dst.type(), false);
   if (from.is_subsampled()) {
-    // On the way to RGB, the offsets are added first, and only the half that rounds comes last.
     program.steps[0] = ColorStep::mix_then_offset;
+    program.mixings[0][3] = {};
+  }
+  if (from.is_subsampled() && cuda_12_minor().value_or(9) == 9 && !kRelease.is_at_least(13, 2)) {
+    // From CUDA 12.9 until NPP 13.2, the way to RGB adds the offsets first, and only the half that rounds comes last.
     program.mixings[0][3] = {rows[0][3], rows[1][3], rows[2][3]};
     for (int c = 0; c < 3; ++c) program.mixings[0][c][4] = 0.5F;
   }

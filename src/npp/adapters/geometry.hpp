@@ -22,6 +22,9 @@ struct Range {
 inline Range columns(NppiRect rect) { return {rect.x, Index{rect.x} + rect.width}; }
 inline Range rows(NppiRect rect) { return {rect.y, Index{rect.y} + rect.height}; }
 
+/// From 13.2, resizes from one rectangle to another line up the pixels' centres.
+inline bool resizes_by_centres() { return kRelease.is_at_least(13, 2); }
+
 Flip flip_of(int axis);
 
 /// Throws for a mode that is none of NPP's.

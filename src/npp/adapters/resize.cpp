@@ -48,8 +48,11 @@ void run_resize(Call& call, const Pixels& src, const Pixels& dst, NppiSize src_s
     detail::resize_with_ties_away(call.apart(from[i], to[i]), to[i], options, call.stream());
 }
 
-/// How much earlier NPP starts along an axis on which the destination's ROI is the longer.
-double lead_for(Range src_roi, Range dst_roi) { return dst_roi.length() > src_roi.length() ? 0.25 : 0; }
+/// How much earlier than a pixel's start NPP samples along an axis.
+double lead_for(Range src_roi, Range dst_roi) {
+  if (!resizes_by_centres()) return dst_roi.length() > src_roi.length() ? 0.25 : 0;
+  return (1 - static_cast<double>(src_roi.length()) / static_cast<double>(std::max<Index>(dst_roi.length(), 1))) / 2;
+}
 
 /// nppiResize repeats the ROI's first pixel before it, but reads the image's real pixels after it.
 AxisPlan plan_to_rect(int src_length, Range src_roi, int dst_length, Range dst_roi, Filter filter) {

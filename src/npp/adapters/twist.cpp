@@ -11,6 +11,11 @@ void run_on_channels(Call& call, const Pixels& src, const Pixels& dst, Extent ro
   detail::mix_colors(source, result, program, dst.keeps_alpha(), call.stream());
 }
 
+/// NPP 13.2 rounds the twists of three or four interleaved channels.
+bool rounds(const Format& format) {
+  return format.channels_per_plane() >= 3 && is_integer(format.type()) && kRelease.is_at_least(13, 2);
+}
+
 /// Makes a twist of bytes sum as NPP does. Larger types have quick kernels only for the usual order.
 ColorProgram in_order_of_npp(ColorProgram program, Type type) {
   if (type == Type::u8 && program.steps[0] != ColorStep::mix_four) {
@@ -44,6 +49,7 @@ void twist_pixels(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi
   ColorTwist own = twist_of(twist);
   // The planar forms of integers have whole offsets.
   for (int c = 0; c < 3 && dst.planes() > 1 && is_integer(dst.type()); ++c) own.offset[c] = std::trunc(own.offset[c]);
+  for (int c = 0; c < 3 && rounds(dst); ++c) own.offset[c] += 0.5;
   const int components = plain_arrangement(dst).components;
   ColorProgram program = twist_program(own, components, dst.type(), true);
   program.quantizer.toward_zero = true;
@@ -58,7 +64,7 @@ void twist_four(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, 
   ColorTwist twist;
   for (int c = 0; c < 4; ++c) std::copy_n(rows[c], 4, twist.matrix[c].begin());
   std::copy_n(offsets, 4, twist.offset.begin());
-  run_on_channels(call, src, dst, roi, twist_program(twist, 4, dst.type(), true));
+  run_on_channels(call, src, dst, roi, twist_program(twist, 4, dst.type(), !rounds(dst)));
 }
 
 void twist_listed(Call& call, Format format, bool mixes_four, float low, float high, NppiSize roi,

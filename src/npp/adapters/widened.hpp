@@ -1,7 +1,7 @@
 #pragma once
 
-// NVIDIA widened lengths and the results of size queries from int to size_t within NPP 12, and kept the names and
-// versions of the symbols. So nothing in a binary says which it passes, and OPP_NPP_CUDA does.
+// NVIDIA widened lengths and the results of size queries from int to size_t within NPP 12. toolkit.hpp tells which
+// a program passes.
 
 #include <cstddef>
 

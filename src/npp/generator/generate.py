@@ -91,15 +91,17 @@ def headers(release: Release, functions: list[Function]) -> dict[str, str]:
     for prefix, topics in HEADERS.items():
         files[f"{prefix}.h"] = header(prefix, "", [f"{prefix}_{topic}" for topic in topics])
     for name, members in grouped(filter(release.has, functions), lambda table: table.header).items():
-        files[f"{name}.h"] = header(name, declarations(members))
+        has_int_sizes = name == "nppi_filtering_functions" and major == 12
+        files[f"{name}.h"] = header(name, declarations(members) + '\n#include "opp_npp_int_sizes.h"\n' * has_int_sizes)
     return files
 
 
 def version_script(release: Release, library: str, functions: list[Function]) -> str:
-    """Hides the functions that the release does not have yet, so that the linker drops them."""
-    newer = [function.name for function in functions if function.library == library and not release.has(function)]
-    hidden = "".join(f"{name}; {name}_Ctx; " for name in newer)
-    return f"lib{library}.so.{numbers_of(release.version)[0]} {{ global: npp*; oppi*; local: {hidden}*; }};\n"
+    """The linker drops the functions that the release does not have. The patterns are for those with no table."""
+    own = [function for function in functions if function.library == library and release.has(function)]
+    names = "".join(f"{one.name};" + f" {one.name}_Ctx;" * (not one.returns) + "\n" for one in own)
+    version = f"lib{library}.so.{numbers_of(release.version)[0]}"
+    return f"{version} {{\nglobal:\n{names}nppGet*; nppSet*; oppi*;\nlocal: *;\n}};\n"
 
 
 def entry_points(functions: list[Function]) -> str:

@@ -122,7 +122,8 @@ class Function:
         if self.is_for_signals:
             self.images.append(f'Pixels("p{role}", p{role}, {side.opp_type})')
             return
-        step = f"int a{role}Step[{side.channels}]" if planar and manner == "steps" else f"int n{role}Step"
+        steps = f"{'const ' * (manner == 'const_steps')}int a{role}Step[{side.channels}]"
+        step = steps if planar and manner.endswith("steps") else f"int n{role}Step"
         self.parameters.append(step)
         self.images.append(f'Pixels("p{role}", p{role}, {parameter_name(step)}, {kind})')
 
@@ -166,7 +167,7 @@ def add_argument(function: Function, argument: str, src: Side, dst: Side) -> Non
             src, dst = Side(word, src.layout), Side(word, dst.layout)
         elif re.fullmatch(LAYOUT, word):
             src, dst = Side(src.type, word), Side(dst.type, word)
-        elif word in ("steps", "apart"):
+        elif word in ("steps", "const_steps", "apart"):
             manner = word
         elif word in ("const", "mutable"):
             array_const = "const " if word == "const" else ""

@@ -27,7 +27,7 @@ ENUMS = {
     "NppCmpOp": 4, "NppDataType": 0, "NppHintAlgorithm": 0, "NppRoundMode": 0, "NppiAlphaOp": 0, "NppiAxis": 1,
     "NppiBayerGridPosition": 1, "NppiBorderType": 2, "NppiChannels": 0, "NppiDifferentialKernel": 0,
     "NppiInterpolationMode": 0, "NppiMaskSize": 200, "NppiNorm": 1, "NppiWatershedSegmentBoundaryType": 0,
-    "NppsZCType": 0, "eInterpolation": 2, "eInterpolationMode": 17,
+    "NppsZCType": 0, "NppiColorSpace": 2, "eInterpolation": 2, "eInterpolationMode": 17,
 }
 #: The first pattern that a name matches gives its value.
 NUMBERS = [
@@ -199,6 +199,9 @@ class Call:
         dtype, parts = element(c_type)
         if is_image:
             layout = self.layouts.get(name, "C2" if "Voronoi" in name else "C1")
+            # These planes are declared as bytes, and hold words.
+            if "UYVP_10u_C3P3" in function and is_plane:
+                return self._image(name, "Npp16u", 1)
             return self._image(name, c_type, 1 if is_plane else int(layout[-1]))
         if re.fullmatch(SCRATCH, name):
             return self._scratch(name)

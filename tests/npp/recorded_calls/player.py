@@ -48,6 +48,7 @@ class Player:
         for arena, buffer in zip(arenas, call.buffers, strict=True):
             addresses.append(arena.add(buffer["name"], "u1", buffer["count"] * np.dtype(buffer["type"]).itemsize, 0))
             regions.append(arena.regions[-1])
+        addresses += [scratch.address for scratch in self.scratch]
 
         def address_of(index, offset):
             return addresses[index] + offset

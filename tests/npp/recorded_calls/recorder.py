@@ -10,7 +10,7 @@ from every_function.c_types import POINTER
 from every_function.calls import Call
 from every_function.memory import Arena
 
-from .player import ARENA_BYTES
+from .player import ARENA_BYTES, SCRATCH_BYTES
 from .recording import RecordedCall
 
 
@@ -19,7 +19,7 @@ class _Plan(Arena):
 
     def __init__(self):
         super().__init__(np, ARENA_BYTES)
-        self.scratch = np.empty(1, np.uint8)
+        self.scratch = np.empty((2, SCRATCH_BYTES), np.uint8)
         self.buffers = []
         #: For each buffer, its content while the call is being planned.
         self.arrays = []
@@ -41,8 +41,8 @@ class _Plan(Arena):
             self.buffers[-1] |= {"fill": "values"}
 
     def locate(self, address):
-        """The index of the buffer that an address is in, and the offset into it."""
-        for index, array in enumerate(self.arrays):
+        """The index of the buffer that an address is in, and the offset into it. Scratch is at -2 and -1."""
+        for index, array in enumerate([*self.scratch, *self.arrays], -2):
             if 0 <= address - array.ctypes.data < array.nbytes:
                 return [index, address - array.ctypes.data]
         return None
@@ -105,7 +105,7 @@ def plan_call(name, note, size=(16, 8), offset=0, exact=False, **arguments):
         start = starts.get(index, 0) // array.itemsize
         if "row" in buffer:
             y, x = divmod(start, buffer["row"])
-            buffer["window"] = [x, y, buffer["row"] - 2 * x, len(array) // buffer["row"] - 2 * y]
+            buffer["window"] = [x, y, buffer["row"] - x, len(array) // buffer["row"] - 2 * y]
         if isinstance(given, dict):
             buffer |= _noise(array.dtype, zlib.crc32(f"{name} {note} {index}".encode())) | given
         elif given is not None:

@@ -1,0 +1,4 @@
+#include "cuda/for_each.cuh"
+#include "npp/kernels/uyvp.hpp"
+
+OPP_FOR_EACH(opp::RepackUyvp);
