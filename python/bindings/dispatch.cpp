@@ -52,6 +52,7 @@ Found scan(nb::handle value, int depth) {
   const unsigned long flags = PyType_GetFlags(type);
   if ((flags & Py_TPFLAGS_TUPLE_SUBCLASS) != 0) return scan_items(nb::borrow<nb::tuple>(value));
   if ((flags & Py_TPFLAGS_LIST_SUBCLASS) != 0) return scan_items(nb::borrow<nb::list>(value));
+  if ((flags & Py_TPFLAGS_DICT_SUBCLASS) != 0) return scan_items(nb::borrow<nb::dict>(value).values());
   // Numbers, strings and NumPy's arrays have static types, and so are spared the search among their bases.
   if ((flags & Py_TPFLAGS_HEAPTYPE) == 0) return found;
   if (is_each(value)) return scan(nb::getattr(value, "values", nb::none()), depth + 1);

@@ -26,13 +26,19 @@ class Intercepting:
         raise NotImplementedError
 
 
+_CONTAINERS = (Each, tuple, list)
+
+
 def leaves(value: Any) -> Iterator[Any]:
     """All that its tuples, lists and opp.each() hold."""
     if isinstance(value, Each):
         yield from leaves(value.values)
     elif isinstance(value, tuple | list):
         for item in value:
-            yield from leaves(item)
+            if isinstance(item, _CONTAINERS):
+                yield from leaves(item)
+            else:
+                yield item
     else:
         yield value
 

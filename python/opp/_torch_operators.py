@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch._C._dynamo import eval_frame
 from torch.utils import _python_dispatch
+from torch.utils._pytree import tree_leaves
 
 from . import _core, _torch_autograd
 from ._arguments import leaves, with_leaves
@@ -61,7 +62,7 @@ _WAITING = _define("waiting", waits=True)
 
 
 def _tensors_among(values: Iterable[Any]) -> list[Tensor]:
-    return [leaf for value in values for leaf in leaves(value) if isinstance(leaf, Tensor)]
+    return [leaf for leaf in leaves(list(values)) if isinstance(leaf, Tensor)]
 
 
 def _records_gradient(tensors: list[Tensor]) -> bool:
@@ -69,7 +70,8 @@ def _records_gradient(tensors: list[Tensor]) -> bool:
 
 
 def are_needed(values: Iterable[Any]) -> bool:
-    tensors = _tensors_among(values)
+    """The arguments of a fused function may also be in dictionaries."""
+    tensors = _tensors_among(tree_leaves(list(values)))
     return bool(tensors) and (_torch_autograd.is_watched(tensors) or _records_gradient(tensors))
 
 
@@ -80,7 +82,8 @@ def refuse_tracing(name: str) -> None:
 
 def _widened_for_autocast(name: str, arguments: Arguments) -> Arguments:
     """Autocast changes nothing in a call that would work without it."""
-    keys = [key for key in _NEVER_SHORT.get(name) or _ALIKE.get(name, ()) if key in arguments]
+    if not (keys := [key for key in _NEVER_SHORT.get(name) or _ALIKE.get(name, ()) if key in arguments]):
+        return arguments
     tensors = _tensors_among(arguments[key] for key in keys)
     if not tensors or not torch.is_autocast_enabled(tensors[0].device.type):
         return arguments

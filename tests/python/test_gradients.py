@@ -223,6 +223,7 @@ OTHERS = {
     "nv12 in one array": (lambda x: convert(x, "nv12", "bgr"), (9, 8)),
     "yv12 in one array": (lambda x: convert(x, "yv12", "rgb"), (2, 9, 8)),
     "xyz": (lambda x: convert(convert(x, "bgr", "xyz", transfer="linear"), "xyz", "rgba", transfer="linear"), BATCH),
+    "a dictionary": (lambda x: opp.fuse(lambda sample: sample["x"] * sample["x"])({"x": x}), BATCH),
     "a fused function": (opp.fuse(lambda x, y: (x - opp.gaussian_blur(x, 1)) * y), BATCH, BATCH),
 }
 
