@@ -88,7 +88,9 @@ def _chroma_transposed(step: Step, gradient: Tensor, size: Any, blocks: Any, new
 
 def _matrix_of(step: Step, width: int, height: int) -> Any:
     """The forward pass gives it, from black and from a unit of each channel."""
-    formats = {key: "yuv" if step[key] in _BLOCKS else step[key] for key in ("src_format", "dst_format")}
+    formats: dict[str, Any] = {
+        key: "yuv" if step[key] in _BLOCKS else step[key] for key in ("src_format", "dst_format")
+    }
     options = formats | {key: step[key] for key in ("matrix", "range", "transfer")}
     options["matrix"] = matrix_by_size(options, width, height) or options["matrix"]
     channels = _CHANNELS[formats["src_format"]]

@@ -145,7 +145,7 @@ def _pyramid(step: Step) -> dict[str, Tensor]:
     opposite, margin, factor = (pyramid_up, 1, 0.5) if step.name == "pyramid_down" else (pyramid_down, 2, 2.0)
     above = margin * (axes - 1)
     region = -margin, -above, width + 2 * margin, height + 2 * above
-    extended = opposite(step.gradient, border="constant", region=region, layout=step.layout)  # type: ignore[arg-type]
+    extended = opposite(step.gradient, border="constant", region=region, layout=step.layout)
     left, top = _corner(step)
     origin = left - int(margin / factor), top - int(above / factor)
     return _folded(step, extended, origin, step.get("border", "replicate"), factor**axes)
@@ -173,8 +173,8 @@ FORMULAS = {
     "warp": Formula(_warp, ("src", "matrix")),
     "rotate": Formula(_warp, ("src", "degrees")),
     "remap": Formula(_warp, ("src", "map1", "map2")),
-    "mirror": _of_src(lambda step: mirror(step.gradient, step["flip"], layout=step.layout)),  # type: ignore[arg-type]
-    "transpose": _of_src(lambda step: transpose(step.gradient, layout=step.layout)),  # type: ignore[arg-type]
+    "mirror": _of_src(lambda step: mirror(step.gradient, step["flip"], layout=step.layout)),
+    "transpose": _of_src(lambda step: transpose(step.gradient, layout=step.layout)),
     "copy": _of_src(lambda step: step.gradient),
     "split_channels": _of_src(lambda step: merge_channels(step.gradient)),
     "merge_channels": _of_src(lambda step: split_channels(step.gradient)),

@@ -17,13 +17,14 @@ from ._statistics import integral, measure, running_sum
 from ._threshold import threshold
 from ._torch_calls import Arguments
 from ._torch_steps import Formula, Step, as_nchw, from_nchw, layout_of, shape_of
+from ._types import Layout
 
 
 class _Arithmetic:
     """OPP's arithmetic as methods, in the dtype of the work and in the layout of the forward pass. So an operand has
     the meaning that it had there."""
 
-    def __init__(self, layout: str, dtype: torch.dtype) -> None:
+    def __init__(self, layout: Layout, dtype: torch.dtype) -> None:
         self.layout, self._dtype = layout, dtype
 
     def __getattr__(self, name: str) -> Callable[..., Tensor]:
@@ -113,7 +114,7 @@ def _cauchy(do: _Arithmetic, gradient: Tensor, step: Step) -> Tensor:
 def _masked(do: _Arithmetic, gradient: Tensor, step: Step) -> Tensor:
     if step["mask"] is None:
         return gradient
-    return copy_where(gradient, step["mask"], layout=do.layout, out=torch.zeros_like(gradient))  # type: ignore[arg-type]
+    return copy_where(gradient, step["mask"], layout=do.layout, out=torch.zeros_like(gradient))
 
 
 _ARITHMETIC = {
@@ -263,13 +264,13 @@ def _ssim(step: Step) -> dict[str, Tensor]:
     keys = sorted(step.wanted, reverse=True)
     pair = [src, as_nchw(step["other"], layout).to(dtype).expand(src.shape)][:: 1 if keys[0] == "src" else -1]
     weights = step.gradient.reshape(src.shape[:2]).double()
-    options = {"peak": step["peak"], "window": step["window"], "k1": step["k1"], "k2": step["k2"]}
+    options = {"peak": step["peak"], "window": step["window"], "k2": step["k2"]}
 
     def differentiate(images: list[Tensor], own: Tensor, k1: float) -> list[Tensor]:
-        return _core.ssim_gradient(own, *images, len(keys) == 2, tuple((options | {"k1": k1}).values()))
+        return _core.ssim_gradient(own, *images, len(keys) == 2, (step["peak"], step["window"], k1, step["k2"]))
 
     results = (
-        _multiscale(pair, weights, options, differentiate)
+        _multiscale(pair, weights, step["k1"], options, differentiate)
         if step["multiscale"]
         else differentiate(pair, weights, step["k1"])
     )
@@ -279,6 +280,7 @@ def _ssim(step: Step) -> dict[str, Tensor]:
 def _multiscale(
     pair: list[Tensor],
     weights: Tensor,
+    last_k1: float,
     options: dict[str, Any],
     differentiate: Callable[[list[Tensor], Tensor, float], list[Tensor]],
 ) -> list[Tensor]:
@@ -294,10 +296,10 @@ def _multiscale(
         even = _core.resize_transposed(gradient, "NCHW", size, ("area", None, "half_pixel", (0, 0), "automatic"), None)
         return _core.fold(even, "NCHW", (width, height), (0, 0), "replicate", 1)
 
-    scales, k1s = [pair], [_CONTRAST_ONLY] * (len(_SCALE_WEIGHTS) - 1) + [options["k1"]]
+    scales, k1s = [pair], [_CONTRAST_ONLY] * (len(_SCALE_WEIGHTS) - 1) + [last_k1]
     while len(scales) < len(k1s):
         scales.append([halved(image) for image in scales[-1]])
-    means = [ssim(*images, **options | {"k1": k1}, layout="NCHW") for images, k1 in zip(scales, k1s, strict=True)]
+    means = [ssim(a, b, k1=k1, layout="NCHW", **options) for (a, b), k1 in zip(scales, k1s, strict=True)]
     product = weights * math.prod(mean.clamp(min=0) ** power for mean, power in zip(means, _SCALE_WEIGHTS, strict=True))
     results: list[Tensor] = []
     for images, k1, mean, power in reversed(list(zip(scales, k1s, means, _SCALE_WEIGHTS, strict=True))):

@@ -105,7 +105,7 @@ def register(operator: Any, waits: bool, library: Any) -> None:
 
     def backward(ctx: Any, gradients: list[Tensor | None]) -> tuple[Any, ...]:
         # PyTorch takes an empty list for one of tensors, and then wants one back.
-        numbers = [None if values else [] for values in (ctx.call.integers, ctx.call.floats)]
+        numbers: list[Any] = [None if values else [] for values in (ctx.call.integers, ctx.call.floats)]
         return _backward(ctx, gradients, ctx.needs_input_grad[0], waits), *numbers, None
 
     torch.library.register_autograd(operator, backward, setup_context=setup_context, lib=library)

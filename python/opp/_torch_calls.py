@@ -119,9 +119,10 @@ class Call(NamedTuple):
         if isinstance(value, str):
             return str.__repr__(value)
         if isinstance(value, int | torch.SymInt | Integral):
-            if not isinstance(value, torch.SymInt) and abs(value := int(value)) >= 2**62:
-                return repr(value)
-            self.integers.append(value)
+            number = value if isinstance(value, torch.SymInt) else int(value)
+            if type(number) is int and abs(number) >= 2**62:
+                return repr(number)
+            self.integers.append(number)
             return "int"
         if isinstance(value, float | torch.SymFloat | Real):
             self.floats.append(float(value))

@@ -29,7 +29,7 @@ _ANY_LENGTH = 4 * _PERIOD
 _Formula = Callable[[Sequence[Any]], Any]
 
 
-class _MadeUpValues(torch.overrides.TorchFunctionMode):
+class _MadeUpValues(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
     """Gives rising numbers to whatever reads a tensor's values on the host."""
 
     _READS = frozenset(["tolist", "item", "__bool__", "__int__", "__index__", "__float__", "__complex__"])

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import torch
 from torch import Tensor
 
 from ._arguments import Each, leaves
 from ._torch_calls import Arguments, parameters_of
+from ._types import Layout
 
 
 def shape_of(value: Any) -> tuple[int, ...]:
@@ -31,11 +32,10 @@ def stacked(value: Any) -> Tensor:
     return torch.stack([stacked(item).to(tensors[0]) for item in value])
 
 
-def layout_of(array: Tensor, given: str | None) -> str:
+def layout_of(array: Tensor, given: Layout | None) -> Layout:
     """How the forward pass, which has refused anything doubtful, has read the axes."""
-    if given is not None or array.ndim < 3:
-        return given or "HW"[-array.ndim :]
-    return ("NCHW" if array.shape[-1] > 4 >= array.shape[-3] else "NHWC")[-array.ndim :]
+    letters = "HW" if array.ndim < 3 else "NCHW" if array.shape[-1] > 4 >= array.shape[-3] else "NHWC"
+    return given or cast(Layout, letters[-array.ndim :])
 
 
 def as_nchw(array: Tensor, layout: str) -> Tensor:
@@ -70,7 +70,7 @@ class Step:
         return default if self.arguments.get(key) is None else self.arguments[key]
 
     @property
-    def layout(self) -> str:
+    def layout(self) -> Layout:
         return layout_of(self["src"], self.get("layout"))
 
     def size(self, array: Tensor) -> tuple[int, int]:
