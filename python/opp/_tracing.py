@@ -55,9 +55,10 @@ def _usual_layout(shape: tuple[int, ...]) -> str | None:
     """The one that opp's functions take an array to have, if its shape leaves no doubt."""
     if len(shape) <= 2:
         return "HW"[2 - len(shape) :]
-    if (shape[-1] <= 4) == (shape[-3] <= 4):
-        return None
-    return ("NHWC" if shape[-1] <= 4 else "NCHW")[-len(shape) :]
+    # PyTorch can branch on a comparison of symbolic lengths, but cannot compare two such comparisons.
+    if shape[-1] <= 4:
+        return None if shape[-3] <= 4 else "NHWC"[-len(shape) :]
+    return "NCHW"[-len(shape) :] if shape[-3] <= 4 else None
 
 
 def _refuse(what: str, remedy: str) -> NoReturn:
@@ -316,9 +317,10 @@ class Trace:
         if not is_array(leaf):
             return leaf
         value = plain_value(leaf)
-        shapes = {tuple(part.shape) for part in _parts(value)}
+        # Symbolic shapes cannot be put in a set.
+        shapes = [tuple(part.shape) for part in _parts(value)]
         traced: _TracedData
-        if shapes == {()}:
+        if shapes and all(len(shape) == 0 for shape in shapes):
             traced = TracedValues(self, value)
             traced.is_batch = False
         else:

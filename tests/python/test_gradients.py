@@ -178,6 +178,11 @@ def kept_outside(x, out, matrix):
     return opp.warp(x, matrix, keep_outside=True, out=out * 1)
 
 
+@opp.fuse
+def square_of_entry(sample):
+    return sample["x"] * sample["x"]
+
+
 def mask_of(x):
     return (torch.arange(42, device=x.device) % 3 > 0).reshape(6, 7)
 
@@ -223,7 +228,7 @@ OTHERS = {
     "nv12 in one array": (lambda x: convert(x, "nv12", "bgr"), (9, 8)),
     "yv12 in one array": (lambda x: convert(x, "yv12", "rgb"), (2, 9, 8)),
     "xyz": (lambda x: convert(convert(x, "bgr", "xyz", transfer="linear"), "xyz", "rgba", transfer="linear"), BATCH),
-    "a dictionary": (lambda x: opp.fuse(lambda sample: sample["x"] * sample["x"])({"x": x}), BATCH),
+    "a dictionary": (lambda x: square_of_entry({"x": x}), BATCH),
     "a fused function": (opp.fuse(lambda x, y: (x - opp.gaussian_blur(x, 1)) * y), BATCH, BATCH),
 }
 

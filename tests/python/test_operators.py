@@ -176,9 +176,10 @@ def test_a_fused_function_compiles_whole(device):
     def sharpened(x, gain):
         return x + (x - opp.gaussian_blur(x, 1.0)) * gain
 
-    x = batches(device)[0]
     compiled = torch.compile(lambda x: sharpened(x, 0.5), backend="aot_eager", fullgraph=True)
-    assert_same(compiled(x), sharpened(x, 0.5))
+    # From the second on, the shapes are dynamic.
+    for x in batches(device):
+        assert_same(compiled(x), sharpened(x, 0.5))
 
 
 class Network(torch.nn.Module):
