@@ -4,6 +4,7 @@
 
 #include "cuda/access.cuh"
 #include "ops/exchange/backends.hpp"
+#include "ops/exchange/narrowing.cuh"
 
 namespace opp::cuda {
 namespace {
@@ -75,16 +76,7 @@ struct ConvertElements {
         if constexpr (sizeof(Real) == 8) values[i] = saturate<double>(elements[i]);
       }
     });
-    visit_anywhere(TypesThrough<Real>{}, conversion.to, [&]<class T>(T) {
-      Array<T, N> elements;
-      const auto narrow = [&](const auto& functor) {
-#pragma unroll
-        for (int i = 0; i < N; ++i) elements[i] = functor(values[i]);
-      };
-      conversion.rounds_to_even() ? narrow(conversion.scaling<T, Real, true>())
-                                  : narrow(conversion.scaling<T, Real, false>());
-      to.store(elements);
-    });
+    narrow(conversion, values, [&](const auto& elements) { to.store(elements); });
   }
 };
 

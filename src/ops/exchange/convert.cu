@@ -1,6 +1,6 @@
 #include "cuda/map.cuh"
 #include "ops/exchange/backends.hpp"
-#include "ops/exchange/conversion.hpp"
+#include "ops/exchange/narrowing.cuh"
 
 namespace opp::cuda {
 namespace {
@@ -34,16 +34,8 @@ struct NarrowingSink {
 
   template <int N>
   OPP_DEVICE void store(s64 x, s64 y, int count, const Array<Real, N>& values, uint4* stage) const {
-    visit_anywhere(TypesThrough<Real>{}, conversion.to, [&]<class T>(T) {
-      Array<T, N> elements;
-      const auto narrow = [&](const auto& functor) {
-#pragma unroll
-        for (int i = 0; i < N; ++i) elements[i] = functor(values[i]);
-      };
-      conversion.rounds_to_even() ? narrow(conversion.scaling<T, Real, true>())
-                                  : narrow(conversion.scaling<T, Real, false>());
-      PackedSink<T>{rows}.store(x, y, count, elements, stage);
-    });
+    narrow(conversion, values,
+           [&]<class T>(const Array<T, N>& elements) { PackedSink<T>{rows}.store(x, y, count, elements, stage); });
   }
 
   SinkRows rows;
