@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "cuda/planned_items.hpp"
 #include "cuda/upload.hpp"
 
 namespace opp::cuda {
@@ -37,6 +38,11 @@ void append_argument(std::string& bytes, const void* argument, const KernelParam
 
 }  // namespace
 
+s64 planned_items(Stream stream) {
+  const auto* merger = static_cast<const Merger*>(stream.items().merger);
+  return item_count(stream) * (merger != nullptr ? merger->item_count() : 1);
+}
+
 Merger::~Merger() { run_after_flush(); }
 
 void Merger::run_after_flush() {
@@ -47,6 +53,7 @@ void Merger::run_after_flush() {
 void Merger::for_each(s64 count, const std::function<void(s64)>& work) {
   const std::size_t first = step_;
   std::size_t end = first;
+  const s64 outer_count = std::exchange(item_count_, item_count_ * count);
   ++depth_;
   for (s64 i = 0; i < count; ++i) {
     step_ = first;
@@ -58,6 +65,7 @@ void Merger::for_each(s64 count, const std::function<void(s64)>& work) {
     temporary_bytes_ = 0;
   }
   --depth_;
+  item_count_ = outer_count;
   step_ = end;
 }
 

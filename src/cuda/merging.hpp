@@ -26,6 +26,9 @@ class Merger final : public detail::LaunchMerger {
   /// Calls work(i) for each item. The work may have items of its own.
   void for_each(s64 count, const std::function<void(s64)>& work);
 
+  /// The items that are being worked through, with those of any outer for_each().
+  s64 item_count() const { return item_count_; }
+
   void hold(const KernelCall& call, const detail::StreamItems& items);
 
   /// A copy on the GPU, for kernels to read. Equal bytes get one address.
@@ -81,6 +84,7 @@ class Merger final : public detail::LaunchMerger {
   /// The place of the next launch in its item's sequence.
   std::size_t step_ = 0;
   int depth_ = 0;
+  s64 item_count_ = 1;
   std::string key_;
   std::deque<Chunk> temporaries_;
   std::size_t temporary_bytes_ = 0;

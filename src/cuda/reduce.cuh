@@ -5,6 +5,7 @@
 
 #include "core/channel_rows.hpp"
 #include "cuda/dependent_launch.cuh"
+#include "cuda/planned_items.hpp"
 
 namespace opp::cuda {
 
@@ -295,7 +296,7 @@ class WalkGrid {
       : across_(larger<s64>(divide_up(size.width, segment.width), 1)),
         down_(larger<s64>(divide_up(size.height, segment.rows), 1)),
         is_listed_(stream.items().merger != nullptr),
-        items_(is_listed_ ? larger(item_count(stream), kUsualListLength) : item_count(stream)) {}
+        items_(planned_items(stream)) {}
 
   /// Those of one item. All items together get `enough`, or in a batch more, so that none has over `most_segments`.
   int blocks(int enough, int most_segments) const {
@@ -318,8 +319,6 @@ class WalkGrid {
  private:
   /// The warps of a block share the merging of its totals, which a single image would otherwise wait for.
   static constexpr s64 kLeastWarps = 8;
-  /// An image of a list is planned by itself.
-  static constexpr s64 kUsualListLength = 256;
 
   s64 across_;
   s64 down_;

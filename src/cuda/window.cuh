@@ -4,6 +4,7 @@
 
 #include "core/window_job.hpp"
 #include "cuda/launch.cuh"
+#include "cuda/planned_items.hpp"
 
 namespace opp::cuda {
 
@@ -38,12 +39,6 @@ struct WindowFormat {
   int height;
   int alpha_bytes;
 };
-
-/// The number of items to plan a launch for. That of a list is not known while its images are planned one by one.
-inline s64 planned_items(Stream stream) {
-  constexpr s64 kUsualListLength = 64;
-  return item_count(stream) * (stream.items().merger != nullptr ? kUsualListLength : 1);
-}
 
 /// border_index() out of line, which keeps its division from the loops that seldom need it.
 inline __device__ __noinline__ s64 outer_index(s64 i, s64 length, Border border) {

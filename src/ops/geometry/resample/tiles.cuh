@@ -6,6 +6,7 @@
 
 #include <bit>
 
+#include "cuda/planned_items.hpp"
 #include "ops/geometry/resample/passes.cuh"
 
 namespace opp::cuda {
@@ -222,8 +223,6 @@ inline int height_for_full_waves(int tallest, s64 rows, s64 tiles_in_row, s64 wa
 
 inline TileShape choose_tile(const ResampleJob& job, int taps, int widest, int pixel_bytes, int batch,
                              int blocks_at_once, Stream stream) {
-  // The images of a list are planned one by one, and seldom come alone.
-  constexpr s64 kItemsInList = 16;
   const auto width = clamped<int>(std::bit_ceil<u32>(job.x.dst_length), kLeastTileWidth, widest);
   // Slots come in multiples of this, so that a batch needs no test for the end.
   const int multiple = kTileThreads / width * batch;
@@ -234,7 +233,7 @@ inline TileShape choose_tile(const ResampleJob& job, int taps, int widest, int p
   const int tiles_across = divide_up(job.x.dst_length, width);
   const double fitting = is_sparse ? slots / taps : (slots - taps - 1) / larger(step, 0x1p-10) + 1;
   // A small job is cut finer, to occupy the whole GPU.
-  const s64 items = item_count(stream) * (stream.items().merger != nullptr ? kItemsInList : 1);
+  const s64 items = planned_items(stream);
   const s64 multiprocessors = gpu::properties(gpu::current_device()).multiprocessors;
   const double occupying = 1.0 * tiles_across * job.y.dst_length * items / (4 * multiprocessors);
   int height = smaller<double>(smaller(fitting, larger(occupying, 8.0)), smaller(kMaxTileHeight, job.y.dst_length));
