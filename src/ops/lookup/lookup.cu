@@ -1,4 +1,5 @@
 #include "core/temporary.hpp"
+#include "cuda/dependent_launch.cuh"
 #include "cuda/for_each.cuh"
 #include "cuda/map.cuh"
 #include "cuda/strided.cuh"
@@ -10,6 +11,7 @@ namespace {
 constexpr int kLevels = 256;
 /// A lane's bytes are whole pixels of 1 to 4 channels.
 constexpr int kRunBytes = 48;
+constexpr int kBlocksAtOnce = 4;
 
 template <int C>
 OPP_DEVICE Words<kRunBytes> load_repeated(const LookupJob& job, s64 x, s64 y, int count) {
@@ -37,13 +39,15 @@ struct ByteLookupItem {
 
 /// A block makes its tables while its pixels are on their way.
 template <class Function>
-__global__ void __launch_bounds__(kMapWarps* kWarp, blocks_that_fit(kMapWarps* kWarp, 4))
+__global__ void __launch_bounds__(kMapWarps* kWarp, blocks_that_fit(kMapWarps* kWarp, kBlocksAtOnce))
     byte_lookup_kernel(const __grid_constant__ PerItem<ByteLookupItem<Function>> item) {
   __shared__ u8 tables[4 * kLevels];
   extern __shared__ uint4 lookup_stages[];
   // Each part of the item is fetched where it is needed. A curve takes most registers, and pixels that were spilled
   // would have to be waited for.
   const ThreadRun run = item.own().grid.own_run();
+  if (run.count > 0 && is_in_first_wave(kBlocksAtOnce) && !item.own().job.is_palette)
+    prefetch(item.own().job.src.row(run.y) + run.x);
   await_earlier_work();
 
   Words<kRunBytes> words{};
