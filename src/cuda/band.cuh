@@ -85,14 +85,24 @@ struct Band {
     }
     if (shares_warp) {
       if (y < stored_rows) store_own_run<kSize>(to, own_run * kRun, words, count, job.dst.alpha_bytes);
-    } else if constexpr (4 * N > kChunkBytes) {
-      store_runs<4 * N>(to, count * kSize, job.dst.alpha_bytes, words, stage);
-    } else {
-      reinterpret_cast<AlignedWords<4 * N>*>(stage)[threadIdx.x] = {words};
-      __syncwarp();
-      flush_stage(stage, to, count * kSize, job.dst.alpha_bytes);
-      __syncwarp();
+      return;
     }
+    // The runs pass through shared memory, so that each store instruction fills whole sectors.
+    const int lane = static_cast<int>(threadIdx.x);
+    if constexpr (N < 4) reinterpret_cast<AlignedWords<4 * N>*>(stage)[lane] = {words};
+#pragma unroll
+    for (int i = 0; i < N / 4; ++i) stage[lane * (N / 4) + i] = get_chunk(words, i);
+    __syncwarp();
+    if (N > 4 && has_whole_chunks && job.dst.alpha_bytes == 0) {
+#pragma unroll
+      for (int i = 0; i < N / 4; ++i) {
+        const int chunk = lane + i * kWarp;
+        if (chunk * kChunkBytes < count * kSize) reinterpret_cast<uint4*>(to)[chunk] = stage[chunk];
+      }
+    } else {
+      flush_stage(stage, to, count * kSize, job.dst.alpha_bytes);
+    }
+    __syncwarp();
   }
 
   uint4* rows;

@@ -8,6 +8,19 @@
 namespace opp::cuda {
 namespace {
 
+/// Rounds to shorts as unsigned_levels() does to bytes. The levels count from the lowest short.
+template <int N>
+OPP_DEVICE Words<2 * N> packed_shorts(const Array<float, N>& values, float factor) {
+  const auto level = [&](int i) { return bits_as<s32>(__saturatef(std::fma(values[i], factor, 0x8000p-149F))); };
+  Words<2 * N> pairs;
+#pragma unroll
+  for (int i = 0; i < N / 2; ++i) {
+    asm("cvt.pack.sat.u16.s32 %0, %1, %2;" : "=r"(pairs[i]) : "r"(level(2 * i + 1)), "r"(level(2 * i)));
+    pairs[i] ^= 0x80008000;
+  }
+  return pairs;
+}
+
 /// What the sums of products share.
 template <class T, int K>
 struct SmallLinear : OnReals<T> {
@@ -37,7 +50,10 @@ struct SmallLinear : OnReals<T> {
       // Bytes leave so few instructions for each element that the loop cannot afford to choose among the cases, nor
       // to convert. It reads a byte as a denormal float, and with such taps that scale changes no rounding.
       const bool is_moderate = own_tap == 0 || (std::fabs(own_tap) >= 0x1p-24F && std::fabs(own_tap) <= 0x1p24F);
-      if (job.src_type == Type::u8 && job.dst_type == Type::u8 && __all_sync(~0U, int{is_moderate}) != 0) {
+      // Derivatives go to shorts. Their sums are whole numbers, so it does not matter how they would be rounded.
+      const bool is_derivative =
+          job.dst_type == Type::s16 && this->finish.float_divisor == 1 && own_tap == std::trunc(own_tap);
+      if (job.src_type == Type::u8 && __all_sync(~0U, is_moderate && (job.dst_type == Type::u8 || is_derivative))) {
         constexpr float kScale = 0x1p100F;
         const auto taps = of_all_lanes(lane < kFirstTaps ? own_tap * kScale : own_tap);
         const auto reals = []<int M>(const Array<u32, M>& words) {
@@ -48,17 +64,20 @@ struct SmallLinear : OnReals<T> {
         };
         const auto run_storing = [&](const auto& store) {
           visit_channels(job.channels, [&](auto channels) {
-            const auto put = [&](int y) {
-              Sums sums = sum_up(channels, taps, reals);
-              this->divide(sums);
-              store(y, packed_bytes(unsigned_levels(sums, this->finish.truncates, 1 / kScale)));
-            };
-            band.template walk<K>([&](const Run& run) { add(run, taps, reals); }, put);
+            band.template walk<K>([&](const Run& run) { add(run, taps, reals); },
+                                  [&](int y) { store(y, sum_up(channels, taps, reals)); });
           });
         };
+        if (job.dst_type == Type::s16)
+          return run_storing([&](int y, const Sums& sums) { band.store(job, y, packed_shorts(sums, 1 / kScale)); });
+        const auto bytes_of = [&](Sums sums) {
+          this->divide(sums);
+          return packed_bytes(unsigned_levels(sums, this->finish.truncates, 1 / kScale));
+        };
         // A loop that could take the other stores is a tenth slower.
-        return band.has_whole_chunks ? run_storing([&](int y, const Run& bytes) { band.store_chunk(job, y, bytes); })
-                                     : run_storing([&](int y, const Run& bytes) { band.store(job, y, bytes); });
+        return band.has_whole_chunks
+                   ? run_storing([&](int y, const Sums& sums) { band.store_chunk(job, y, bytes_of(sums)); })
+                   : run_storing([&](int y, const Sums& sums) { band.store(job, y, bytes_of(sums)); });
       }
     }
     const auto taps = of_all_lanes(own_tap);
