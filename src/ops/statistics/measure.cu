@@ -22,7 +22,9 @@ constexpr int kMostBlocks = 132;
 /// A batch has small blocks, so that some read while others merge. These are two waves of them.
 constexpr int kBatchThreads = 128;
 constexpr int kBatchBlocks = 8 * kMostBlocks;
-constexpr int kMostSegmentsInBlock = 32;
+constexpr int kMostSegmentsInWarp = 8;
+/// An item that takes up to so many warps has each as a block of its own, which then waits for no other.
+constexpr int kMostLoneWarps = 8;
 /// The elements of a thread in one segment, in the kernel for any types.
 constexpr int kRounds = 8;
 static_assert((7 * 4 * kMostBlocks + 1) * sizeof(Total) + 512 <= kMeasureScratchBytes);
@@ -325,11 +327,16 @@ void measure(MeasurePlan& plan, const ListedPairs* pairs, Stream stream) {
   const auto grid_of = [&](const Kernel& kernel) {
     return WalkGrid(job.images.size, {job.images.size, job.lanes, kernel.run, kernel.run * kernel.runs}, groups);
   };
-  job.blocks = 1;
-  for (const Pass& pass : plan.passes) {
-    job.blocks = larger(job.blocks,
-                        grid_of(kernel_for(pass)).blocks(is_alone ? kMostBlocks : kBatchBlocks, kMostSegmentsInBlock));
-  }
+  const auto blocks_for = [&](int enough, int threads) {
+    int blocks = 1;
+    for (const Pass& pass : plan.passes)
+      blocks = larger(blocks, grid_of(kernel_for(pass)).blocks(enough, threads / kWarp * kMostSegmentsInWarp));
+    return blocks;
+  };
+  const bool has_lone_warps =
+      item_count(groups) >= kBatchBlocks / 2 && blocks_for(kBatchBlocks, kWarp) <= kMostLoneWarps;
+  const int batch_threads = has_lone_warps ? kWarp : kBatchThreads;
+  job.blocks = blocks_for(is_alone ? kMostBlocks : kBatchBlocks, batch_threads);
   // The last is the counter of blocks.
   const Temporary<Total> totals(s64{job.slots} * job.lanes * job.groups * job.blocks + 1, Device::best(), stream);
   job.totals = totals.items();
@@ -337,7 +344,7 @@ void measure(MeasurePlan& plan, const ListedPairs* pairs, Stream stream) {
   const auto run_passes = [&](const PerItem<MeasureJob>& item, Stream items) {
     for (const Pass& pass : plan.passes) {
       const Kernel kernel = kernel_for(pass);
-      const unsigned threads = grid_of(kernel).threads(job.blocks, is_alone ? kernel.most_threads : kBatchThreads);
+      const unsigned threads = grid_of(kernel).threads(job.blocks, is_alone ? kernel.most_threads : batch_threads);
       const bool finishes = is_alone && kernel.can_finish && &pass == &plan.passes.back();
       launch(kernel.function, {static_cast<unsigned>(job.blocks), threads}, items, item, pass,
              finishes ? take_requests(plan, waiting, stream) : FinishJob{});
