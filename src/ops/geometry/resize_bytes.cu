@@ -9,8 +9,10 @@ void resize_bytes(const ResizeJob& job, Stream stream) {
                [&]<class T>(T) { resize_with<NearestArithmetic<T>, Tiled::stacks_and_lists>(job, stream); });
   } else {
     visit_arithmetic<u8>(kind, [&]<class Arithmetic>(Arithmetic) {
-      constexpr bool kIsFixed = std::is_same_v<Arithmetic, FixedArithmetic>;
-      resize_with<Arithmetic, kIsFixed ? Tiled::stacks_and_lists : Tiled::none>(job, stream);
+      constexpr Tiled kTiled = std::is_same_v<Arithmetic, FixedArithmetic>    ? Tiled::stacks_and_lists
+                               : std::is_same_v<Arithmetic, PillowArithmetic> ? Tiled::stacks
+                                                                              : Tiled::none;
+      resize_with<Arithmetic, kTiled>(job, stream);
     });
   }
 }
