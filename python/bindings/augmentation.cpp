@@ -3,9 +3,6 @@
 #include <nanobind/stl/vector.h>
 
 #include "functions.hpp"
-#include "opp/draw.hpp"
-#include "opp/noise.hpp"
-#include "opp/tone.hpp"
 
 namespace opp::python {
 namespace {
