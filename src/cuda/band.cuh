@@ -120,20 +120,6 @@ struct Band {
   bool shares_warp;
 };
 
-/// A lane's values, with kReach of each neighbour's.
-template <int kReach, class V, int N>
-OPP_DEVICE Array<V, N + 2 * kReach> with_neighbours(const Array<V, N>& own) {
-  Array<V, N + 2 * kReach> all;
-#pragma unroll
-  for (int i = 0; i < N; ++i) all[kReach + i] = own[i];
-#pragma unroll
-  for (int i = 0; i < kReach; ++i) {
-    all[i] = __shfl_sync(~0U, own[N - kReach + i], static_cast<int>(threadIdx.x) + kWarp - 1);
-    all[kReach + N + i] = __shfl_sync(~0U, own[i], static_cast<int>(threadIdx.x) + 1);
-  }
-  return all;
-}
-
 /// The elements of a band's rows from `begin` to `end` are needed. Those from `low`, which starts a chunk, to `high`
 /// come from the source in wide loads.
 struct BandColumns {

@@ -1,9 +1,9 @@
-// Small square windows, in bands. What a row adds to the results below it is carried down in registers.
+// Small square windows, in bands.
 
 #include "cuda/band.cuh"
 #include "ops/filter/backends.hpp"
-#include "ops/filter/key_lanes.cuh"
 #include "ops/filter/reals.cuh"
+#include "ops/filter/sliding.cuh"
 
 namespace opp::cuda {
 namespace {
@@ -109,29 +109,11 @@ struct SmallSeparable : SmallLinear<T, K> {
 
   OPP_DEVICE void compute(const WindowJob& job, const typename Base::Own& band) const {
     const auto tap_at = [&](int k) { return (k < K ? down : across).template at<float>(k % K, 0); };
-    // The sums of the columns' first 1 to K rows.
-    Array<Array<float, N>, K> columns{};
-    const auto add = [&](const auto& run, const auto& taps, const auto& reals) {
-      const auto values = reals(run);
-#pragma unroll
-      for (int i = 0; i < N; ++i) {
-#pragma unroll
-        for (int k = K - 1; k > 0; --k) columns[k][i] = std::fma(taps[k], values[i], columns[k - 1][i]);
-        columns[0][i] = taps[0] * values[i];
-      }
-    };
+    SeparableWindow<K, K, N> window;
+    const auto add = [&](const auto& run, const auto& taps, const auto& reals) { window.add(reals(run), taps); };
     const auto sum_up = [&](auto channels, const auto& taps, const auto& /*reals*/) {
       // No launch has a margin that is longer than a run.
-      constexpr int C = smaller(decltype(channels)::value, N / (K / 2));
-      const auto all = with_neighbours<K / 2 * C>(columns[K - 1]);
-      Array<float, N> sums;
-#pragma unroll
-      for (int i = 0; i < N; ++i) {
-        sums[i] = taps[K] * all[i];
-#pragma unroll
-        for (int k = 1; k < K; ++k) sums[i] = std::fma(taps[K + k], all[i + k * C], sums[i]);
-      }
-      return sums;
+      return window.template sums<smaller(decltype(channels)::value, N / (K / 2))>(taps);
     };
     this->template walk<2 * K, K>(job, band, tap_at, add, sum_up);
   }
@@ -140,7 +122,6 @@ struct SmallSeparable : SmallLinear<T, K> {
   Taps down;
 };
 
-/// The order of its sums leaves nothing to carry down, so it keeps the last three rows as they came.
 template <class T>
 struct SmallDense : SmallLinear<T, 3> {
   using Base = SmallLinear<T, 3>;
@@ -150,27 +131,10 @@ struct SmallDense : SmallLinear<T, 3> {
 
   OPP_DEVICE void compute(const WindowJob& job, const typename Base::Own& band) const {
     const auto tap_at = [&](int k) { return kernel.at<float>(k / 3, k % 3); };
-    Array<typename Base::Run, 3> rows{};
-    const auto add = [&](const auto& run, const auto& /*taps*/, const auto& /*reals*/) {
-      rows = {rows[1], rows[2], run};
-    };
+    DenseWindow<T, 3, 3, N> window;
+    const auto add = [&](const auto& run, const auto& /*taps*/, const auto& /*reals*/) { window.add(run); };
     const auto sum_up = [&]<int C>(std::integral_constant<int, C>, const auto& taps, const auto& reals) {
-      constexpr int kPerWord = 4 / sizeof(T);
-      constexpr int kReach = divide_up(C, kPerWord);
-      Array<Array<float, N + 2 * kReach * kPerWord>, 3> values;
-#pragma unroll
-      for (int j = 0; j < 3; ++j) values[j] = reals(with_neighbours<kReach>(rows[j]));
-      Array<float, N> sums;
-#pragma unroll
-      for (int i = 0; i < N; ++i) {
-        sums[i] = -0.0F;
-#pragma unroll
-        for (int k = 0; k < 9; ++k) {
-          if (!is_skipped(Accumulation::sum_of_products, taps[k], !std::is_integral_v<T>))
-            sums[i] = std::fma(taps[k], values[k % 3][kReach * kPerWord + i + (k / 3 - 1) * C], sums[i]);
-        }
-      }
-      return sums;
+      return window.template sums<C>(taps, reals);
     };
     this->template walk<9, 9>(job, band, tap_at, add, sum_up);
   }
@@ -178,57 +142,23 @@ struct SmallDense : SmallLinear<T, 3> {
   Taps kernel;
 };
 
-/// The mean of bytes, with two sums in each word. It has the floats' result in under half their instructions.
+/// The mean of bytes.
 template <int K>
 struct SmallBox {
   using Sample = u8;
   static constexpr int kSide = K;
   static constexpr int kTallest = 6;
   static constexpr int kWarpsAtOnce = K == 3 ? 24 : 16;
-  /// For each word of bytes, the sums of its even ones and then of its odd ones.
-  using Sums = Array<u32, 8>;
-
-  template <int C>
-  static OPP_DEVICE Sums summed_across(const Sums& columns) {
-    constexpr int kReach = divide_up(K / 2 * C, 4);
-    const auto all = with_neighbours<2 * kReach>(columns);
-    Sums sums{};
-#pragma unroll
-    for (int i = 0; i < 8 * K; ++i) {
-      const int element = 4 * (kReach + i / K / 2) + i / K % 2 + (i % K - K / 2) * C;
-      const int pair = element / 4 * 2 + element % 2;
-      sums[i / K] += element % 4 < 2 ? all[pair] : __funnelshift_r(all[pair], all[pair + 2], 16);
-    }
-    return sums;
-  }
+  using Window = BoxWindow<K, K, Band<u8>::kRun>;
 
   OPP_DEVICE void compute(const WindowJob& job, const Band<u8>& band) const {
-    // The sums of the last 1 to K rows.
-    Array<Sums, K> columns{};
-    const auto add = [&](const Words<16>& words) {
-#pragma unroll
-      for (int i = 0; i < 8; ++i) {
-        const u32 pair = __byte_perm(words[i / 2], 0, i % 2 == 0 ? 0x4240 : 0x4341);
-#pragma unroll
-        for (int k = K - 1; k > 0; --k) columns[k][i] = columns[k - 1][i] + pair;
-        columns[0][i] = pair;
-      }
+    Window window;
+    const auto put = [&](int y) {
+      typename Window::Sums sums;
+      visit_channels(job.channels, [&](auto channels) { sums = window.template sums<channels.value>(); });
+      band.store(job, y, Window::means(sums, truncates));
     };
-    band.walk<K>(add, [&](int y) {
-      Sums sums;
-      visit_channels(job.channels, [&](auto channels) { sums = summed_across<channels.value>(columns[K - 1]); });
-      // The quotient is the top byte of the product. An odd area leaves no ties.
-      constexpr u32 kReciprocal = divide_up(1 << 24, K * K);
-      const u32 half = truncates ? 0 : K * K / 2 * kReciprocal;
-      Words<16> means;
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        const auto scaled = [&](int k) { return element_of<u16>(sums, 4 * i + k) * kReciprocal + half; };
-        means[i] =
-            __byte_perm(__byte_perm(scaled(0), scaled(2), 0x73), __byte_perm(scaled(1), scaled(3), 0x73), 0x5410);
-      }
-      band.store(job, y, means);
-    });
+    band.walk<K>([&](const Words<16>& words) { window.add(words); }, put);
   }
 
   bool truncates;
@@ -238,67 +168,20 @@ struct SmallBox {
 template <class Key, int K, bool kMedian>
 struct SmallRank {
   using Sample = Key;
-  using Lanes = KeyLanes<Key, Band<Key>::kRun>;
-  using Lane = typename Lanes::Lane;
+  using Window = RankWindow<Key, K, K, kMedian, Band<Key>::kRun>;
   static constexpr int kSide = K;
   static constexpr int kTallest = kMedian ? 7 : 6;
   static constexpr int kWarpsAtOnce = kMedian ? 20 : K == 3 ? 24 : 16;
-  static constexpr int N = Lanes::kCount;
-  static constexpr int kKept = kMedian ? K : 1;
-
-  /// The least of each K keys along a row, in order.
-  template <int C>
-  static OPP_DEVICE Array<Array<Lane, kKept>, N> lines_of(const Words<Band<Key>::kRunBytes>& words) {
-    constexpr int kReach = divide_up<int>(K / 2 * C * sizeof(Key), 4);
-    const auto all = with_neighbours<kReach>(words);
-    Array<Array<Lane, kKept>, N> lines;
-#pragma unroll
-    for (int i = 0; i < N; ++i) {
-      Array<Lane, K> line;
-#pragma unroll
-      for (int k = 0; k < K; ++k) line[k] = Lanes::at(all, kReach * 4 / int{sizeof(Key)} + i + (k - K / 2) * C);
-      if constexpr (kMedian) {
-        lines[i] = sorted(line);
-      } else {
-#pragma unroll
-        for (int k = 0; k < K; ++k) lines[i][0] = k == 0 ? line[0] : smaller(lines[i][0], line[k]);
-      }
-    }
-    return lines;
-  }
 
   OPP_DEVICE void compute(const WindowJob& job, const Band<Key>& band) const {
-    // For the least, that of the last 1 to K rows. For the median, the lines of the two rows before.
-    Array<Array<Array<Lane, kKept>, N>, K - 1> above{};
-    Array<Lane, N> results;
-    const auto add = [&](auto words) {
-      if (sizeof(Key) > 1 && keying.signs != 0) {
-        for (u32& word : words.values) word = keying.key<sizeof(Key)>(word);
-      } else if (keying.changes()) {
-        for (u32& word : words.values) word ^= static_cast<u32>(keying.flip);
-      }
-      Array<Array<Lane, kKept>, N> lines;
-      visit_channels(job.channels, [&](auto channels) { lines = lines_of<channels.value>(words); });
-#pragma unroll
-      for (int i = 0; i < N; ++i) {
-        if constexpr (kMedian) {
-          results[i] = median_of_lines(above[1][i], above[0][i], lines[i]);
-          above[1][i] = above[0][i];
-        } else {
-          results[i] = smaller(above[K - 2][i][0], lines[i][0]);
-#pragma unroll
-          for (int k = K - 2; k > 0; --k) above[k][i][0] = smaller(above[k - 1][i][0], lines[i][0]);
-        }
-        above[0][i] = lines[i];
-      }
+    Window window;
+    const auto add = [&](const auto& words) {
+      const auto keys = Window::keys_of(words, keying);
+      typename Window::Lines lines;
+      visit_channels(job.channels, [&](auto channels) { lines = Window::template lines_of<channels.value>(keys); });
+      window.add(lines);
     };
-    band.template walk<K>(add, [&](int y) {
-      auto words = Lanes::packed(results);
-      if (keying.changes()) {
-        for (u32& word : words.values) word = keying.bits<sizeof(Key)>(word);
-      }
-      band.store(job, y, words);
-    });
+    band.template walk<K>(add, [&](int y) { band.store(job, y, window.results(keying)); });
   }
 
   Keying keying;
