@@ -24,11 +24,12 @@ test_jetson() {
   # 12.9 is the first of NVIDIA's packages to have the static runtime.
   install_once "$runtime" python3 -m pip install --quiet --root-user-action=ignore --no-deps \
     --platform manylinux2014_aarch64 --target "$runtime" 'nvidia-cuda-runtime-cu12==12.9.*'
+  local libraries=$runtime/nvidia/cuda_runtime/lib
   # nvcc looks here when its host compiler is one for Arm. Only the libraries differ from those for x86.
   mkdir -p "$cuda/targets/sbsa-linux"
-  ln -sfn -t "$cuda/targets/sbsa-linux" ../x86_64-linux/{bin,include,nvvm} "$runtime/nvidia/cuda_runtime/lib"
-  ln -sf libcudart.so.12 "$runtime/nvidia/cuda_runtime/lib/libcudart.so"
+  ln -sfn -t "$cuda/targets/sbsa-linux" ../x86_64-linux/{bin,include,nvvm} "$libraries"
   # conda-forge's Highway needs the C++ runtime that comes with it.
   QEMU_SET_ENV=LD_LIBRARY_PATH=$highway/lib test_for_arm "$root/build/jetson" -Dhwy_DIR="$highway/lib/cmake/hwy" \
-    -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$highway/lib" -DCMAKE_CUDA_COMPILER="$cuda/bin/nvcc" -DCMAKE_CUDA_ARCHITECTURES=87
+    -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$highway/lib" -DCMAKE_CUDA_COMPILER="$cuda/bin/nvcc" -DCMAKE_CUDA_ARCHITECTURES=87 \
+    -DCUDA_cudart_static_LIBRARY="$libraries/libcudart_static.a" -DCUDA_culibos_LIBRARY="$libraries/libculibos.a"
 }

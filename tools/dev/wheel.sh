@@ -8,6 +8,8 @@ need_manylinux() {
   need_micromamba
   need_packages cmake ninja-build ccache g++ pkg-config
   from_conda_forge "$manylinux" gxx_linux-64=12 sysroot_linux-64=2.28 tbb-devel=2021.7 python=3.12 pip
+  # This file would make the compiler write its own folder into each library's run path.
+  rm -f "$manylinux"/lib/gcc/*/*/specs
   from_conda_forge "$toolchains/gcc-8" --no-deps libstdcxx-ng=8 libgcc-ng=8
   from_debian_12 "$toolchains/highway" amd64 libhwy-dev
   "$manylinux/bin/python" -m pip install --quiet --root-user-action=ignore -r "$root/tools/dev/wheel-requirements.txt"
