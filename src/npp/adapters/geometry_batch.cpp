@@ -7,7 +7,7 @@
 namespace opp::npp {
 namespace {
 
-/// The batch resizes sample this far from where a pixel starts, whether they shrink or enlarge.
+/// Before 13.2, the batch resizes sample this far from where a pixel starts, whether they shrink or enlarge.
 constexpr double kResizeOffset = -0.25;
 
 template <class Entry>
@@ -26,7 +26,8 @@ detail::ListFormat list_format(const Format& format, Size most, Device device) {
 
 void run_resizes(Call& call, const Format& format, ImageList list, Size most, Device device, int interpolation) {
   const ResizeOptions resize = resize_options_for(interpolation);
-  list.resize_offset = kResizeOffset;
+  list.resize_offset = resizes_by_centres() ? -0.5 : kResizeOffset;
+  list.resize_offset_in_steps = resizes_by_centres() ? 0.5 : 0;
   detail::warp_list(list, list_format(format, most, device), false,
                     {.filter = resize.filter, .cubic = resize.cubic, .keep_alpha = format.keeps_alpha()},
                     call.stream());

@@ -14,9 +14,11 @@ struct ImageList {
   ListedImages dst;
   s64 count = 0;
   /// For a warp, the first two or all three rows of the matrix from dst's region to src. Without them, a resize from
-  /// region to region, which samples at `resize_offset` from where the pixel starts.
+  /// region to region, which samples so far from where the pixel starts: `resize_offset` pixels of src, and
+  /// `resize_offset_in_steps` of dst.
   Column<const double> matrices = {};
   double resize_offset = 0;
+  double resize_offset_in_steps = 0;
 };
 
 /// Positions that should land on the edge of a region may miss it by this much, in a source of this size.
@@ -63,9 +65,9 @@ OPP_HD bool take_listed(WarpJob& job, const ImageList& list, s64 i) {
   const auto place = [&](int row, int src_start, double src_length, s64 skipped, int dst_length) {
     const double step = src_length / dst_length;
     // The nearest pixel must not depend on which side of a tie rounding falls.
-    const double offset = job.filter == Filter::area
-                              ? (step - 1) / 2
-                              : list.resize_offset + (job.filter == Filter::nearest ? 0.125 / dst_length : 0);
+    const double offset = job.filter == Filter::area ? (step - 1) / 2
+                                                     : list.resize_offset + list.resize_offset_in_steps * step +
+                                                           (job.filter == Filter::nearest ? 0.125 / dst_length : 0);
     matrix[4 * row] = step;
     matrix[3 * row + 2] = src_start + static_cast<double>(skipped) * step + offset;
   };
