@@ -71,6 +71,9 @@ def environment_for(release: Release, installed: tuple[int, ...] | None) -> dict
     # The NPP of CUDA 12.9 has 13.0's colour twist.
     if installed is not None and installed[:2] == (12, 4):
         environment.setdefault("OPP_NPP_CUDA", "12.9")
+    # That of CUDA 13.3 has 13.2's.
+    if installed is not None and (13, 1, 2) <= installed < (13, 2):
+        environment.setdefault("OPP_NPP_CUDA", "13.3")
     return environment
 
 

@@ -86,6 +86,13 @@ def test_a_program_gets_the_types_and_the_twist_of_its_toolkit(build_folder, too
     assert output.split() == printed.split()
 
 
+def test_the_twist_of_cuda_13_3_is_that_of_npp_13_2(checkout, build_folder):
+    options = "--calls", "recorded_calls/npp_13.2.jsonl.xz", "--only", "ToRGB_.*ColorTwist"
+    environment = {**os.environ, "OPP_NPP_CUDA": "13.3"}
+    command = sys.executable, "-m", "recorded_calls", build_folder / "lib/opp/npp", *options
+    assert "(100.0%)" in output_of(*command, cwd=checkout / "tests/npp", env=environment)
+
+
 #: As NVIDIA's samples do, it tests a guard and the version.
 SOURCE_OF_12 = """
 #include <npp.h>

@@ -169,8 +169,8 @@ void twist_between(Call& call, const Pixels& src, const Pixels& dst, const char*
     program.steps[0] = ColorStep::mix_then_offset;
     program.mixings[0][3] = {};
   }
-  if (from.is_subsampled() && cuda_12_minor().value_or(9) == 9 && !kRelease.is_at_least(13, 2)) {
-    // From CUDA 12.9 until NPP 13.2, the way to RGB adds the offsets first, and only the half that rounds comes last.
+  if (from.is_subsampled() && twist_offsets_come_first()) {
+    // Only the half that rounds comes last.
     program.mixings[0][3] = {rows[0][3], rows[1][3], rows[2][3]};
     for (int c = 0; c < 3; ++c) program.mixings[0][c][4] = 0.5F;
   }

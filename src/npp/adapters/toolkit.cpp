@@ -9,11 +9,16 @@
 namespace opp::npp {
 namespace {
 
-int read_minor() {
+std::string_view named_toolkit() {
   const char* variable = std::getenv("OPP_NPP_CUDA");
-  const std::string_view text = variable == nullptr ? "" : variable;
+  return variable == nullptr ? "" : variable;
+}
+
+int read_minor() {
+  const std::string_view text = named_toolkit();
   if (text.size() == 4 && text.starts_with("12.") && text[3] >= '0' && text[3] <= '9') return text[3] - '0';
-  if (!text.empty()) std::fprintf(stderr, "OPP: OPP_NPP_CUDA must be one of 12.0 to 12.9, so 12.8 is taken\n");
+  if (!text.empty())
+    std::fprintf(stderr, "OPP: for NPP 12, OPP_NPP_CUDA must be one of 12.0 to 12.9, so 12.8 is taken\n");
   return 8;
 }
 
@@ -23,6 +28,13 @@ std::optional<int> cuda_12_minor() {
   if (kRelease.is_at_least(13)) return std::nullopt;
   static const int minor = read_minor();
   return minor;
+}
+
+bool twist_offsets_come_first() {
+  if (!kRelease.is_at_least(13)) return cuda_12_minor() == 9;
+  // CUDA 13.3 has the statuses of NPP 13.0, and the twist of 13.2.
+  static const bool is_cuda_13p3 = named_toolkit() == "13.3";
+  return !kRelease.is_at_least(13, 2) && !is_cuda_13p3;
 }
 
 }  // namespace opp::npp
