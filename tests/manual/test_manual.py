@@ -78,7 +78,7 @@ def test_the_references_leave_no_function_out():
 def test_the_gallery_runs_every_operation():
     calls = [call for rows in gallery.families().values() for call, _ in rows]
     assert all(np.size(gallery.result_of(call)) > 0 for call in calls)
-    others = {"Margin", "Pipeline", "Placeholder", "each", "info", "set_cpu_instruction_set", "set_cpu_threads"}
+    others = {"Margin", "Pipeline", "Placeholder", "each", "fuse", "info", "set_cpu_instruction_set", "set_cpu_threads"}
     assert set(opp.__all__) - set(map(gallery.name_in, calls)) == others
 
 
