@@ -69,7 +69,7 @@ class _Segment:
     """Consecutive calls that are one pipeline, whose stages work on one image of a batch."""
 
     def __init__(self, calls: list[Call], constants: set[int], needed: set[int]) -> None:
-        """`constants` are the slots of arrays such as kernels, and `needed` those of all results that are used later."""
+        """`constants` are the slots of arrays such as kernels, and `needed` those of the results used later."""
         made = {result.slot for call in calls for result in call.results}
         given = {x.slot: x for call in calls for x in call.operands() if x.slot not in made}.values()
         self._calls = calls

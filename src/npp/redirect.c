@@ -1,6 +1,7 @@
-// An auditing library (rtld-audit(7)) that hands the dynamic loader OPP's libraries in place of NVIDIA's NPP. The loader
-// asks it before any search, so it also wins over DT_RPATH and over dlopen() of a full path, which LD_LIBRARY_PATH and
-// LD_PRELOAD do not. OPP_NPP_PATH lists the drop-in's folders, and the first that has the library serves it.
+// An auditing library (rtld-audit(7)) that hands the dynamic loader OPP's libraries in place of NVIDIA's NPP. The
+// loader asks it before any search, so it also wins over DT_RPATH and over dlopen() of a full path, which
+// LD_LIBRARY_PATH and LD_PRELOAD do not. OPP_NPP_PATH lists the drop-in's folders, and the first that has the library
+// serves it.
 
 #include <limits.h>
 #include <link.h>
