@@ -28,8 +28,8 @@ test_jetson() {
   # nvcc looks here when its host compiler is one for Arm. Only the libraries differ from those for x86.
   mkdir -p "$cuda/targets/sbsa-linux"
   ln -sfn -t "$cuda/targets/sbsa-linux" ../x86_64-linux/{bin,include,nvvm} "$libraries"
-  # conda-forge's Highway needs the C++ runtime that comes with it.
+  # conda-forge's Highway needs the libgcc that comes with it, which is newer than the one that the linker sees.
   QEMU_SET_ENV=LD_LIBRARY_PATH=$highway/lib test_for_arm "$root/build/jetson" -Dhwy_DIR="$highway/lib/cmake/hwy" \
-    -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$highway/lib" -DCMAKE_CUDA_COMPILER="$cuda/bin/nvcc" -DCMAKE_CUDA_ARCHITECTURES=87 \
+    -DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined -DCMAKE_CUDA_COMPILER="$cuda/bin/nvcc" -DCMAKE_CUDA_ARCHITECTURES=87 \
     -DCUDA_cudart_static_LIBRARY="$libraries/libcudart_static.a" -DCUDA_culibos_LIBRARY="$libraries/libculibos.a"
 }
