@@ -85,7 +85,7 @@ def candidates(installed: tuple[int, ...] | None) -> list[Release]:
         first = next(one for one in releases if one.folder.endswith("npp"))
     else:
         first = next((one for one in reversed(alike) if one.version[:2] <= installed[:2]), alike[0])
-    return releases[releases.index(first) :]
+    return [one for one in releases[releases.index(first) :] if one.version[0] == first.version[0]]
 
 
 def check_privileges(program: str) -> None:

@@ -299,7 +299,8 @@ TEST(PipelineDefinition, ExplainsItsPassesAndKnowsItsMargin) {
 
 TEST_P(PipelineTest, AResizeSharesAPassWithTheStagesAroundIt) {
   const TestImage src = noise({300, 800}, u8, 3);
-  for (const auto& [filter, size] : {std::pair{Filter::linear, Size{133, 241}},
+  for (const auto& [filter, size] : {std::pair{Filter::linear, Size{133, 541}},
+                                     {Filter::linear, {133, 241}},
                                      {Filter::nearest, {40, 2000}},
                                      {Filter::lanczos3, {310, 900}},
                                      {Filter::area, {70, 90}}}) {
@@ -319,7 +320,8 @@ TEST_P(PipelineTest, AResizeSharesAPassWithTheStagesAroundIt) {
     const ImageView dst = workspace({size, f32, 3});
     pipeline.run(src, dst);
     EXPECT_TRUE(same_bytes(dst, apply(src, std::ref(workspace))));
-    EXPECT_TRUE(pipeline.explain(Device::cpu()).starts_with("1 pass"));
+    // Pillow's bytes for a shrink that is mostly vertical take two resizes, with an image between them.
+    EXPECT_TRUE(pipeline.explain(Device::cpu()).starts_with(size.height == 241 ? "3 passes" : "1 pass"));
   }
 }
 
