@@ -399,7 +399,7 @@ def test_launches_do_not_grow_with_the_batch_and_nothing_waits(gpu_library, name
         T.Compose([T.CenterCrop(20), T.Resize((HEIGHT, WIDTH))]),
         lambda images, masks: (images.mul_(0), masks),
     ],
-    ids=repr,
+    ids=lambda step: type(step).__name__,
 )
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float32])
 def test_random_apply_chooses_for_each_image(device, step, dtype):
