@@ -21,6 +21,7 @@ unsigned atomicAdd(unsigned* address, unsigned value);
 unsigned __vaddus4(unsigned a, unsigned b);
 unsigned __vsubus4(unsigned a, unsigned b);
 unsigned __vabsdiffu4(unsigned a, unsigned b);
+int __vimin_s32_relu(int a, int b);
 unsigned __vminu2(unsigned a, unsigned b);
 unsigned __dp4a(unsigned a, unsigned b, unsigned sum);
 int __ffs(int bits);

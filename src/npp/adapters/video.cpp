@@ -55,7 +55,7 @@ ColorProgram decoding(const ColorMatrix& matrix, double yuv_level, const Format&
   const double kg = 1 - kr - kb;
   ColorTwist twist{{{{scale, 0, red}, {scale, -blue * kb / kg, -red * kr / kg}, {scale, blue, 0}}}};
   for (int c = 0; c < 3; ++c) twist.offset[c] = -512 * yuv_level * (twist.matrix[c][1] + twist.matrix[c][2]);
-  twist.offset[3] = static_cast<double>(alpha.scalar()[0].real());
+  twist.offset[3] = alpha.scalar()[0].real();
   ColorProgram program = twist_program(twist, plain_arrangement(rgb).components, rgb.type(), false);
   if (!is_integer(rgb.type())) program.quantizer = {0, 1, true};
   return program;

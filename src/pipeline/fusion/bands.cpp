@@ -112,7 +112,8 @@ class Scheduler {
       bytes += kLanes * run * graph_.values[value].view.pixel_bytes() * ring.rows;
     }
     plan_.shared_bytes = static_cast<int>(bytes);
-    return registers + static_cast<double>(run * widest / 4) <= most_registers && bytes <= kMostSharedBytes &&
+    const auto words_of_run = run * widest / 4;
+    return registers + static_cast<double>(words_of_run) <= most_registers && bytes <= kMostSharedBytes &&
            plan_.margin_lanes <= kMostMarginLanes;
   }
 

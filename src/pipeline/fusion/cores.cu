@@ -101,6 +101,7 @@ class StencilFinder {
 
   std::optional<Stencil> operator()(const SeparableJob& separable) const {
     std::vector<float> taps;
+    taps.reserve(job_.height + job_.width);
     for (int k = 0; k < job_.height; ++k) taps.push_back(separable.down.at<float>(k, 0));
     for (int k = 0; k < job_.width; ++k) taps.push_back(separable.across.at<float>(k, 0));
     return linear(taps, separable.finish, false, job_.height - 1);
