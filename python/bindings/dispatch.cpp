@@ -45,7 +45,11 @@ Found scan(nb::handle value, int depth) {
     return says_yes(watched.get(watched.requires_grad.ptr(), value.ptr(), nullptr)) ? Found::unusual : Found::tensor;
   Found found = Found::nothing;
   const auto scan_items = [&](const auto& items) {
-    for (const nb::handle item : items) found = std::max(found, scan(item, depth + 1));
+    for (const nb::handle item : items) {
+      // A list of boxes or matrices has thousands of numbers.
+      if (!PyLong_CheckExact(item.ptr()) && !PyFloat_CheckExact(item.ptr()))
+        found = std::max(found, scan(item, depth + 1));
+    }
     return found;
   };
   if (depth == kDeepest) return found;

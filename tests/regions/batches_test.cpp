@@ -145,6 +145,7 @@ TEST_P(SegmentationBatch, EdgesOfManySmallImages) {
     const int channels = random.count(1, 4);
     const Size size = round == 0 ? Size{9, 100} : random.size(40, 20);
     std::vector<Pixels> images;
+    images.reserve(130);
     for (int i = 0; i < 130; ++i) images.push_back(i < 3 ? random.noise(size, Type::u8, channels) : images[i % 3]);
     const std::vector<Pixels> blank(images.size(), random.noise(size, Type::u8, 1));
     const TestBatch src(images, Type::u8, BatchForm::spaced, device, random);
