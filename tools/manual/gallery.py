@@ -12,6 +12,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import opp
+from opp._pipeline import _NOT_STAGES
 from skimage import data
 
 INTRODUCTION = """# Gallery
@@ -26,16 +27,7 @@ the coins from the Brooklyn Museum's collection.
 """
 SIDE = 160
 COLUMNS = 6
-NOT_OPERATIONS = {
-    "Margin",
-    "Pipeline",
-    "Placeholder",
-    "each",
-    "fuse",
-    "info",
-    "set_cpu_instruction_set",
-    "set_cpu_threads",
-}
+NOT_OPERATIONS = set(_NOT_STAGES)
 
 
 def row_from_docstring(name: str) -> list[str]:
