@@ -46,6 +46,9 @@ class OPP_API Device {
 /// The number of GPUs: 0 with no driver, where CUDA failed to start, and in a build without CUDA.
 OPP_API int cuda_device_count() noexcept;
 
+/// Says why OPP has no GPU to use, and what to do about it. The text is empty if there is one.
+OPP_API std::string why_no_gpu();
+
 /// Whether what was given as the address of pixels is really a cudaArray_t of the current context.
 /// Unless it is GPU memory, its first 8 bytes are read.
 OPP_API bool is_cuda_array(const void* pointer);

@@ -31,6 +31,7 @@ NB_MODULE(_core, module) {
   import_python_modules();
   module.def("version", opp::version);
   module.def("gpu_names", gpu_names);
+  module.def("why_no_gpu", opp::why_no_gpu);
   module.def("cpu_threads", opp::cpu_threads);
   module.def("cpu_instruction_set", opp::cpu_instruction_set);
   module.def("cpu_instruction_sets", opp::cpu_instruction_sets);

@@ -23,7 +23,7 @@ def run(command: list[str], release: str | None) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m opp")
     commands = parser.add_subparsers(dest="action", required=True)
-    commands.add_parser("info", help="print the version, the devices, the instruction set and the threads")
+    commands.add_parser("info", help="print the version, the devices (or why there is no GPU) and the CPU's settings")
     runner = commands.add_parser(
         "run",
         usage="%(prog)s [--npp RELEASE] -- PROGRAM [ARGS ...]",

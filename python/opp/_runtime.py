@@ -9,6 +9,7 @@ from . import _core
 class Info(TypedDict):
     version: str
     devices: dict[str, str]
+    why_no_gpu: str | None
     instruction_set: str
     instruction_sets: list[str]
     threads: int
@@ -23,6 +24,8 @@ def prefix() -> Path:
 def info() -> Info:
     """The version, the devices, the CPU's instruction set and threads, and the folder of the C and C++ libraries.
 
+    Where OPP has no GPU to use, "why_no_gpu" gives the cause and the remedy.
+
     >>> opp.info()["devices"]["cpu"]
     'CPU'
     """
@@ -30,6 +33,7 @@ def info() -> Info:
     return {
         "version": _core.version(),
         "devices": {"cpu": "CPU", **gpus},
+        "why_no_gpu": _core.why_no_gpu() or None,
         "instruction_set": _core.cpu_instruction_set(),
         "instruction_sets": _core.cpu_instruction_sets(),
         "threads": _core.cpu_threads(),

@@ -12,13 +12,18 @@ int cuda_device_count() noexcept {
   return 0;
 }
 
+std::string why_no_gpu() {
+  if constexpr (kHasCuda) return gpu::device_count() > 0 ? "" : gpu::why_no_device();
+  return "OPP was built without CUDA; build it with nvcc on PATH and OPP_CUDA on";
+}
+
 void require_gpu(Device device) {
   constexpr Check check("device");
   if (!device.is_cuda()) check.fail(ErrorCode::device, "a GPU is needed, but the device is the CPU");
   if (device == kRecordingDevice) check.fail(ErrorCode::device, "this operation cannot be a stage of a pipeline");
-  if (!kHasCuda) check.fail(ErrorCode::device, device, " was asked for, but OPP was built without CUDA");
   if (device.index() < 0 || device.index() >= cuda_device_count()) {
     if constexpr (kHasCuda) gpu::require_no_start_failure();
+    if (cuda_device_count() == 0) check.fail(ErrorCode::device, device, " was asked for, but ", why_no_gpu());
     check.fail(ErrorCode::device, device, " was asked for, but CUDA finds ", cuda_device_count(), " GPUs");
   }
 }

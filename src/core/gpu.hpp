@@ -4,6 +4,7 @@
 // never calls them.
 
 #include <cstddef>
+#include <string>
 
 #include "core/launch_merger.hpp"
 #include "opp/device.hpp"
@@ -53,6 +54,8 @@ int device_count() noexcept;
 /// Throws, with the cause, if there is a GPU that this process cannot use. The program may then hold pointers to its
 /// memory, and expects more of them, unlike one on a machine without a GPU.
 void require_no_start_failure();
+/// The cause and the remedy, where device_count() is 0.
+std::string why_no_device();
 int current_device();
 Device owner_of(const void* pointer);
 bool is_array_handle(const void* host_pointer);

@@ -1,5 +1,6 @@
-"""The drop-in beside a driver that CUDA's runtime cannot use. A small library stands in for that driver."""
+"""OPP beside a driver that CUDA's runtime cannot use. A small library stands in for that driver."""
 
+import json
 import os
 import subprocess
 import sys
@@ -32,12 +33,12 @@ for kind in sys.argv[2:]:
     print(fill(page(0) if kind == "device" else host + 0x5A))
 """
 
-WORKS, NO_DEVICE, MISMATCH = 0, 100, 803
+WORKS, STUB, NO_DEVICE, MISMATCH = 0, 34, 100, 803
 CUDA_ERROR = -1000
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
+def python_beside_driver(tmp_path_factory):
     if "OPP_BUILD" not in os.environ:
         pytest.skip("OPP_BUILD does not name a CMake build folder")
     libraries = f"{os.environ['OPP_BUILD']}/lib"
@@ -48,13 +49,20 @@ def run(tmp_path_factory):
     compiler = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", folder / "libcuda.so.1"]
     subprocess.run(compiler, input=DRIVER, text=True, check=True)
 
-    def with_status(status, *pointers):
+    def with_status(status, *arguments, **variables):
         path = f"{folder}:{os.environ.get('LD_LIBRARY_PATH', '')}"
-        variables = os.environ | {"LD_LIBRARY_PATH": path, "INIT_STATUS": str(status), "OPP_LOG": "1"}
-        command = [sys.executable, "-c", PROGRAM, f"{libraries}/opp/npp/libnpps.so", *pointers]
-        return subprocess.run(command, env=variables, capture_output=True, text=True, check=True)
+        inherited = {name: value for name, value in os.environ.items() if name != "CUDA_VISIBLE_DEVICES"}
+        variables |= {"LD_LIBRARY_PATH": path, "INIT_STATUS": str(status), "OPP_LOG": "1"}
+        command = [sys.executable, *arguments]
+        return subprocess.run(command, env=inherited | variables, capture_output=True, text=True, check=True)
 
     return with_status
+
+
+@pytest.fixture
+def run(python_beside_driver):
+    npps = f"{os.environ['OPP_BUILD']}/lib/opp/npp/libnpps.so"
+    return lambda status, *pointers: python_beside_driver(status, "-c", PROGRAM, npps, *pointers)
 
 
 def test_an_old_driver_gives_errors_for_its_memory_and_no_host_memory_in_its_place(run):
@@ -69,3 +77,19 @@ def test_a_driver_that_cannot_start_gives_errors_for_gpu_pointers(run):
 
 def test_a_driver_with_no_gpu_leaves_everything_to_the_cpu(run):
     assert run(NO_DEVICE).stdout.split() == ["0", "7", "True"]
+
+
+@pytest.mark.parametrize(
+    ("status", "variables", "cause"),
+    [
+        (WORKS, {}, "the driver is for CUDA 11.4 and OPP was built with 1"),
+        (STUB, {}, "(libcuda.so.1) was not found"),
+        (NO_DEVICE, {}, "finds no GPU; see whether nvidia-smi"),
+        (NO_DEVICE, {"CUDA_VISIBLE_DEVICES": "-1"}, "CUDA_VISIBLE_DEVICES is '-1'"),
+    ],
+)
+def test_info_says_why_there_is_no_gpu(python_beside_driver, status, variables, cause):
+    pytest.importorskip("opp")
+    info = json.loads(python_beside_driver(status, "-m", "opp", "info", **variables).stdout)
+    assert list(info["devices"]) == ["cpu"]
+    assert cause in info["why_no_gpu"]

@@ -25,6 +25,7 @@ def test_a_function_has_an_example_that_holds(name):
 
 def test_info():
     assert json.loads(opp_command("info").stdout) == opp.info()
+    assert bool(opp.info()["why_no_gpu"]) == (list(opp.info()["devices"]) == ["cpu"])
 
 
 def threads_with(value, before=""):
