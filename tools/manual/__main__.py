@@ -1,9 +1,6 @@
-from pathlib import Path
+from . import chart, gallery
+from .pages import CHECKOUT
 
-from . import PAGES, chart, gallery
-
-checkout = Path(__file__).parents[2]
-for name, page in PAGES.items():
-    (checkout / "docs" / name).write_text(page(checkout), encoding="utf-8")
-gallery.draw(checkout)
-chart.draw(checkout)
+(CHECKOUT / "docs/gallery.md").write_text(gallery.page(), encoding="utf-8")
+gallery.draw(CHECKOUT)
+chart.draw(CHECKOUT)

@@ -123,7 +123,7 @@ def name_in(call: str) -> str:
     return next((name for name in re.findall(r"(?<![.\w])(\w+)\(", call) if name in opp.__all__), call)
 
 
-def page(_checkout: Path) -> str:
+def page() -> str:
     text = INTRODUCTION
     for title, rows in families().items():
         text += f"\n## {title}\n\n![{title}]({picture_name(title)})\n\n| | call | formula |\n|--:|---|---|\n"
