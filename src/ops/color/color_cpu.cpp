@@ -41,6 +41,8 @@ class Converter {
     const bool has_pixels = src_.packing == Packing::interleaved && src_.component_count >= 3;
     if (extra == nullptr && only_moves() && has_plain_alpha) {
       make_ = &Converter::move;
+    } else if (extra == nullptr && only_scales_yuv()) {
+      make_ = &Converter::rescale;
     } else if (fixed && decodes) {
       make_ = &Converter::decode_bytes;
       decoding_ = YuvToRgb(program_.mixings[0], first != 0);
@@ -73,7 +75,7 @@ class Converter {
   }
 
   void run(s64 images) const {
-    const bool floats = make_ == &Converter::compute || make_ == &Converter::mix_floats;
+    const bool floats = make_ == &Converter::compute || make_ == &Converter::rescale || make_ == &Converter::mix_floats;
     const s64 most = floats ? kFloatPixels : kComponentBytes / size_of(src_.type);
     const auto [width, height] = images_.size;
     const int band = 1 << job_.band_shift();
@@ -165,6 +167,11 @@ class Converter {
                                      : out.offset >= 0 && out.offset < 256;
   }
 
+  /// Whether each sample of subsampled YUV becomes one of dst by itself, as from P010 to NV12.
+  bool only_scales_yuv() const {
+    return program_.count == 0 && src_.shift_x != 0 && src_.shift_x == dst_.shift_x && src_.shift_y == dst_.shift_y;
+  }
+
   bool only_moves() const {
     const Quantizer& quantizer = program_.quantizer;
     bool moves = program_.count == 0 && src_.type == dst_.type && src_.shift_x == dst_.shift_x &&
@@ -222,6 +229,22 @@ class Converter {
       SourceComponents from = read(piece, row, buffers, row == 0);
       from[3] = alpha_of(from, piece.count, buffers);
       write(piece, row, from, row == 0);
+    }
+  }
+
+  void rescale(const Piece& piece) const {
+    ComponentBuffers read_buffers;
+    ComponentBuffers buffers;
+    alignas(64) float values[kFloatPixels + 16];
+    for (int row = 0; row < piece.rows; ++row) {
+      const SourceComponents from = read(piece, row, read_buffers, row == 0);
+      const SinkComponents to = places(piece, row, buffers);
+      for (int c = 0; c < (row == 0 ? 3 : 1); ++c) {
+        const int count = samples_of(src_, c, piece.count);
+        passes_.widen(src_.type, from[c], program_.in[c], count, values);
+        passes_.narrow(dst_.type, values, program_.out[c], program_.quantizer, count, to[c]);
+      }
+      write(piece, row, {to[0], to[1], to[2]}, row == 0);
     }
   }
 
