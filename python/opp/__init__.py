@@ -1,12 +1,19 @@
 """Open Performance Primitives: image and signal operations for NumPy, PyTorch, CuPy and JAX arrays.
 
-A function runs where its array lives, on the CPU or on the caller's current CUDA stream, and returns the same kind of
-array, or fills `out=`. Two dimensions are HW. With three or four, channels come last or first, whichever axis has at
-most 4. Where both have, as in 3 x 80 x 4, or for anything else, say `layout=`.
-The examples assume `import numpy as np, opp`.
+A function runs where its array lives, on the CPU or on the caller's current CUDA stream. It returns the same kind of
+array, or fills `out=`. It takes one image, a batch with a leading axis, or a list of images of any sizes, and
+`opp.each()` gives an argument a value for each image.
+
+An array of two dimensions is one image, of rows and columns. With three or four, the channels come last or first,
+whichever of those axes has at most 4. Where both have, as in 3 x 80 x 4, and for anything else, say `layout=`.
+Positions and sizes have x first: a point is `(x, y)`, and a box is `(x, y, width, height)`. A level is a pixel's value
+as it is stored, such as 0 to 255 in uint8.
+
+`opp.transforms` augments images for training, and `opp.dask` works on images that are larger than memory. The examples
+assume `import numpy as np, opp`.
 """
 
-from . import _alpha, _arithmetic, _core, _dispatch, _logic, _threshold
+from . import _alpha, _arithmetic, _core, _dispatch, _docstrings, _logic, _threshold
 from ._alpha import *  # noqa: F403
 from ._arithmetic import *  # noqa: F403
 from ._augmentation import add_noise, adjust_color, fill_boxes
@@ -159,6 +166,7 @@ __all__ += _arithmetic.__all__
 __all__ += _logic.__all__
 __all__ += _threshold.__all__
 
+_docstrings.fill_in(globals(), __all__)
 _dispatch.install(globals(), __all__)
 
 # It calls the functions above by their public names.

@@ -1,4 +1,8 @@
-"""Arithmetic and functions of one value. add() describes the operands and the keywords of them all."""
+"""Arithmetic on images, signals and volumes, and functions of one value.
+
+Operands may have any dtypes and broadcast, and an integer result is rounded once and saturates. docs/pointwise.md has
+the rules.
+"""
 
 from typing import Any, Literal, TypedDict, Unpack
 
@@ -40,16 +44,21 @@ class Keywords(TypedDict, total=False):
 
 
 def add(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
-    """Computes `src + value`, saturating.
+    """Adds an image or a constant to an image. Integers saturate, where NumPy's would wrap around.
 
-    Each operand is an array, a list of images, one number, one number for each channel, or opp.each() of such numbers.
-    Arrays have any dtypes, and broadcast as in NumPy; but a one-dimensional one that is as long as the channels has a
-    number for each, wherever their axis is. The result has `dtype`, by default that of the first array with the most
-    dimensions. It is divided by `2 ** shift`, and an integer is then rounded once, by `rounding`. `layout` and `out`
-    are as elsewhere.
+    Parameters
+    ----------
+    {any_src, operand, arithmetic}
+
+    Examples
+    --------
+    A number for each channel. The last sum stops at 255:
 
     >>> opp.add(np.uint8([[[10, 20, 250]]]), (1, 2, 10)).tolist()
     [[[11, 22, 255]]]
+
+    A row and a column broadcast:
+
     >>> opp.add(np.uint8([[1, 2]]), np.uint8([[10], [20]])).tolist()
     [[11, 12], [21, 22]]
     """
@@ -57,7 +66,15 @@ def add(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
 
 
 def subtract(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
-    """Computes `src - value`, saturating.
+    """Subtracts an image or a constant from an image: `src - value`.
+
+    Parameters
+    ----------
+    {any_src, operand, arithmetic}
+
+    Examples
+    --------
+    A signed dtype keeps the difference that uint8 would stop at 0:
 
     >>> opp.subtract(np.uint8([10, 200]), np.uint8([50, 50]), dtype="int16").tolist()
     [-40, 150]
@@ -66,8 +83,14 @@ def subtract(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
 
 
 def multiply(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
-    """Computes `src * value`, saturating.
+    """Multiplies an image by another, or by a gain: `src * value`.
 
+    Parameters
+    ----------
+    {any_src, operand, arithmetic}
+
+    Examples
+    --------
     >>> opp.multiply(np.uint8([5, 200]), 1.5).tolist()
     [8, 255]
     """
@@ -75,7 +98,17 @@ def multiply(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
 
 
 def divide(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
-    """Computes `src / value`. For integers, x / 0 is the dtype's limit on the side of x, and 0 / 0 is 0.
+    """Divides an image by another, or by a constant: `src / value`.
+
+    In an integer result, x / 0 is the dtype's limit on the side of x, and 0 / 0 is 0.
+
+    Parameters
+    ----------
+    {any_src, operand, arithmetic}
+
+    Examples
+    --------
+    The result stays uint8, and halves go to the even neighbour:
 
     >>> opp.divide(np.uint8([5, 7]), 2).tolist()
     [2, 4]
@@ -84,8 +117,14 @@ def divide(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
 
 
 def absolute_difference(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
-    """Computes `abs(src - value)`.
+    """Shows how far two images are apart: `abs(src - value)`, which is right for unsigned integers too.
 
+    Parameters
+    ----------
+    {any_src, operand, arithmetic}
+
+    Examples
+    --------
     >>> opp.absolute_difference(np.uint8([10, 200]), 50).tolist()
     [40, 150]
     """
@@ -93,8 +132,14 @@ def absolute_difference(src: Array, value: Operand, **keywords: Unpack[Keywords]
 
 
 def minimum(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
-    """The smaller of the two at each place, or NaN if either is.
+    """Takes the smaller of two values at each place, or NaN if either is.
 
+    Parameters
+    ----------
+    {any_src, operand, arithmetic}
+
+    Examples
+    --------
     >>> opp.minimum(np.uint8([10, 200]), 50).tolist()
     [10, 50]
     """
@@ -102,8 +147,14 @@ def minimum(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
 
 
 def maximum(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
-    """The larger of the two at each place, or NaN if either is.
+    """Takes the larger of two values at each place, or NaN if either is.
 
+    Parameters
+    ----------
+    {any_src, operand, arithmetic}
+
+    Examples
+    --------
     >>> opp.maximum(np.uint8([10, 200]), 50).tolist()
     [50, 200]
     """
@@ -111,8 +162,16 @@ def maximum(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
 
 
 def multiply_normalized(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
-    """Computes `src * value` over the highest value of the result's integer dtype, as for a colour and its alpha.
+    """Multiplies integers that stand for fractions, such as a colour and its alpha.
 
+    It computes `src * value` over the highest value of the result's integer dtype, such as 255.
+
+    Parameters
+    ----------
+    {any_src, operand, arithmetic}
+
+    Examples
+    --------
     >>> opp.multiply_normalized(np.uint8([255, 100]), 128).tolist()
     [128, 50]
     """
@@ -120,8 +179,17 @@ def multiply_normalized(src: Array, value: Operand, **keywords: Unpack[Keywords]
 
 
 def multiply_add(src: Array, factor: Operand, addend: Operand, **keywords: Unpack[Keywords]) -> Array:
-    """Computes `src * factor + addend`.
+    """Applies a gain and an offset in one pass, and rounds only once: `src * factor + addend`.
 
+    Parameters
+    ----------
+    {any_src}
+    factor, addend : array, number or sequence of numbers
+        Each is an array or constants, as `value` is in `add`.
+    {arithmetic}
+
+    Examples
+    --------
     >>> opp.multiply_add(np.uint8([1, 100]), 3, -4).tolist()
     [0, 255]
     """
@@ -129,11 +197,21 @@ def multiply_add(src: Array, factor: Operand, addend: Operand, **keywords: Unpac
 
 
 def normalize(src: Array, offset: Operand, divisor: Operand, **keywords: Unpack[Keywords]) -> Array:
-    """Computes `(src - offset) / divisor`, by default as floats.
+    """Centres and scales values, as for a network's input: `(src - offset) / divisor`, by default as floats.
 
-    Integers of up to 16 bits give float32 and wider ones float64, unless `out` has other floats. Only `dtype` makes
-    the result integers.
+    Parameters
+    ----------
+    {any_src}
+    offset, divisor : array, number or sequence of numbers
+        In the levels of `src`, such as its mean and its deviation. Each is an array or constants, as `value` is in
+        `add`.
+    dtype : dtype, optional
+        The type of the result. By default integers of up to 16 bits give float32 and wider ones float64, unless `out`
+        has other floats. Only `dtype` makes the result integers.
+    {scaling}
 
+    Examples
+    --------
     >>> opp.normalize(np.uint8([0, 192]), 128, 128).tolist()
     [-1.0, 0.5]
     """
@@ -143,8 +221,21 @@ def normalize(src: Array, offset: Operand, divisor: Operand, **keywords: Unpack[
 def weighted_sum(
     src: Array, src_weight: Operand, other: Operand, other_weight: Operand, **keywords: Unpack[Keywords]
 ) -> Array:
-    """Computes `src * src_weight + other * other_weight`, in floating point. The weights are numbers, or opp.each().
+    """Blends two images: `src * src_weight + other * other_weight`, computed in floating point.
 
+    Parameters
+    ----------
+    {any_src}
+    src_weight : float or sequence of float
+        The factor for `src`: one number, one for each channel, or an `opp.each()` of either.
+    other : array or list of arrays
+        The second image, which broadcasts.
+    other_weight : float or sequence of float
+        The factor for `other`, in the same forms.
+    {arithmetic}
+
+    Examples
+    --------
     >>> opp.weighted_sum(np.uint8([0, 200]), 0.25, np.uint8([100, 100]), 0.75).tolist()
     [75, 125]
     """
@@ -160,7 +251,29 @@ def accumulate(
     layout: AnyLayout | None = None,
     out: Array,
 ) -> Array:
-    """Sets `out`, of a float dtype, to `out * decay + src * factor`, in the pixels where `mask` is not 0.
+    """Adds an image to a running sum or mean, in place: `out = out * decay + src * factor`.
+
+    Parameters
+    ----------
+    {any_src}
+    factor : array, number or sequence of numbers, default 1
+        What `src` is multiplied by, as `value` is in `add`.
+    decay : float, default 1
+        The factor for the old sum. A running mean has a `decay` of `1 - factor`.
+    mask : array, optional
+        uint8 or bool. Where it is 0, the sum keeps its value. By default all pixels change.
+    {any_layout}
+    out : array or list of arrays
+        The sum, which has a float dtype.
+
+    Returns
+    -------
+    array or list of arrays
+        `out` itself.
+
+    Examples
+    --------
+    A background of 4 moves a quarter of the way to a new frame:
 
     >>> opp.accumulate(np.uint8([8, 16]), 0.25, decay=0.75, out=np.float32([4, 4])).tolist()
     [5.0, 7.0]
@@ -169,8 +282,14 @@ def accumulate(
 
 
 def absolute(src: Array, **keywords: Unpack[Keywords]) -> Array:
-    """The magnitude. The most negative integer saturates.
+    """Takes the magnitude of each real or complex value. That of the most negative integer saturates.
 
+    Parameters
+    ----------
+    {any_src, arithmetic}
+
+    Examples
+    --------
     >>> opp.absolute(np.int8([-128, -3])).tolist()
     [127, 3]
     """
@@ -178,8 +297,14 @@ def absolute(src: Array, **keywords: Unpack[Keywords]) -> Array:
 
 
 def squared_magnitude(src: Array, **keywords: Unpack[Keywords]) -> Array:
-    """Computes `abs(src) ** 2`.
+    """Gives the power of each value, as of a spectrum: `abs(src) ** 2`.
 
+    Parameters
+    ----------
+    {any_src, arithmetic}
+
+    Examples
+    --------
     >>> opp.squared_magnitude(np.complex64([3 + 4j]), dtype="float32").tolist()
     [25.0]
     """
@@ -187,8 +312,14 @@ def squared_magnitude(src: Array, **keywords: Unpack[Keywords]) -> Array:
 
 
 def square(src: Array, **keywords: Unpack[Keywords]) -> Array:
-    """Computes `src * src`, saturating.
+    """Squares each value.
 
+    Parameters
+    ----------
+    {any_src, arithmetic}
+
+    Examples
+    --------
     >>> opp.square(np.uint8([3, 16])).tolist()
     [9, 255]
     """
@@ -196,8 +327,14 @@ def square(src: Array, **keywords: Unpack[Keywords]) -> Array:
 
 
 def sqrt(src: Array, **keywords: Unpack[Keywords]) -> Array:
-    """The square root. In an integer result, that of a negative number is 0.
+    """Takes the square root of each value. In an integer result, that of a negative number is 0.
 
+    Parameters
+    ----------
+    {any_src, arithmetic}
+
+    Examples
+    --------
     >>> opp.sqrt(np.int16([-4, 8])).tolist()
     [0, 3]
     """
@@ -205,8 +342,14 @@ def sqrt(src: Array, **keywords: Unpack[Keywords]) -> Array:
 
 
 def exp(src: Array, **keywords: Unpack[Keywords]) -> Array:
-    """The exponential.
+    """Raises e to the power of each value.
 
+    Parameters
+    ----------
+    {any_src, arithmetic}
+
+    Examples
+    --------
     >>> opp.exp(np.uint8([0, 3])).tolist()
     [1, 20]
     """
@@ -214,7 +357,15 @@ def exp(src: Array, **keywords: Unpack[Keywords]) -> Array:
 
 
 def log(src: Array, **keywords: Unpack[Keywords]) -> Array:
-    """The natural logarithm.
+    """Takes the natural logarithm of each value.
+
+    Parameters
+    ----------
+    {any_src, arithmetic}
+
+    Examples
+    --------
+    With `shift=-4` the result counts sixteenths, so ln(100) = 4.605 becomes 74:
 
     >>> opp.log(np.uint8([1, 100]), shift=-4).tolist()
     [0, 74]
@@ -223,8 +374,14 @@ def log(src: Array, **keywords: Unpack[Keywords]) -> Array:
 
 
 def cbrt(src: Array, **keywords: Unpack[Keywords]) -> Array:
-    """The cube root.
+    """Takes the cube root of each value.
 
+    Parameters
+    ----------
+    {any_src, arithmetic}
+
+    Examples
+    --------
     >>> opp.cbrt(np.int16([-27, 1000])).tolist()
     [-3, 10]
     """
@@ -232,8 +389,14 @@ def cbrt(src: Array, **keywords: Unpack[Keywords]) -> Array:
 
 
 def decibels(src: Array, **keywords: Unpack[Keywords]) -> Array:
-    """Computes `10 * log10(src)`.
+    """Expresses a power in decibels: `10 * log10(src)`.
 
+    Parameters
+    ----------
+    {any_src, arithmetic}
+
+    Examples
+    --------
     >>> opp.decibels(np.int16([1, 1000])).tolist()
     [0, 30]
     """
@@ -241,7 +404,15 @@ def decibels(src: Array, **keywords: Unpack[Keywords]) -> Array:
 
 
 def arctan(src: Array, **keywords: Unpack[Keywords]) -> Array:
-    """The arctangent, in radians.
+    """Takes the arctangent of each value, in radians.
+
+    Parameters
+    ----------
+    {any_src, arithmetic}
+
+    Examples
+    --------
+    With `shift=-8` the result counts 256ths of a radian:
 
     >>> opp.arctan(np.int16([0, 1]), shift=-8).tolist()
     [0, 201]
@@ -250,8 +421,19 @@ def arctan(src: Array, **keywords: Unpack[Keywords]) -> Array:
 
 
 def cauchy(src: Array, width: float, derivative: Literal[0, 1, 2] = 0, **keywords: Unpack[Keywords]) -> Array:
-    """Cauchy's robust error function, `log(1 + (src / width) ** 2) / 2`, or one of its derivatives.
+    """Weighs errors so that outliers count little, by Cauchy's function `log(1 + (src / width) ** 2) / 2`.
 
+    Parameters
+    ----------
+    {any_src}
+    width : float
+        The error, in the levels of `src`, beyond which the function flattens.
+    derivative : {0, 1, 2}, default 0
+        Gives the function itself, or its first or second derivative.
+    {arithmetic}
+
+    Examples
+    --------
     >>> opp.cauchy(np.float32([0, 1]), 1, derivative=1).tolist()
     [0.0, 0.5]
     """

@@ -1,4 +1,4 @@
-"""Tones, noise and boxes, from which `opp.transforms` is made."""
+"""Changes of colour, noise and erased boxes, from which `opp.transforms` is made."""
 
 from collections.abc import Sequence
 from typing import Literal, get_args
@@ -40,16 +40,36 @@ def adjust_color(
     layout: Layout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """Takes gray or RGB images through up to 16 steps in one pass, and stores each value as `v * scale + offset`.
+    """Changes the brightness, the contrast, the saturation and the hue of images, in any order and in one pass.
 
-    A step is a name and an amount. "brightness", "contrast" and "saturation" multiply the distance from black, from the
-    image's mean gray and from the pixel's gray. "hue" adds turns, "solarize" takes a threshold, "posterize" bits, and
-    "gray" ignores its amount. Only one step may be "contrast". White is 1 in floats. As in torchvision, uint8 and
-    uint16 are rounded down after each step. With `sigma` and `window`, a gaussian_blur with mirrored borders follows
-    the steps.
+    White is an integer dtype's highest value, and 1 in floats. As in torchvision, uint8 and uint16 are rounded down
+    after each step.
 
-    In `opp.each()`, every image has steps of its own. In an array of N x steps x 2, which may be on the GPU, the names
-    are numbers from 1 in the order brightness, contrast, saturation, hue, gray, solarize, posterize; 0 does nothing.
+    Parameters
+    ----------
+    src : array or list of arrays
+        Gray or RGB images, of uint8, uint16 or floats.
+    steps : sequence of (str, float)
+        Up to 16 pairs of a name and an amount. "brightness", "contrast" and "saturation" take a factor on the distance
+        from black, from the image's mean gray, and from the pixel's gray. Only one step may be "contrast". "hue" adds
+        turns, "gray" ignores its amount, "solarize" takes a level, "posterize" takes bits, and "none" does nothing. In
+        `opp.each()`, every image has steps of its own. In an array of N x steps x 2, which may be on the GPU, the names
+        are numbers from 1 in the order above, and 0 is "none".
+    sigma : float, optional
+        The sigma in pixels, or an `opp.each()` of them, of a Gaussian blur with mirrored borders that follows the
+        steps. By default there is no blur.
+    window : int or (int, int), optional
+        The odd side of the blur's window in pixels, or its `(width, height)`. A blur needs it; by default there is
+        none.
+    scale : float or sequence of float, default 1
+        A factor, or one for each channel. Each value is stored as `v * scale + offset`.
+    offset : float or sequence of float, default 0
+        In the levels of the result: one number, or one for each channel.
+    {dtype, layout, out, like_src}
+
+    Examples
+    --------
+    Half a turn of hue makes orange blue, which is then brightened by a fifth:
 
     >>> opp.adjust_color(np.uint8([[[200, 100, 0]]]), [("hue", 0.5), ("brightness", 1.2)]).tolist()
     [[[0, 120, 240]]]
@@ -75,12 +95,32 @@ def add_noise(
     layout: Layout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """Adds Gaussian noise, in the levels of `src`, which is uint8, uint16 or floats.
+    """Adds Gaussian noise that is the same on every device.
 
-    The noise depends only on the seed, the position and the channel, and is the same on every device. So give a batch
-    `opp.each()` of seeds, which go from 0 to 2**53. With `box`, as in fill_boxes, only that part gets noise.
-    `clip` keeps floats between 0 and 1; without it, integers wrap around. `truncate` rounds their noise toward 0.
+    The noise depends only on the seed, the position and the channel. So give a batch an `opp.each()` of seeds, or all
+    its images get the same noise.
 
+    Parameters
+    ----------
+    src : array or list of arrays
+        Images of uint8, uint16 or floats.
+    sigma : float
+        The noise's standard deviation, in the levels of `src`, or an `opp.each()` of them.
+    seed : int
+        A number from 0 to `2 ** 53` that chooses the noise, or an `opp.each()` of such seeds.
+    mean : float, default 0
+        The noise's mean, in the levels of `src`.
+    box : (float, float, float, float), optional
+        The `(x, y, width, height)` in pixels of the part that gets noise, or an `opp.each()` of those. By default it is
+        the whole image.
+    clip : bool, default True
+        Keeps integers within their dtype's range, and floats between 0 and 1. Without it, integers wrap around.
+    truncate : bool, default False
+        Rounds the noise of integers toward 0, as torchvision does, and not to the nearest.
+    {layout, in_place, like_src}
+
+    Examples
+    --------
     >>> round(float(opp.add_noise(np.full((100, 100), 128, np.uint8), 20, seed=1).std()))
     20
     """
@@ -88,11 +128,27 @@ def add_noise(
 
 
 def fill_boxes(out: Array, boxes: Numbers, value: Values, *, layout: Layout | None = None) -> Array:
-    """Sets the pixels of `out` in one box or several, each `(x, y, width, height)`, and returns it.
+    """Fills rectangles of an image with one colour, in place. For outlines, transparency or YUV, use `draw_boxes`.
 
-    Edges are rounded to whole pixels and cut to the image. A box with no area or with a NaN draws nothing. In
-    `opp.each()`, every image has boxes of its own, equally many, which may lie on the GPU.
+    Parameters
+    ----------
+    out : array or list of arrays
+        The image, the batch or the list of images to change.
+    boxes : array or nested sequences
+        One `(x, y, width, height)` in pixels, or a row for each box. Edges are rounded to whole pixels and cut to the
+        image, and a box with no area or with a NaN draws nothing. In `opp.each()`, every image has boxes of its own,
+        equally many, which may lie on the GPU.
+    value : float or sequence of float
+        The level to fill with, or one for each channel.
+    {layout}
 
+    Returns
+    -------
+    array or list of arrays
+        `out` itself.
+
+    Examples
+    --------
     >>> opp.fill_boxes(np.zeros((2, 4), np.uint8), [(1, 0, 2, 1), (3, 1, 9, 9)], 7).tolist()
     [[0, 7, 7, 0], [0, 0, 0, 7]]
     """

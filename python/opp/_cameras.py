@@ -61,13 +61,40 @@ def undistortion_map(
     dtype: DType = None,
     out: Any = None,
 ) -> Any:
-    """The map for remap that rectifies a camera's pictures to `width` by `height` pixels, as H x W x 2.
+    """Makes the map with which `remap` undoes a lens's distortion, from a calibration by OpenCV or ROS.
 
-    The arguments are OpenCV's, and the K, D, R and P of ROS, whose names of models count too. A "pinhole" has up to 8
-    coefficients, k1, k2, p1, p2, k3, k4, k5 and k6, and a "fisheye" has 4. `rotation` defaults to none, and
-    `new_camera_matrix`, which may be 3 x 4, to `camera_matrix`. With an `opp.each()` among them, each camera gets a
-    map. All are read on the host. The map is an array of the kind and on the device of `camera_matrix`, or else
-    NumPy's. `dtype` is float32, which is the default, or float64.
+    With an `opp.each()` among the four parts of the calibration, each camera gets a map. All parts are read on the
+    host.
+
+    Parameters
+    ----------
+    camera_matrix : 3 x 3 numbers
+        The focal lengths and the principal point, in pixels. It is the K of ROS.
+    distortion : sequence of numbers
+        The model's coefficients, or the D of ROS. A pinhole has up to 8, which are k1, k2, p1, p2, k3, k4, k5 and k6,
+        and a fisheye has 4. Those that are left out are 0.
+    width, height : int
+        The size of the rectified picture, in pixels.
+    model : {"pinhole", "fisheye", "plumb_bob", "rational_polynomial", "equidistant"}, default "pinhole"
+        The kind of lens. The last three are the names that ROS has for two pinholes and a fisheye.
+    rotation : 3 x 3 numbers, optional
+        The rotation that rectifies a stereo pair, or the R of ROS. By default there is none.
+    new_camera_matrix : 3 x 3 or 3 x 4 numbers, optional
+        The rectified picture's camera, or the P of ROS. By default it is `camera_matrix`.
+    dtype : dtype, optional
+        float32, which is the default, or float64.
+    out : array, optional
+        Where to store the map. By default it is a new array of the library and on the device of `camera_matrix`, or
+        else NumPy's.
+
+    Returns
+    -------
+    array
+        H x W x 2, with the x and the y in the camera's picture of each rectified pixel.
+
+    Examples
+    --------
+    Barrel distortion has drawn the ends of a row 2.5 pixels inward, so that is where they are fetched from:
 
     >>> camera = [[100, 0, 50], [0, 100, 0], [0, 0, 1]]
     >>> opp.undistortion_map(camera, [-0.2, 0, 0, 0], width=101, height=1)[0, ::50].tolist()

@@ -1,4 +1,4 @@
-"""Matrices, curves and look-up tables."""
+"""Colour matrices, transfer curves and look-up tables."""
 
 from typing import Any
 
@@ -18,9 +18,27 @@ def twist_color(
     layout: AnyLayout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """Gives each pixel as `matrix @ pixel + offset`. A 3 x 3 matrix on four channels leaves alpha as it is.
+    """Mixes the channels of each pixel, as for white balance or colour correction: `matrix @ pixel + offset`.
 
-    `matrix` and `offset` may each be an `opp.each()`, also of an array on the GPU.
+    Parameters
+    ----------
+    src : array or list of arrays
+        Images of 1 to 4 channels, of integers of up to 16 bits or of floats.
+    matrix : 2-D array or nested sequences
+        A row of factors for each channel of the result. A 3 x 3 matrix on four channels leaves alpha as it is. It may
+        be an `opp.each()`, also of an array on the GPU.
+    offset : float or sequence of float, default 0
+        In the levels of the result: one number, one for each channel, or an `opp.each()` of either.
+    {dtype, any_layout, out}
+
+    Returns
+    -------
+    array or list of arrays
+        Images with as many channels as `matrix` has rows.
+
+    Examples
+    --------
+    Two channels from three: blue plus 1, and the mean of red and green:
 
     >>> opp.twist_color(np.uint8([[[10, 20, 30]]]), [[0, 0, 1], [0.5, 0.5, 0]], offset=(1, 0)).tolist()
     [[[31, 15]]]
@@ -36,9 +54,19 @@ def to_linear(
     layout: AnyLayout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """Undoes a transfer curve, in all channels but the last of four. Integers span their range, and floats 0 to 1.
+    """Decodes sRGB or video levels to linear light, in which blurs and blends are physically right.
 
-    A light of 1 is 10,000 cd/m2 for "pq", and the scene's peak for "hlg". These two clip to the range from 0 to 1.
+    Integers span their dtype's range, and floats 0 to 1. The last of exactly four channels is alpha, and gets no curve.
+
+    Parameters
+    ----------
+    {any_src, transfer}
+        It may be an `opp.each()`.
+    {dtype, any_layout, out, like_src}
+
+    Examples
+    --------
+    The middle level of sRGB is about a fifth of the light:
 
     >>> opp.to_linear(np.uint8([[128]]), dtype="float32").round(4)
     array([[0.2159]], dtype=float32)
@@ -54,7 +82,19 @@ def from_linear(
     layout: AnyLayout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """The reverse of to_linear.
+    """Encodes linear light for a display or a network, which undoes `to_linear`.
+
+    Integers span their dtype's range, and floats 0 to 1. The last of exactly four channels is alpha, and gets no curve.
+
+    Parameters
+    ----------
+    {any_src, transfer}
+        It may be an `opp.each()`.
+    {dtype, any_layout, out, like_src}
+
+    Examples
+    --------
+    A gray card, which reflects 18%:
 
     >>> opp.from_linear(np.float32([[0.18]]), dtype="uint8").tolist()
     [[118]]
@@ -65,10 +105,25 @@ def from_linear(
 def lookup(
     src: Array, table: Numbers | _core.Each, *, layout: AnyLayout | None = None, out: Array | None = None
 ) -> Array:
-    """Gives `table[src]` for a uint8 or uint16 `src`; an index past the end gets the last entry.
+    """Replaces each value by its entry in a table, as for a tone curve or a palette: `table[src]`.
 
-    `table` is an array, whose dtype the result has. With a second axis, it has a column for each of src's channels, or
-    is a palette for a src of one channel. `opp.each()` gives each image a table of its own.
+    Parameters
+    ----------
+    src : array or list of arrays
+        The indices, as uint8 or uint16. One past the end of the table gets the last entry.
+    table : array
+        The entries, on the host or on the device of `src`. With a second axis, it has a column for each channel of
+        `src`, or is a palette for a source of one channel. `opp.each()` gives each image a table of its own.
+    {any_layout, out}
+
+    Returns
+    -------
+    array or list of arrays
+        The entries, with the table's dtype.
+
+    Examples
+    --------
+    A palette of two colours:
 
     >>> opp.lookup(np.uint8([[0, 1]]), np.uint8([[1, 2, 3], [4, 5, 6]])).tolist()
     [[[1, 2, 3], [4, 5, 6]]]
@@ -85,9 +140,23 @@ def apply_curves(
     layout: AnyLayout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """Applies the function that has `values` at the rising `levels`, and is flat beyond them.
+    """Applies a tone curve that is given by a few points. It is flat before the first point and after the last.
 
-    Either may have a row for each channel. Both are read on the host.
+    Parameters
+    ----------
+    src : array or list of arrays
+        Images of uint8, uint16, int16 or float32.
+    levels : array or sequence
+        The rising levels of `src` at the points, from 2 to 65,536 of them, or a row of those for each channel.
+    values : array or sequence
+        The levels that those become, or a row for each channel. Both arguments are read on the host.
+    shape : {"linear", "step", "cubic"}, default "linear"
+        How the points are joined: by straight lines, by steps that keep the last point's value, or by splines.
+    {any_layout, in_place, like_src}
+
+    Examples
+    --------
+    Stretch the levels from 50 to 100 over 0 to 250:
 
     >>> opp.apply_curves(np.uint8([[0, 75, 200]]), [50, 100], [0, 250]).tolist()
     [[0, 125, 250]]
@@ -106,10 +175,22 @@ def lookup_3d(
     layout: AnyLayout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """Interpolates RGB trilinearly in `cube[blue, green, red]`, which is the order of a .cube file.
+    """Grades colours with a 3-D look-up table, such as that of a .cube file, by trilinear interpolation.
 
-    The cube is an array with 2 to 256 points on each axis, or an `opp.each()` of such arrays with one shape. Integers
-    span their range, and floats 0 to 1.
+    Integers span their dtype's range, and floats 0 to 1, both in the images and in the cube.
+
+    Parameters
+    ----------
+    src : array or list of arrays
+        RGB or RGBA images, of uint8, uint16, or floats of up to 32 bits.
+    cube : array
+        The new RGB at `cube[blue, green, red]`, which is the order of a .cube file, with 2 to 256 points on each axis.
+        It may be an `opp.each()` of such arrays with one shape.
+    {dtype, any_layout, out, like_src}
+
+    Examples
+    --------
+    A cube that swaps red and blue:
 
     >>> swapped = np.float32(np.moveaxis(np.indices((2, 2, 2)), 0, -1))
     >>> opp.lookup_3d(np.uint8([[[10, 20, 30]]]), swapped).tolist()

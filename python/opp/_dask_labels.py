@@ -110,11 +110,32 @@ def label(
     dtype: DType = None,
     layout: Literal["HW", "DHW"] | None = None,
 ) -> tuple[Any, Any]:
-    """What `opp.label` gives for each whole image or volume: a lazy array of the same labels, and their counts.
+    """Numbers the connected regions in each image or volume of a Dask array, as `opp.label` does for the whole.
 
     It reads `src` once at the call, to learn which regions meet at the seams, and again when the labels are computed.
-    So no worker holds more than a few chunks, and the caller holds a few numbers for each region. `layout` names the
-    last axes, by default "HW" of two and "DHW" of five. `dtype` is int32, or int64 if that is needed for the count.
+    So no worker holds more than a few chunks, and the caller holds a few numbers for each region.
+
+    Parameters
+    ----------
+    src : dask array
+        A mask or labels, as bool or any integers, with up to five dimensions.
+    {connectivity}
+    background : int or None, default 0
+        The level that belongs to no region, and gets the label 0. With None, every pixel belongs to one.
+    dtype : dtype, optional
+        The type of the labels, by default int32, or int64 if the count needs that.
+    {chunked_layout}
+
+    Returns
+    -------
+    labels : dask array
+        The lazy labels, from 1 in raster order.
+    counts : numpy.ndarray
+        The number of regions in each image or volume.
+
+    Examples
+    --------
+    The first region lies in two chunks, and gets one label:
 
     >>> import dask.array, opp.dask
     >>> labels, count = opp.dask.label(dask.array.from_array(np.uint8([[1, 1, 1, 0, 1]]), 2))

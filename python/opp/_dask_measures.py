@@ -47,11 +47,25 @@ def _merged(totals: list[list[Any]]) -> dict[str, Any]:
 
 
 def measure(src: Any, statistic: Statistic | Sequence[Statistic], *, layout: Literal["HW", "DHW"] | None = None) -> Any:
-    """What `opp.measure` gives for each whole image or volume, as NumPy arrays with the leading axes of `src`.
+    """Computes statistics of each image or volume of a Dask array, as `opp.measure` does for the whole.
 
-    A statistic is "count", "sum", "mean", "variance", "deviation", "minimum" or "maximum". A list of them takes one
-    pass. It computes at the call. `layout` names the last axes, by default "HW" of two and "DHW" of five.
+    It is not lazy: it reads `src` at the call.
 
+    Parameters
+    ----------
+    src : dask array
+        Up to five dimensions, which end in those of `layout`.
+    statistic : str or list of str
+        "count", "sum", "mean", "variance", "deviation", "minimum" or "maximum". A list of them takes one pass.
+    {chunked_layout}
+
+    Returns
+    -------
+    numpy.ndarray or list of them
+        An array for each statistic, with the leading axes of `src`.
+
+    Examples
+    --------
     >>> import dask.array, opp.dask
     >>> opp.dask.measure(dask.array.arange(12, chunks=4).reshape(2, 2, 3), "mean", layout="HW").tolist()
     [2.5, 8.5]
@@ -102,11 +116,29 @@ def measure_regions(
     spacing: Spacing | None = None,
     layout: Literal["HW", "DHW"] | None = None,
 ) -> Any:
-    """What `opp.measure_regions` gives for each whole image or volume, as NumPy arrays with the leading axes first.
+    """Measures the labelled regions in each image or volume of a Dask array, as `opp.measure_regions` does.
 
-    It computes at the call. `count` may be the counts of label(), of which the highest is taken; by default it is the
-    highest label. `intensity` has the shape of `labels`, and any chunks. `layout` is as for label().
+    It is not lazy: it reads its arrays at the call.
 
+    Parameters
+    ----------
+    labels : dask array
+        Labels, such as `opp.dask.label` gives.
+    count : int or array, optional
+        The labels from 1 to this are measured. Of the counts that `opp.dask.label` gives, the highest is taken. By
+        default it is the highest label.
+    intensity : dask array, optional
+        An image of the labels' shape, with any chunks, whose values are measured in each region. By default there is
+        none.
+    {spacing, chunked_layout}
+
+    Returns
+    -------
+    named tuple of numpy.ndarray
+        The fields of `opp.measure_regions`, each with the leading axes of `labels` first.
+
+    Examples
+    --------
     >>> import dask.array, opp.dask
     >>> opp.dask.measure_regions(dask.array.from_array(np.int32([[1, 1, 1, 0, 2]]), 2)).centroid.tolist()
     [[1.0, 0.0], [4.0, 0.0]]

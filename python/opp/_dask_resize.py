@@ -85,11 +85,27 @@ def resize(
     pass_order: PassOrder = "automatic",
     layout: Literal["HW", "HWC", "DHW"] | None = None,
 ) -> Any:
-    """What `opp.resize` gives for each whole image or volume, as a lazy array. A volume keeps its depth by default.
+    """Scales each image or volume of a Dask array, lazily, with the result that `opp.resize` gives for the whole.
 
-    `layout` names the last axes, by default "HW" of two and "DHW" of five. The result's chunks cover what those of
-    `src` do, but are no larger.
+    Parameters
+    ----------
+    src : dask array
+        Up to five dimensions, which end in those of `layout`.
+    width, height : int
+        The new size, in pixels.
+    depth : int, optional
+        The new number of slices of a volume, which by default stays as it is.
+    {resizing}
+    layout : {"HW", "HWC", "DHW"}, optional
+        What the last axes are. By default two dimensions are "HW", and five are time, channel and "DHW".
 
+    Returns
+    -------
+    dask array
+        The lazy result. Its chunks cover what those of `src` do, but are no larger.
+
+    Examples
+    --------
     >>> import dask.array, opp.dask
     >>> opp.dask.resize(dask.array.from_array(np.uint8([[0, 120]]), 1), width=4, height=1).compute().tolist()
     [[0, 30, 90, 120]]

@@ -8,7 +8,6 @@ import functools
 import importlib.abc
 import importlib.machinery
 import importlib.util
-import inspect
 import sys
 import types
 import warnings
@@ -86,10 +85,10 @@ def _mentions_array(annotation: object) -> bool:
 
 
 def _takes_arrays(value: object) -> bool:
-    if not isinstance(value, types.FunctionType):
+    """inspect.signature() would take milliseconds of the package's import."""
+    if not isinstance(value, types.FunctionType) or value.__code__.co_argcount == 0:
         return False
-    parameters = list(inspect.signature(value).parameters.values())
-    return bool(parameters) and _mentions_array(parameters[0].annotation)
+    return _mentions_array(value.__annotations__[value.__code__.co_varnames[0]])
 
 
 def _register_operators() -> None:

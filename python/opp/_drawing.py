@@ -50,17 +50,33 @@ def draw_boxes(
     bits: int = 16,
     layout: Layout | None = None,
 ) -> Any:
-    """Draws outlined or `filled` boxes on `out`, and returns it. Later boxes lie over earlier ones.
+    """Draws outlined or filled boxes, such as a detector's, on RGB or YUV frames, in place.
 
-    `out` is uint8, uint16 or floats of up to 32 bits: gray, RGB or RGBA, or the `format` named, such as "bgr" or
-    "nv12". `matrix` and `range` are as in convert_color, and `bits` as its `dst_bits`.
-    `boxes` has a row for each box, which is `(x, y, width, height)`, or with `box_format="xyxy"` its two corners. Edges
-    are rounded to whole pixels, and an outline of `thickness` pixels lies inside them. A box with no area or with a NaN
-    draws nothing. `color` is R, G, B and perhaps alpha, from 0 to 255 whatever the frame is, or has such a row for each
-    box. Both may lie on the GPU. With `opp.each()`, every frame has its own, and they may differ in number.
+    Boxes and colours may lie on the GPU, and are then read there. With `opp.each()`, every frame has its own, and they
+    may differ in number.
 
-    >>> opp.draw_boxes(np.zeros((3, 6), np.uint8), [(0, 0, 4, 3), (5, 1, 9, 9)], (9, 9, 9), thickness=1).tolist()
-    [[9, 9, 9, 9, 0, 0], [9, 0, 0, 9, 0, 9], [9, 9, 9, 9, 0, 9]]
+    Parameters
+    ----------
+    {canvas}
+    boxes : array or nested sequences
+        A row of four numbers for each box, in pixels. Edges are rounded to whole pixels, and later boxes lie over
+        earlier ones. A box with no area or with a NaN draws nothing.
+    color : array or sequence
+        R, G, B and perhaps alpha, from 0 to 255 whatever the frame is, or such a row for each box.
+    thickness : int, default 2
+        The width of an outline in pixels. It lies inside the box.
+    filled : bool, default False
+        Paints all of each box, and not only its outline.
+    box_format : {"xywh", "xyxy"}, default "xywh"
+        Whether a row is `(x, y, width, height)`, or the left, the top, and the first column and row past the box.
+    {canvas_format}
+
+    Examples
+    --------
+    >>> opp.draw_boxes(np.zeros((3, 6), np.uint8), [(0, 0, 4, 3), (5, 1, 9, 9)], (9, 9, 9), thickness=1)
+    array([[9, 9, 9, 9, 0, 0],
+           [9, 0, 0, 9, 0, 9],
+           [9, 9, 9, 9, 0, 9]], dtype=uint8)
     """
     is_shared = isinstance(color, int | float) or (
         isinstance(color, tuple | list) and color and all(isinstance(level, int | float) for level in color)
@@ -84,12 +100,22 @@ def draw_overlay(
     bits: int = 16,
     layout: Layout | None = None,
 ) -> Any:
-    """Blends RGBA of uint8, whose alpha is straight, into `out`, and returns that. See draw_boxes for the frames.
+    """Blends a logo or a caption into RGB or YUV frames, in place.
 
-    `position` is the `(x, y)` of the overlay's top left pixel, and what lies outside a frame is left out. In
-    `opp.each()`, every frame has its own, which may lie on the GPU. A batch of overlays gives each frame its own too.
-    `opacity`, from 0 to 1, multiplies the alpha.
+    Parameters
+    ----------
+    {canvas}
+    overlay : array or list of arrays
+        RGBA of uint8, with straight alpha. A batch or a list gives each frame its own.
+    position : (float, float), default (0, 0)
+        The `(x, y)` in the frame of the overlay's top left pixel. What lies outside the frame is left out. In
+        `opp.each()`, every frame has its own, which may lie on the GPU.
+    opacity : float, default 1
+        A factor on the overlay's alpha, from 0 to 1.
+    {canvas_format}
 
+    Examples
+    --------
     >>> logo = np.full((5, 2, 4), (255, 255, 255, 51), np.uint8)
     >>> opp.draw_overlay(np.zeros((1, 4), np.uint8), logo, (1, 0)).tolist()
     [[0, 51, 51, 0]]

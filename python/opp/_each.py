@@ -6,10 +6,22 @@ from ._types import Numbers
 
 
 def each(values: Numbers) -> _core.Each:
-    """Gives an argument one value for each image of a batch: `values[i]` is that of image i.
+    """Gives an argument one value for each image of a batch, where it would otherwise have one for all.
 
-    The values are a sequence, or an array of any library. Constants, thresholds, sigmas, matrices, tables, flips and
-    crops in an array on the batch's GPU are read there, so the call does not wait for the work that computes them.
+    Parameters
+    ----------
+    values : sequence or array
+        `values[i]` is that of image i. Constants, thresholds, sigmas, matrices, tables, flips and crops in an array on
+        the batch's GPU are read there, so the call does not wait for the work that computes them.
+
+    Returns
+    -------
+    object
+        A wrapper to pass in the argument's place.
+
+    Examples
+    --------
+    Mirror the first of two images, and leave the second:
 
     >>> batch = np.uint8([[[1, 2]], [[1, 2]]])
     >>> opp.mirror(batch, opp.each(["left_right", None]), layout="NHW").tolist()

@@ -1,4 +1,4 @@
-"""Edges, corners, lines and descriptors. Of several channels, each pixel takes the one with the longest gradient."""
+"""Edges, corners, lines and descriptors."""
 
 import math
 from collections.abc import Sequence
@@ -25,8 +25,31 @@ def canny(
     layout: Layout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """255 on the ridges of a uint8 image's gradient that are all above `low`, and somewhere above `high`.
+    """Finds thin, connected edges by Canny's method.
 
+    It has no blur of its own, so smooth a noisy image first. Of several channels, each pixel takes the one with the
+    longest gradient.
+
+    Parameters
+    ----------
+    src : array or list of arrays
+        Images of uint8, with 1 to 4 channels.
+    low, high : float
+        An edge's gradient is longer than `low` all along it, and somewhere longer than `high`. They are in the unit of
+        the derivative, which is not normalised: with the defaults, a step of one level gives 4. Each may be an
+        `opp.each()`.
+    {norm, derivative}
+    size : int, default 3
+        The side of the derivative's kernel in pixels: 3, or for "sobel" also 5.
+    {border, layout, out}
+
+    Returns
+    -------
+    array or list of arrays
+        A mask of uint8 with no axis of channels, which is 255 on the edges.
+
+    Examples
+    --------
     >>> opp.canny(np.uint8([[0, 0, 255, 255]]), 100, 200).tolist()
     [[0, 255, 0, 0]]
     """
@@ -44,10 +67,33 @@ def harris_response(
     layout: Layout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """det - k trace^2 of the window's sums of the derivatives' products: positive at corners, negative along edges.
+    """Scores how much each pixel looks like a corner, by the measure of Harris and Stephens.
 
-    >>> opp.harris_response(np.uint8([[0, 1]]), 1, k=0.5).tolist()
-    [[-128.0, -128.0]]
+    The score is `det - k * trace ** 2` of the matrix that holds a window's sums of the derivatives' products. Of
+    several channels, each pixel takes the one with the longest gradient. `local_maxima` then picks the corners.
+
+    Parameters
+    ----------
+    {src}
+    window : int, default 3
+        The side, in pixels, of the square over which the products are summed.
+    k : float, default 0.04
+        The factor that sets corners against edges. A larger one finds fewer corners.
+    {derivative, derivative_size, border, layout, out}
+
+    Returns
+    -------
+    array or list of arrays
+        float32 with no axis of channels. It is positive at corners, negative along edges, and 0 where the image is
+        flat.
+
+    Examples
+    --------
+    The score peaks at the corner of a bright square, and is negative along its side:
+
+    >>> square = np.pad(np.ones((5, 5), np.uint8), ((3, 0), (3, 0)))
+    >>> opp.harris_response(square)[3, 3:].round().tolist()
+    [2015.0, 1521.0, -369.0, -369.0, -369.0]
     """
     return _core.harris_response(src, window, k, smoothing, size, border, layout, out)
 
@@ -67,8 +113,37 @@ def hough_lines(
     max_angle: float = math.pi,
     layout: Layout | None = None,
 ) -> Any:
-    """The lines x cos(angle) + y sin(angle) = distance through more than `threshold` pixels of a mask. A NumPy array
-    has the distance, the angle and the votes of each, the strongest first. A batch gives a list of such arrays.
+    """Finds the straight lines in a mask of edges, such as that of `canny`, by the Hough transform.
+
+    A line is `x * cos(angle) + y * sin(angle) = distance`, and each pixel on it that is not 0 gives it a vote. The call
+    waits for the GPU.
+
+    Parameters
+    ----------
+    src : array or list of arrays
+        A mask of uint8 or bool, or a batch or a list of masks.
+    threshold : int
+        A line has more than this many pixels. It may be an `opp.each()`.
+    most : int, optional
+        The greatest number of lines to return for an image. By default there is no limit.
+    distance_step : float, default 1
+        The resolution of the distance, in pixels.
+    angle_step : float, default math.pi / 180
+        The resolution of the angle, in radians.
+    min_angle : float, default 0
+        The first angle that is tried, in radians.
+    max_angle : float, default math.pi
+        The angle, in radians, before which the search ends.
+    {layout}
+
+    Returns
+    -------
+    numpy.ndarray or list of them
+        A row for each line, the strongest first, with its distance, its angle and its votes. A batch gives a list.
+
+    Examples
+    --------
+    A vertical line of 90 pixels at x = 2:
 
     >>> opp.hough_lines(np.tile(np.uint8([0, 0, 1]), (90, 1)), 80).tolist()
     [[2.0, 0.0, 90.0]]
@@ -88,7 +163,34 @@ def hog(
     layout: Layout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """A row of histograms of oriented gradients for the window at each corner; by default, for the whole image.
+    """Describes the shapes in an image by histograms of oriented gradients, after Dalal and Triggs.
+
+    A pixel shares its vote between the two nearest bins of its own cell, and each block of cells is scaled to length 1.
+    Of several channels, each pixel takes the one with the longest gradient.
+
+    Parameters
+    ----------
+    {src}
+    corners : sequence of (int, int), default ((0, 0),)
+        The `(x, y)` of the top left pixel of each window to describe.
+    window : int or (int, int), optional
+        The side of a window in pixels, or its `(width, height)`. By default it is the size of the image.
+    cell : int, default 8
+        The side of a cell in pixels, from 1 to 255.
+    block : int, default 2
+        The number of cells along a block's side, from 1 to 16. Blocks lie one cell apart.
+    bins : int, default 9
+        The number of directions in half a turn, from 1 to 64. The first is that of x.
+    {border, layout, out}
+
+    Returns
+    -------
+    array or list of arrays
+        float32, with a row for each corner. It has the blocks in raster order, each with its cells in raster order.
+
+    Examples
+    --------
+    One cell with two bins. All of its gradient points along x:
 
     >>> opp.hog(np.uint8([[0, 9], [0, 9]]), cell=2, block=1, bins=2).tolist()
     [[1.0, 0.0]]

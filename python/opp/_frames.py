@@ -1,4 +1,7 @@
-"""Functions on pictures whose pixel format is named."""
+"""Converting between pixel formats, and turning frames into a network's input.
+
+docs/color.md has the formats, with their planes and ranges.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, get_args
@@ -56,25 +59,46 @@ def convert_color(
     layout: Layout | None = None,
     out: Array | tuple[Array, ...] | list[Array] | list[tuple[Array, ...]] | None = None,
 ) -> Any:
-    """Converts between any two pixel formats, other than to a Bayer mosaic.
+    """Converts frames between any two pixel formats, such as a decoder's NV12 to RGB, or RGB to Lab.
 
-    A format of several planes is a tuple of them, of any size, and a result comes as one. As the source or as `out`, it
-    may also be one array with the planes one after another, as OpenCV has it. A leading axis makes a batch,
-    and so does a list of frames, which may differ in size.
-    `matrix` is a standard's name, or its `(kr, kb)`. For YUV of limited range it defaults, as in video players, to
-    "bt709" for a frame from 1280 wide or over 576 high; in all other cases, to "bt601".
-    `transfer` is the curve of what is converted from or to "xyz", "lab" or "luv". `src_bits` and `dst_bits` say how
-    many low bits of a uint16 count. `dtype` defaults to the source's; with float64 on either side, the arithmetic is in
-    doubles. The options from `matrix` to `dst_bits`, and `black_level`, may be an `opp.each()`.
+    The options from `matrix` to `dst_bits`, and `black_level`, may be an `opp.each()`.
 
-    A mosaic or gray may come as the bytes of MIPI's `packing`, "raw10" or "raw12", and then stands for the uint16 that
-    they hold. `black_level` is the level that it has for no light, which becomes 0.
+    Parameters
+    ----------
+    {frames}
+    src_format, dst_format : str
+        Formats of one array are "gray", "rgb", "bgr", "rgba", "bgra", "yuv", "yuyv", "uyvy", "yvyu", "hsv", "hls",
+        "xyz", "lab" and "luv". Those of several planes are "nv12", "nv21", "p010", "p016", "i420", "yv12", "i422",
+        "i411" and "i444". The source may also be "bayer_rggb", "bayer_bggr", "bayer_grbg" or "bayer_gbrg".
+    {decoding}
+    dst_bits : int, default 16
+        How many low bits of a uint16 result count.
+    {raw}
+    dtype : dtype, optional
+        uint8, uint16 or a float, by default the source's. Integers span their range. In floats, R, G, B and a hue run
+        from 0 to 1. With float64 on either side, the arithmetic is in doubles.
+    {layout, frames_out}
+
+    Returns
+    -------
+    array, tuple or list
+        The frames in `dst_format`.
+
+    Examples
+    --------
+    One pixel of NV12, as its two planes:
 
     >>> y, uv = np.array([[120]], np.uint8), np.array([[[90, 170]]], np.uint8)
     >>> opp.convert_color((y, uv), src_format="nv12", dst_format="rgb", matrix="bt709")
     array([[[196, 107,  41]]], dtype=uint8)
+
+    Planes of chroma are rounded up, so any size works:
+
     >>> [plane.shape for plane in opp.convert_color(np.zeros((3, 5, 3), np.uint8), src_format="bgr", dst_format="i420")]
     [(3, 5), (2, 3), (2, 3)]
+
+    Five bytes of RAW10 hold four pixels:
+
     >>> row = np.uint8([[0, 1, 2, 255, 0b11100100]])
     >>> opp.convert_color(row, src_format="gray", packing="raw10", dst_format="gray", dst_bits=10).tolist()
     [[0, 5, 10, 1023]]
@@ -116,29 +140,62 @@ def preprocess(
     layout: Layout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """Crops, converts, resizes, flips, letterboxes and normalises frames into a network's input.
+    """Turns frames into a network's input in one call: it crops, converts, resizes, flips, letterboxes and normalises.
 
-    One frame gives CHW. A batch gives NCHW: an array with a leading axis, or a list of frames of any sizes.
-    `format` defaults to "gray", "rgb" or "rgba", by the number of channels; see convert_color for the others.
-    `matrix` defaults as it does there, by the size of each whole frame, and `antialias` as in resize.
-    Frames are uint8, uint16 or floats, with their channels first or last. Gray and RGB are resized in their own dtype,
-    and all other formats as uint8 RGB. `order="gray"` keeps gray frames as one channel.
-    `packing` and `black_level` are as in convert_color.
+    Each level v becomes `(v * scale - mean) / std`. Frames are uint8, uint16 or floats, with their channels first or
+    last. Gray and RGB are resized in their own dtype, and all other formats as uint8 RGB.
 
-    `crop` is `(x, y, width, height)`, or one for each frame. With `opp.each(boxes)`, one frame may serve any number of
-    boxes, whose edges are rounded to whole pixels. Boxes on the host must lie inside the frame. Those on the GPU are
-    read there and cut to the frame, and one that leaves nothing or has a NaN gives an image of `fill`.
-    `place`, instead of `fit`, is the box of the result to which the crop is resized, or an `opp.each()` of those on the
-    host. What lies outside the result is cut off and not computed, so a resize and then a crop are one pass.
-    `flip` is as in mirror, and turns what is shown of the picture within its place.
+    Parameters
+    ----------
+    {frames}
+    width, height : int
+        The size of the result, in pixels.
+    format : str, optional
+        Any `src_format` of `convert_color`, such as "bgr" or "nv12". By default it is "gray", "rgb" or "rgba", by the
+        number of channels.
+    crop : (int, int, int, int), optional
+        The `(x, y, width, height)` to use, in pixels, or one for each frame. By default it is the whole frame. With
+        `opp.each(boxes)`, one frame may serve any number of boxes, whose edges are rounded to whole pixels. Boxes on
+        the host must lie inside the frame. Those on the GPU are read there and cut to the frame, and one that leaves
+        nothing or has a NaN gives an image of `fill`.
+    flip : {"left_right", "top_bottom", "both"}, optional
+        Mirrors what is shown of the picture, within its place. It may be an `opp.each()`, as in `mirror`. By default
+        nothing is mirrored.
+    order : {"rgb", "bgr", "gray"}, default "rgb"
+        The channels of the result. "gray" keeps gray frames as one channel.
+    {decoding, raw, resizing, fit}
+    place : (int, int, int, int), optional
+        The `(x, y, width, height)` in the result's pixels to which the crop is resized, or an `opp.each()` of those on
+        the host. What lies outside the result is not computed, so a resize and then a crop are one pass. By default
+        `fit` chooses the place.
+    fill : float or sequence of float, default 0
+        The level of the letterbox's bars, or one for each channel. It is scaled and normalised as the picture is.
+    scale : float, optional
+        The factor on each level. By default it takes white to white, which is 1 in floats, 255 in uint8, and in uint16
+        the highest number of `src_bits` bits. So from uint8 to floats it is 1 / 255.
+    mean : float or sequence of float, default 0
+        What is subtracted, in the scaled levels: one number, or one for each channel.
+    std : float or sequence of float, default 1
+        What the difference is divided by, in the scaled levels: one number, or one for each channel.
+    dtype : dtype, optional
+        float32, which is the default, float16, bfloat16 or uint8.
+    {layout, out}
 
-    A level v becomes `(v * scale - mean) / std`, and so does `fill`, the letterbox's colour. `dtype` is float32, which
-    is the default, float16, bfloat16 or uint8. The default `scale` takes white to white, which is 1 in floats, 255 in
-    uint8, and in uint16 the highest number of `src_bits` bits: from uint8 to floats it is 1 / 255.
+    Returns
+    -------
+    array
+        CHW for one frame, and NCHW for a batch, a list, or several boxes.
+
+    Examples
+    --------
+    A 1080p frame of NV12, letterboxed for a detector:
 
     >>> frame = np.zeros((1620, 1920), np.uint8)
     >>> opp.preprocess(frame, format="nv12", matrix="bt709", width=640, height=640, fill=114).shape
     (3, 640, 640)
+
+    Two boxes of that frame, for a classifier:
+
     >>> boxes = opp.each([(0, 0, 300, 200), (640, 360, 90, 120)])
     >>> opp.preprocess(frame, format="nv12", crop=boxes, width=112, height=112, dtype="uint8").shape
     (2, 3, 112, 112)
@@ -150,8 +207,23 @@ def preprocess(
 
 
 def placement(*, src_width: int, src_height: int, width: int, height: int, fit: Fit = "letterbox") -> Box:
-    """Where preprocess puts a picture in its tensor, as `(x, y, width, height)`.
+    """Tells where `preprocess` puts a picture in its result, so that a network's boxes can be mapped back.
 
+    Parameters
+    ----------
+    src_width, src_height : int
+        The size of the picture or of its crop, in pixels.
+    width, height : int
+        The size of the result, in pixels.
+    {fit}
+
+    Returns
+    -------
+    (int, int, int, int)
+        The picture's `(x, y, width, height)` in the result.
+
+    Examples
+    --------
     >>> opp.placement(src_width=1920, src_height=1080, width=640, height=640)
     (0, 140, 640, 360)
     """

@@ -302,7 +302,7 @@ def _array_signature(array: Any) -> Any:
 
 
 class Fused:
-    """What opp.fuse returns."""
+    """A function whose calls run as pipelines. `opp.fuse` makes one."""
 
     def __init__(self, function: Callable[..., Any], layout: Layout | None) -> None:
         functools.update_wrapper(self, function)
@@ -315,7 +315,26 @@ class Fused:
         return self._run(arguments, keywords, None)
 
     def explain(self, /, *arguments: Any, target: str | None = None, **keywords: Any) -> str:
-        """Makes a call, and returns its passes: on the arrays' own device, or on a `target` such as "sm_90"."""
+        """Makes a call, and tells which of its steps shared a pass over memory.
+
+        Parameters
+        ----------
+        *arguments, **keywords
+            Those of the call.
+        target : str, optional
+            "cpu", "cuda", or a kind of GPU such as "sm_90". By default it is the arrays' own device.
+
+        Returns
+        -------
+        str
+            The passes, with their stages and the bytes that they move.
+
+        Examples
+        --------
+        >>> inverse_edges = opp.fuse(lambda image: ~opp.morphology(image, "gradient", 3))
+        >>> inverse_edges.explain(np.zeros((1000, 1000), np.uint8)).splitlines()[0]
+        '1 pass on cpu, moving 2.0 MB; step by step, 9.0 MB'
+        """
         used: list[_core.Definition | str] = []
         self._run(arguments, keywords, used)
         gpus = [gpu for leaf in leaves((arguments, keywords)) if (gpu := gpu_of(_first(leaf))) is not None]
@@ -379,13 +398,27 @@ def fuse(*, layout: Layout | None = None) -> Callable[[Callable[..., Any]], Fuse
 def fuse(
     function: Callable[..., Any] | None = None, /, *, layout: Layout | None = None
 ) -> Fused | Callable[[Callable[..., Any]], Fused]:
-    """Makes a function of arrays run in as few passes over memory as its calls allow, with their results.
+    """Speeds up a function of arrays, by running its calls in as few passes over memory as they allow.
 
-    Its body calls opp's functions, and uses `+ - * /`, comparisons and `& | ^ ~`. It is traced at the first call, and
-    for each new dtype, layout or device. Arrays, numbers and the values of `opp.each()` among its arguments then change
-    without compiling. A statistic gives each image its own numbers. `layout` is that of the arguments, if their shapes
-    do not tell.
+    The results are those of the separate calls. The function is traced at its first call, and again for each new dtype,
+    layout or device. Arrays, numbers and the values of `opp.each()` among its arguments then change without compiling.
 
+    Parameters
+    ----------
+    function : callable, optional
+        Its body calls OPP's functions, and uses `+ - * /`, comparisons and `& | ^ ~`. A statistic gives each image its
+        own numbers. It must not branch on a pixel. By default there is none, and `fuse` returns a decorator, as for
+        `@opp.fuse(layout="NHW")`.
+    layout : {"W", "HW", "HWC", "CHW", "NHW", "NHWC", "NCHW"}, optional
+        What the axes of the function's arguments are. By default their shapes tell.
+
+    Returns
+    -------
+    callable
+        The fused function. Its method `explain` takes the same arguments, and lists the passes.
+
+    Examples
+    --------
     >>> @opp.fuse
     ... def standardize(image, gain=1):
     ...     mean, deviation = opp.measure(image, ["mean", "deviation"])

@@ -1,6 +1,7 @@
-"""What follows from a histogram. Each channel of each image or volume has its own, of fewer than 2**32 values, in which
-NaN is not counted. Without `bins`, each value of an integer dtype has a bin, and floats have 256. Bins divide the range
-from the lowest finite value to the highest evenly. Results stay on the array's device."""
+"""Percentiles, thresholds and contrast, which all follow from a histogram.
+
+Each channel of each image or volume has its own, of fewer than `2 ** 32` values. docs/levels.md explains them.
+"""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -19,11 +20,28 @@ def percentile(
     dtype: DType = None,
     layout: AnyLayout | None = None,
 ) -> Array:
-    """The exact percentile, from 0 to 100, as `numpy.nanpercentile` gives it, by default as float64.
+    """Finds exact percentiles of each channel, as to choose the limits for stretching contrast. NaN is not counted.
 
-    The result has the axes of measure(), and a last one if `percent` is a sequence. `mask` and `pool_channels` are as
-    for measure(). With no value to count, the result is NaN.
+    Parameters
+    ----------
+    {any_src}
+    percent : float or sequence of float
+        One percentile from 0 to 100, or several.
+    method : {"linear", "lower", "higher", "nearest"}, default "linear"
+        What a percentile between two values gives, as in `numpy.nanpercentile`.
+    {counted, pool_channels}
+    dtype : dtype, optional
+        The type of the result, by default float64.
+    {any_layout}
 
+    Returns
+    -------
+    array
+        The levels, on the device of `src`. There is an axis for the images and one for the channels if `src` has those,
+        and a last one if `percent` is a sequence. With no value to count, a result is NaN.
+
+    Examples
+    --------
     >>> opp.percentile(np.uint16([[10, 20], [30, 1000]]), [0, 50, 100]).tolist()
     [10.0, 25.0, 1000.0]
     """
@@ -39,11 +57,25 @@ def otsu_threshold(
     dtype: DType = None,
     layout: AnyLayout | None = None,
 ) -> Array:
-    """The value above which the foreground lies by Otsu's method, as in scikit-image, by default as float64.
+    """Finds the level that best separates foreground from background, by Otsu's method. NaN is not counted.
 
-    `src` has floats, or integers of up to 16 bits. The result has the axes of measure(), and `mask` and
-    `pool_channels` are as there. A flat image gives its value, so that nothing is above it, and one with no value NaN.
+    Parameters
+    ----------
+    src : array or list of arrays
+        Images or volumes of floats, or of integers of up to 16 bits.
+    {level_bins, counted, pool_channels}
+    dtype : dtype, optional
+        The type of the result, by default float64.
+    {any_layout}
 
+    Returns
+    -------
+    array
+        The level above which the foreground lies, for each image and channel, on the device of `src`. A flat image
+        gives its value, so that nothing is above it, and one with no value gives NaN.
+
+    Examples
+    --------
     >>> float(opp.otsu_threshold(np.uint16([[10, 12, 11, 900, 950]])))
     12.0
     """
@@ -59,11 +91,22 @@ def equalize(
     layout: AnyLayout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """Flattens the histogram, over the range of an integer dtype of up to 16 bits, or for floats from 0 to 1.
+    """Raises contrast by spreading each channel's levels so that its histogram is flat.
 
-    For uint8, `rule` chooses the result of OpenCV or that of Pillow and torchvision. Floats get scikit-image's. NaN and
-    a flat image stay as they are, and so do the images for which `where`, an `opp.each()` of truths, is false.
+    The result spans the range of an integer dtype, or 0 to 1 in floats. NaN and a flat image stay as they are.
 
+    Parameters
+    ----------
+    src : array or list of arrays
+        Images or volumes of floats, or of integers of up to 16 bits.
+    rule : {"opencv", "pillow"}, default "opencv"
+        For uint8, gives the result of OpenCV, or that of Pillow and torchvision. Floats get scikit-image's.
+    where : opp.each() of bool, optional
+        Leaves the images for which it is false as they are. By default all are equalised.
+    {level_bins, any_layout, out, like_src}
+
+    Examples
+    --------
     >>> opp.equalize(np.uint8([[50, 51, 51, 60]])).tolist()
     [[0, 170, 170, 255]]
     """
@@ -79,12 +122,31 @@ def clahe(
     layout: AnyLayout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """Contrast-limited adaptive histogram equalisation, for the dtypes of equalize() and over the same ranges.
+    """Raises local contrast, by contrast-limited adaptive histogram equalisation (CLAHE).
 
-    `tiles` is their number along each axis, or along (x, y) or (x, y, z). A bin of a tile keeps at most `clip_limit`
-    times the mean bin; with 0 there is no limit. Images of uint8 and uint16 get OpenCV's result. For 16-bit data that
-    fills only a part of its range, give `bins`, such as 256.
+    Each tile is equalised by itself, and the results are blended between the tiles' centres. Images of uint8 and uint16
+    get OpenCV's result.
 
+    Parameters
+    ----------
+    src : array or list of arrays
+        Images or volumes of floats, or of integers of up to 16 bits.
+    clip_limit : float, default 2
+        A bin of a tile keeps at most this factor times the mean bin, which limits how much noise is raised. With 0
+        there is no limit.
+    tiles : int or tuple of int, default 8
+        The number of tiles along each axis, or along `(x, y)` or `(x, y, z)`.
+    {level_bins}
+        Give a number, such as 256, for 16-bit data that fills only a part of its range.
+    {any_layout, out}
+
+    Returns
+    -------
+    array or list of arrays
+        The result, which spans the range of an integer dtype, or 0 to 1 in floats.
+
+    Examples
+    --------
     >>> opp.clahe(np.uint8([[1, 2, 3, 4], [1, 2, 3, 4]]), clip_limit=0, tiles=(2, 1)).tolist()
     [[128, 255, 192, 255], [128, 255, 192, 255]]
     """

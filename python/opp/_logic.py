@@ -1,4 +1,4 @@
-"""Operations on the bits of integers. A value is an array of the same dtype, or numbers, as in add()."""
+"""Operations on the bits of integers, as for combining masks of 0 and 255."""
 
 from . import _core
 from ._types import AnyLayout, Array, Operand
@@ -7,8 +7,14 @@ __all__ = ["bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "shift_lef
 
 
 def bitwise_and(src: Array, value: Operand, *, layout: AnyLayout | None = None, out: Array | None = None) -> Array:
-    """Computes `src & value`.
+    """Keeps the bits that both operands have, as to apply a mask of 0 and 255: `src & value`.
 
+    Parameters
+    ----------
+    {bits, bit_operand, any_layout, in_place, like_src}
+
+    Examples
+    --------
     >>> opp.bitwise_and(np.uint8([12, 255]), 10).tolist()
     [8, 10]
     """
@@ -16,8 +22,14 @@ def bitwise_and(src: Array, value: Operand, *, layout: AnyLayout | None = None, 
 
 
 def bitwise_or(src: Array, value: Operand, *, layout: AnyLayout | None = None, out: Array | None = None) -> Array:
-    """Computes `src | value`.
+    """Keeps the bits that either operand has, as to unite two masks: `src | value`.
 
+    Parameters
+    ----------
+    {bits, bit_operand, any_layout, in_place, like_src}
+
+    Examples
+    --------
     >>> opp.bitwise_or(np.uint8([12, 0]), 10).tolist()
     [14, 10]
     """
@@ -25,8 +37,14 @@ def bitwise_or(src: Array, value: Operand, *, layout: AnyLayout | None = None, o
 
 
 def bitwise_xor(src: Array, value: Operand, *, layout: AnyLayout | None = None, out: Array | None = None) -> Array:
-    """Computes `src ^ value`.
+    """Keeps the bits in which the two operands differ: `src ^ value`.
 
+    Parameters
+    ----------
+    {bits, bit_operand, any_layout, in_place, like_src}
+
+    Examples
+    --------
     >>> opp.bitwise_xor(np.uint8([12, 0]), 10).tolist()
     [6, 10]
     """
@@ -34,8 +52,14 @@ def bitwise_xor(src: Array, value: Operand, *, layout: AnyLayout | None = None, 
 
 
 def shift_left(src: Array, count: Operand, *, layout: AnyLayout | None = None, out: Array | None = None) -> Array:
-    """Computes `src << count`. Bits that are shifted out are lost.
+    """Moves bits up, as from 12-bit levels to 16-bit ones: `src << count`. Bits that are shifted out are lost.
 
+    Parameters
+    ----------
+    {bits, bit_count, any_layout, in_place, like_src}
+
+    Examples
+    --------
     >>> opp.shift_left(np.uint8([1, 129]), 1).tolist()
     [2, 2]
     """
@@ -43,8 +67,14 @@ def shift_left(src: Array, count: Operand, *, layout: AnyLayout | None = None, o
 
 
 def shift_right(src: Array, count: Operand, *, layout: AnyLayout | None = None, out: Array | None = None) -> Array:
-    """Computes `src >> count`. A signed dtype keeps its sign.
+    """Moves bits down: `src >> count`. A signed dtype keeps its sign.
 
+    Parameters
+    ----------
+    {bits, bit_count, any_layout, in_place, like_src}
+
+    Examples
+    --------
     >>> opp.shift_right(np.int8([-8, 8]), 2).tolist()
     [-2, 2]
     """
@@ -52,8 +82,14 @@ def shift_right(src: Array, count: Operand, *, layout: AnyLayout | None = None, 
 
 
 def bitwise_not(src: Array, *, layout: AnyLayout | None = None, out: Array | None = None) -> Array:
-    """Computes `~src`.
+    """Inverts every bit, which gives the negative of an unsigned image: `~src`.
 
+    Parameters
+    ----------
+    {bits, any_layout, in_place, like_src}
+
+    Examples
+    --------
     >>> opp.bitwise_not(np.uint8([0, 15])).tolist()
     [255, 240]
     """

@@ -1,4 +1,7 @@
-"""Operations that pick one of a window's values. They all take the keywords of WindowOptions."""
+"""Medians, ranks and morphology, which pick one of the values in a window around each pixel.
+
+They take any real dtype and bool, and images as well as volumes. docs/filters.md has the formulas.
+"""
 
 from typing import Any, Literal, Unpack
 
@@ -28,9 +31,24 @@ def morphology(
     heights: Numbers = None,
     **options: Unpack[WindowOptions],
 ) -> Array:
-    """`element` is a rectangle's size, or rows of a mask. In its place, rows of `heights` give grey-level morphology.
+    """Opens, closes or otherwise reshapes the bright parts of a mask, an image or a volume.
 
-    For a volume it is a box's size, or a mask with three axes, such as scikit-image's `ball(2)`.
+    Parameters
+    ----------
+    {any_src}
+    operation : {"erode", "dilate", "open", "close", "top_hat", "black_hat", "gradient"}
+        "open" removes bright details that are smaller than the element, and "close" removes dark ones. "top_hat" and
+        "black_hat" give those details alone. "gradient" is the dilation less the erosion.
+    element : int, tuple of int, or array, optional
+        The structuring element, in pixels, as in `erode`. It has no default: give it or `heights`.
+    heights : 2-D array or nested sequences, optional
+        For grey-level morphology of images: levels that a dilation adds to the pixels under them, and an erosion
+        subtracts. By default the element is flat.
+    {picking}
+
+    Examples
+    --------
+    An opening removes the lone pixel, and keeps the run of three:
 
     >>> opp.morphology(np.uint8([[0, 9, 0, 5, 5, 5]]), "open", (3, 1)).tolist()
     [[0, 0, 0, 5, 5, 5]]
@@ -45,8 +63,14 @@ def morphology(
 
 
 def erode(src: Array, element: Window | Numbers, **options: Unpack[WindowOptions]) -> Array:
-    """The minimum under a rectangle or a mask.
+    """Shrinks the bright parts of a mask, an image or a volume, by taking the minimum around each pixel.
 
+    Parameters
+    ----------
+    {any_src, element, picking}
+
+    Examples
+    --------
     >>> opp.erode(np.uint8([[5, 3, 8, 9]]), 3).tolist()
     [[3, 3, 3, 8]]
     """
@@ -54,7 +78,17 @@ def erode(src: Array, element: Window | Numbers, **options: Unpack[WindowOptions
 
 
 def dilate(src: Array, element: Window | Numbers, **options: Unpack[WindowOptions]) -> Array:
-    """The maximum under a rectangle or a mask, which is not turned.
+    """Grows the bright parts of a mask, an image or a volume, by taking the maximum around each pixel.
+
+    As in OpenCV, the element is used as it is given. SciPy turns it by half a turn.
+
+    Parameters
+    ----------
+    {any_src, element, picking}
+
+    Examples
+    --------
+    The larger of the left and the right neighbour:
 
     >>> opp.dilate(np.uint8([[5, 3, 8, 9]]), [[1, 0, 1]]).tolist()
     [[5, 8, 9, 9]]
@@ -63,7 +97,20 @@ def dilate(src: Array, element: Window | Numbers, **options: Unpack[WindowOption
 
 
 def rank_filter(src: Array, window: Window | Each, rank: int | Each, **options: Unpack[WindowOptions]) -> Array:
-    """The value that has `rank` others before it when the window is sorted. NaN comes last, as in `numpy.sort`.
+    """Sorts the window around each pixel and picks one place in it, as for a local percentile.
+
+    NaN comes last, as in `numpy.sort`.
+
+    Parameters
+    ----------
+    {any_src, any_window}
+    rank : int
+        The index in the sorted window: 0 for the minimum, and the number of its pixels less 1 for the maximum.
+    {picking}
+
+    Examples
+    --------
+    The second lowest of four:
 
     >>> opp.rank_filter(np.uint8([[5, 3, 8, 9]]), (4, 1), 1).tolist()
     [[5, 5, 5, 8]]
@@ -72,8 +119,18 @@ def rank_filter(src: Array, window: Window | Each, rank: int | Each, **options: 
 
 
 def median_filter(src: Array, window: Window | Each, **options: Unpack[WindowOptions]) -> Array:
-    """The middle value of each window, or the upper of the middle two.
+    """Removes specks and keeps edges, by taking the median of the window around each pixel.
 
+    Of an even number of pixels, it takes the upper of the middle two.
+
+    Parameters
+    ----------
+    {any_src, any_window}
+        A side has up to 255 pixels.
+    {picking}
+
+    Examples
+    --------
     >>> opp.median_filter(np.uint8([[10, 250, 30, 40]]), 3).tolist()
     [[10, 30, 40, 40]]
     """

@@ -35,8 +35,17 @@ _NOT_STAGES = (
 
 
 class Margin(NamedTuple):
-    """A tile needs `x` and `y` more pixels on each side, and with those must start at a multiple of `alignment`.
+    """How an image must be cut into tiles, so that a pipeline gives each tile the results of the whole.
 
+    Attributes
+    ----------
+    x, y : int
+        How many more pixels a tile needs on its left and its right, and above and below.
+    alignment : int
+        With those pixels, a tile must start at a multiple of this many pixels.
+
+    Examples
+    --------
     >>> pipeline = opp.Pipeline()
     >>> _ = pipeline.stage(opp.box_filter, pipeline.input((48, 64), "uint8"), (7, 3))
     >>> pipeline.margin()
@@ -59,8 +68,17 @@ class Format(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Placeholder:
-    """An input of a pipeline, the result of a stage, or a constant.
+    """Stands for an input, a stage's result or a constant while a `Pipeline` is built.
 
+    Attributes
+    ----------
+    shape : tuple of int
+        The shape of the array, in pixels and channels, for inputs of the declared shapes.
+    dtype : str
+        The name of its dtype.
+
+    Examples
+    --------
     >>> pipeline = opp.Pipeline()
     >>> slope = pipeline.stage(opp.differentiate, pipeline.input((48, 64), "uint8"), x=1)
     >>> slope.shape, slope.dtype
@@ -193,8 +211,13 @@ def run_on_lists(
 
 
 class Pipeline:
-    """Ordinary operations as stages, which give the same bytes as they do one by one, in fewer passes over memory.
+    """A chain of operations that runs in fewer passes over memory than its calls would, with the same results.
 
+    Declare its inputs, add its stages, and then call it with arrays. Unlike a function under `opp.fuse`, it can be
+    compiled ahead of time, and applied to Dask arrays. It pickles as data, which later releases open.
+
+    Examples
+    --------
     >>> pipeline = opp.Pipeline()
     >>> image = pipeline.input((4, 4), "uint8")
     >>> inverse = pipeline.stage(opp.bitwise_not, image)
@@ -221,9 +244,30 @@ class Pipeline:
         self._lock = threading.Lock()
 
     def input(self, shape: Sequence[int], dtype: DType, *, layout: Layout | None = None) -> Placeholder:
-        """The next argument of a run. The stages are checked with this shape and dtype; a run may bring others, or a
-        batch. `layout` is "W", "HW", "HWC" or "CHW", and by default follows from the shape as it does elsewhere. It
-        holds in every run, whatever the shape then."""
+        """Declares the next argument of a run.
+
+        The stages are checked with this shape and dtype. A run may bring others, or a batch.
+
+        Parameters
+        ----------
+        shape : sequence of int
+            The shape of one image, in pixels and channels.
+        dtype : dtype
+            Its type.
+        layout : {"W", "HW", "HWC", "CHW"}, optional
+            What its axes are, in every run. By default that follows from `shape`, as it does for an array.
+
+        Returns
+        -------
+        Placeholder
+            What stands for the input in stages.
+
+        Examples
+        --------
+        >>> frame = opp.Pipeline().input((1080, 1920, 3), np.uint8)
+        >>> frame.shape, frame.dtype
+        ((1080, 1920, 3), 'uint8')
+        """
         shape = tuple(map(operator.index, shape))
         is_planar = len(shape) == 3 and shape[2] > 4 >= shape[0]
         letters = layout or ("CHW" if is_planar else {1: "W", 2: "HW"}.get(len(shape), "HWC"))
@@ -238,15 +282,53 @@ class Pipeline:
         return self._add_array(given, shape, given.dtype)
 
     def constant(self, name: str, value: Any) -> Placeholder:
-        """Any argument of a stage that is no image. A run changes it with a keyword of this name."""
+        """Declares an argument of a stage that a run may change, such as a gain or a kernel.
+
+        Parameters
+        ----------
+        name : str
+            The keyword that changes it for one run.
+        value : object
+            What it is otherwise. It may be any argument that is no image. The pipeline keeps a copy.
+
+        Returns
+        -------
+        Placeholder
+            What stands for the constant in stages.
+
+        Examples
+        --------
+        >>> pipeline = opp.Pipeline()
+        >>> _ = pipeline.stage(opp.add, pipeline.input((2,), "uint8"), pipeline.constant("lift", 10))
+        >>> pipeline(np.uint8([1, 2])).tolist(), pipeline(np.uint8([1, 2]), lift=50).tolist()
+        ([11, 12], [51, 52])
+        """
         if not name.isidentifier() or name in ("out", "device") or name in self._constants:
             raise ValueError(f"Pipeline: {name!r} cannot name a constant; it must be a new keyword")
         self._constants[name] = _snapshot(value)
         return Placeholder(self._identity, name)
 
     def stage(self, operation: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-        """Adds a call of one of opp's functions, with placeholders for its images. It is checked at once, and returns
-        a placeholder for each array that the function would."""
+        """Adds a call of one of OPP's functions to the chain, and checks its arguments at once.
+
+        Parameters
+        ----------
+        operation : callable
+            The function, such as `opp.gaussian_blur`.
+        *arguments, **keywords
+            Its usual arguments, with placeholders for the images, and without `out`.
+
+        Returns
+        -------
+        Placeholder or tuple of them
+            A placeholder for each array that the function would return.
+
+        Examples
+        --------
+        >>> pipeline = opp.Pipeline()
+        >>> pipeline.stage(opp.resize, pipeline.input((1080, 1920, 3), "uint8"), width=640).shape
+        (360, 640, 3)
+        """
         name = getattr(operation, "__name__", repr(operation))
         if name in _NOT_STAGES or getattr(sys.modules["opp"], name, None) is not operation:
             raise TypeError(f"Pipeline: {name} is not one of opp's operations, such as opp.add")
@@ -262,7 +344,21 @@ class Pipeline:
         return self._add_stage(_Stage(name, _mapped(arguments, encode), encoded, _PICKLE_VERSION))
 
     def output(self, *results: Placeholder) -> None:
-        """Chooses what a run returns: one array, or a tuple of several. By default it is the last stage's result."""
+        """Chooses what a run returns. Without this call, that is the result of the last stage.
+
+        Parameters
+        ----------
+        *results : Placeholder
+            The results of stages. A run returns one as an array, and several as a tuple.
+
+        Examples
+        --------
+        >>> pipeline = opp.Pipeline()
+        >>> doubled = pipeline.stage(opp.multiply, pipeline.input((2,), "uint8"), 2)
+        >>> pipeline.output(doubled, pipeline.stage(opp.measure, doubled, "sum"))
+        >>> [result.tolist() for result in pipeline(np.uint8([1, 2]))]
+        [[2, 4], 6]
+        """
         keys = [self._key_of(result) for result in results]
         if not keys or not all(isinstance(key, int) for key in keys):
             raise ValueError("Pipeline: the outputs must be one or more results of stages")
@@ -270,8 +366,30 @@ class Pipeline:
         self._definitions.clear()
 
     def __call__(self, *inputs: Any, out: Any = None, **constants: Any) -> Any:
-        """Runs where the inputs live. An input with one more dimension is a batch, whose items share those without.
-        So is a list of images, which may differ in size. Each result is then a list, unless its `out` is one array."""
+        """Runs the pipeline, on the device where the inputs live.
+
+        Parameters
+        ----------
+        *inputs : array or list of arrays
+            One for each call of `input`. With one more dimension it is a batch, whose items share the inputs without.
+            So is a list of images, which may differ in size.
+        out : array, list or tuple, optional
+            Where to store the result, or a tuple for several. By default the results are new.
+        **constants
+            New values of constants, for this run only.
+
+        Returns
+        -------
+        array, list or tuple
+            The result, or a tuple of several. For a list of images each is a list, unless its `out` is one array.
+
+        Examples
+        --------
+        >>> pipeline = opp.Pipeline()
+        >>> _ = pipeline.stage(opp.pyramid_down, pipeline.input((48, 64), "uint8"))
+        >>> pipeline(np.zeros((5, 20, 30), np.uint8)).shape
+        (5, 10, 15)
+        """
         refuse_tracing("Pipeline", inputs)
         if len(inputs) != len(self._inputs) or not inputs:
             raise TypeError(f"Pipeline: {len(inputs)} inputs are given, but it has {len(self._inputs)}")
@@ -289,17 +407,76 @@ class Pipeline:
         return results[0] if wanted == 1 else tuple(results)
 
     def compile(self, device: object = "cuda") -> int:
-        """Does ahead of time what the first run on `device` would, and returns how many passes were in no cache.
-        "sm_90" fills the disk cache for that kind of GPU, on a machine that need not have one. Raises RuntimeError if a
-        kernel cannot be compiled, as without NVRTC."""
+        """Compiles the kernels ahead of time, so that the first run need not wait for them.
+
+        It raises RuntimeError if a kernel is in no cache and cannot be compiled, as without NVRTC.
+
+        Parameters
+        ----------
+        device : str or device, default "cuda"
+            "cpu", "cuda", or one GPU such as "cuda:1". A kind of GPU, such as "sm_90", fills the disk cache for it, on
+            a machine that need not have one.
+
+        Returns
+        -------
+        int
+            How many passes were in no cache.
+
+        Examples
+        --------
+        The CPU has all its kernels already:
+
+        >>> pipeline = opp.Pipeline()
+        >>> _ = pipeline.stage(opp.sqrt, pipeline.input((48, 64), "float32"))
+        >>> pipeline.compile("cpu")
+        0
+        """
         return _core.compile_pipeline(self._definition(self._input_formats(), {}), *target_of(device))
 
     def explain(self, device: object = "cpu") -> str:
-        """The passes on "cpu", "cuda" or such as "sm_90", and the bytes that they move for the inputs' own shapes."""
+        """Tells which stages share a pass, and how many bytes the passes move for inputs of the declared shapes.
+
+        Parameters
+        ----------
+        device : str or device, default "cpu"
+            "cpu", "cuda", or a kind of GPU such as "sm_90".
+
+        Returns
+        -------
+        str
+            A line with the totals, and then each pass with its stages.
+
+        Examples
+        --------
+        >>> pipeline = opp.Pipeline()
+        >>> _ = pipeline.stage(opp.sqrt, pipeline.stage(opp.box_filter, pipeline.input((1000, 1000), "uint8"), 3))
+        >>> pipeline.explain().splitlines()[0]
+        '1 pass on cpu, moving 2.0 MB; step by step, 4.0 MB'
+        """
         return _core.explain_pipeline(self._definition(self._input_formats(), {}), *target_of(device))
 
     def margin(self, **constants: Any) -> Margin:
-        """How to cut an image into tiles whose results are those of the whole. Raises if a stage cannot be tiled."""
+        """Tells how far tiles must overlap, so that their results are those of the whole image.
+
+        It raises if a stage cannot be tiled, and names the stage.
+
+        Parameters
+        ----------
+        **constants
+            New values of constants, such as a sigma, for which to answer.
+
+        Returns
+        -------
+        Margin
+            The overlap and the alignment, in pixels.
+
+        Examples
+        --------
+        >>> pipeline = opp.Pipeline()
+        >>> _ = pipeline.stage(opp.gaussian_blur, pipeline.input((48, 64), "uint8"), pipeline.constant("sigma", 1))
+        >>> pipeline.margin().x, pipeline.margin(sigma=3).x
+        (4, 12)
+        """
         return Margin(*_core.pipeline_margin(self._definition(self._input_formats(), constants)))
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Connected regions, and distances to them. A point is (x, y). Masks and labels may be bool or any integers."""
+"""Connected regions, their measures and outlines, and distances to them."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -50,14 +50,35 @@ def label(
     layout: AnyLayout | None = None,
     out: Array | None = None,
 ) -> tuple[Array, Array]:
-    """Numbers the regions of equal integers from 1 in raster order, by default as int32, and the background 0. It also
-    gives their count, or one for each image of a batch, which stays on the device.
+    """Numbers the connected regions of a mask, so that each object can be counted and measured.
 
-    `connectivity` is the number of neighbours: 4 or 8 in an image, and 6, 18 or 26 in a volume; by default the most.
+    Neighbours belong to one region if they have the same value. Regions are numbered from 1, in the raster order of
+    their first pixels.
+
+    Parameters
+    ----------
+    {mask_src, connectivity}
+    background : int or None, default 0
+        The level that belongs to no region, and gets the label 0. With None, every pixel belongs to one.
+    {label_dtype, any_layout, out}
+
+    Returns
+    -------
+    labels : array or list of arrays
+        The label of each pixel.
+    count : array
+        The number of regions, or one for each image of a batch. It stays on the device.
+
+    Examples
+    --------
+    Pixels that touch only at a corner are apart with 4 neighbours:
 
     >>> labels, count = opp.label(np.uint8([[1, 0], [0, 1]]), connectivity=4)
     >>> labels.tolist(), int(count)
     ([[1, 0], [0, 2]], 2)
+
+    In a volume, the default of 26 neighbours joins voxels that share an edge:
+
     >>> int(opp.label(np.uint8([[[1, 0]], [[0, 1]]]), layout="DHW")[1])
     1
     """
@@ -72,9 +93,25 @@ def compress_labels(
     layout: AnyLayout | None = None,
     out: Array | None = None,
 ) -> tuple[Array, Any]:
-    """Renumbers the labels from 1 to `highest` with no gaps, and makes the others 0. It also gives their count: an int
-    for one image, and for a batch an array on the device. Without `highest`, it waits to measure that.
+    """Renumbers labels from 1 with no gaps, in their order, as after some regions have been removed.
 
+    Parameters
+    ----------
+    labels : array or list of arrays
+        Labels of any integer dtype.
+    highest : int, optional
+        The highest label to keep; higher ones become 0. By default it is measured, for which the call waits.
+    {label_dtype, any_layout, out}
+
+    Returns
+    -------
+    labels : array or list of arrays
+        The new labels.
+    count : int or array
+        How many there are: an int for one image, and for a batch an array on the device.
+
+    Examples
+    --------
     >>> opp.compress_labels(np.int32([[0, 70, 5]]))[0].tolist()
     [[0, 2, 1]]
     """
@@ -91,15 +128,37 @@ def measure_regions(
     spacing: Spacing | None = None,
     layout: AnyLayout | None = None,
 ) -> Any:
-    """The regions with labels from 1 to `count`. Without that, it waits to measure the highest label of all images. A
-    label that an image lacks has an area and a sum of 0, and NaN for its centroid, its mean and its extremes.
+    """Measures the area, the bounding box and the centroid of each labelled region, and the intensities in it.
 
-    It gives Regions, or with an `intensity` of the labels' shape IntensityRegions. `spacing` is the size of a pixel,
-    `(x, y)`, or of a voxel, `(x, y, z)`, by default 1. Areas, which for a volume are volumes, and centroids are in its
-    unit, and boxes are in pixels.
+    A label that an image lacks has an area and a sum of 0, and NaN for its centroid, its mean and its extremes.
 
-    >>> [part.tolist() for part in opp.measure_regions(np.int32([[0, 1, 1]]))]
-    [[2.0], [[1.0, 0.0, 2.0, 1.0]], [[1.5, 0.0]]]
+    Parameters
+    ----------
+    labels : array or list of arrays
+        Labelled images or volumes, such as `label` gives.
+    count : int, optional
+        The labels from 1 to this are measured. By default it is the highest label of all images, for which the call
+        waits.
+    intensity : array or list of arrays, optional
+        An image of the labels' shape, whose values are measured in each region. By default there is none.
+    {spacing, any_layout}
+
+    Returns
+    -------
+    named tuple of arrays
+        It has `area`, `box` and `centroid`, and with `intensity` also `sum`, `mean`, `min` and `max`. Each is float64,
+        with row i for label i + 1, after an axis for the images of a batch or a list. Areas (or volumes) and centroids,
+        `(x, y)` or `(x, y, z)`, are in the unit of `spacing`. A box is `(x, y, width, height)` or
+        `(x, y, z, width, height, depth)`, in pixels.
+
+    Examples
+    --------
+    >>> regions = opp.measure_regions(np.int32([[0, 1, 1]]))
+    >>> regions.area.tolist(), regions.box.tolist(), regions.centroid.tolist()
+    ([2.0], [[1.0, 0.0, 2.0, 1.0]], [[1.5, 0.0]])
+
+    A cell of two voxels, in slices that lie 3 micrometres apart:
+
     >>> labels, stack = np.int32([[[1]], [[1]]]), np.uint16([[[5]], [[8]]])
     >>> cells = opp.measure_regions(labels, intensity=stack, spacing=(1, 1, 3), layout="DHW")
     >>> cells.area.tolist(), cells.centroid.tolist(), cells.mean.tolist()
@@ -116,9 +175,25 @@ def _as_contours(found: list[tuple[int, bool, bytearray]]) -> list[Contour]:
 
 
 def find_contours(labels: Array, *, connectivity: Connectivity = 8, layout: Layout | None = None) -> Any:
-    """A list of the outer edges and the holes of all labels but 0, each a Contour, by label and then in raster order. A
-    batch gives such a list for each image.
+    """Traces the outline of each region, and of each hole in one, as a list of its pixels. The call waits for the GPU.
 
+    Parameters
+    ----------
+    labels : array or list of arrays
+        A mask or labels, as bool or any integers. 0 is the background.
+    connectivity : {4, 8}, default 8
+        How many neighbours a pixel of a region has.
+    {layout}
+
+    Returns
+    -------
+    list of named tuples
+        The contours, by label and then in raster order. Each has its `label`, `is_hole`, and `points`: a NumPy array
+        with the `(x, y)` of each pixel along the edge, which has the region on its right. A batch gives such a list for
+        each image.
+
+    Examples
+    --------
     >>> opp.find_contours(np.uint8([[0, 7, 7], [0, 7, 7]]))[0].points.tolist()
     [[1, 0], [2, 0], [2, 1], [1, 1]]
     """
@@ -136,8 +211,20 @@ def flood(
     layout: Layout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """A mask of 255 for the pixels around the seed whose channels are all from `low` to `high`. With `relative`, the
-    seed's value is added to both. A seed in GPU memory that is outside its image gives an empty mask.
+    """Selects the connected pixels around a seed that have similar values, as a magic wand does.
+
+    Parameters
+    ----------
+    {src, seed, flooding, out}
+
+    Returns
+    -------
+    array or list of arrays
+        A mask of uint8, which is 255 in the region.
+
+    Examples
+    --------
+    The 9 stops the flood, so it does not reach the last 5:
 
     >>> opp.flood(np.uint8([[5, 6, 9, 5]]), (0, 0), low=-1, high=1).tolist()
     [[255, 255, 0, 0]]
@@ -157,8 +244,17 @@ def flood_fill(
     layout: Layout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """src with `value` in the region of flood(). `out` may be src.
+    """Paints the connected pixels around a seed that have similar values, as a paint bucket does.
 
+    Parameters
+    ----------
+    {src, seed}
+    value : float or sequence of float
+        The level to paint with, or one for each channel, or an `opp.each()` of either.
+    {flooding, in_place, like_src}
+
+    Examples
+    --------
     >>> opp.flood_fill(np.uint8([[5, 5, 9, 5]]), (0, 0), 1).tolist()
     [[1, 1, 9, 5]]
     """
@@ -176,13 +272,32 @@ def distance_transform(
     layout: AnyLayout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """The exact distance to the nearest site, which is a pixel from `low` to `high`, as float32 by default. It is
-    infinite with no site. With `signed`, a site gets minus the distance to the nearest pixel that is none.
+    """Measures how far each pixel is from the background, or from other sites, by the exact Euclidean distance.
 
-    `spacing` is the size of a pixel, `(x, y)`, or of a voxel, `(x, y, z)`, by default 1. With it, `dtype` is a float.
+    Parameters
+    ----------
+    src : array or list of arrays
+        An image or a volume of one channel, such as a mask, or a batch or a list of those.
+    {sites}
+    signed : bool, default False
+        Gives a site minus its distance to the nearest pixel that is no site, in place of 0.
+    {spacing}
+    dtype : dtype, optional
+        The type of the distances, by default float32. With a `spacing` it must be a float.
+    {any_layout, out}
 
+    Returns
+    -------
+    array or list of arrays
+        The distance to the nearest site, in pixels or in the unit of `spacing`. With no site it is infinite.
+
+    Examples
+    --------
     >>> opp.distance_transform(np.uint8([[0, 0, 1, 1]]), signed=True).tolist()
     [[-2.0, -1.0, 1.0, 2.0]]
+
+    In a volume whose slices lie farther apart than its pixels:
+
     >>> opp.distance_transform(np.uint8([[[0, 1]], [[1, 1]]]), spacing=(3, 3, 4), layout="DHW").tolist()
     [[[0.0, 3.0]], [[4.0, 5.0]]]
     """
@@ -198,8 +313,24 @@ def nearest_sites(
     layout: Layout | None = None,
     out: Array | None = None,
 ) -> Array:
-    """The points that distance_transform() measures to, as int32 on a last axis; -1 with no site.
+    """Finds which site is nearest to each pixel, as to grow labels into their Voronoi cells.
 
+    Parameters
+    ----------
+    src : array or list of arrays
+        An image of one channel, such as a mask, or a batch or a list of those.
+    {sites}
+    signed : bool, default False
+        Gives a site the nearest pixel that is no site, in place of itself.
+    {layout, out}
+
+    Returns
+    -------
+    array or list of arrays
+        int32, with a last axis for the `(x, y)` of the point that `distance_transform` measures to, or -1 with no site.
+
+    Examples
+    --------
     >>> opp.nearest_sites(np.uint8([[1, 0]])).tolist()
     [[[1, 0], [1, 0]]]
     """

@@ -22,10 +22,17 @@ def prefix() -> Path:
 
 
 def info() -> Info:
-    """The version, the devices, the CPU's instruction set and threads, and the folder of the C and C++ libraries.
+    """Tells which version of OPP this is, and what it can run on. `python -m opp info` prints the same.
 
-    Where OPP has no GPU to use, "why_no_gpu" gives the cause and the remedy.
+    Returns
+    -------
+    dict
+        The `version`; the `devices`, with their names; `why_no_gpu`, which gives the cause and the remedy if OPP has no
+        GPU to use, and is otherwise None; the CPU's `instruction_set` in use, and all `instruction_sets` that it has;
+        the most `threads` of a call; and the `prefix`, which is the folder of the C and C++ libraries.
 
+    Examples
+    --------
     >>> opp.info()["devices"]["cpu"]
     'CPU'
     """
@@ -42,11 +49,16 @@ def info() -> Info:
 
 
 def set_cpu_threads(count: int) -> None:
-    """Sets the most threads that one call uses, for the whole process. 0 restores the default.
+    """Limits the threads that one call uses on the CPU, for the whole process.
 
-    That is the variable OPP_NUM_THREADS, or else one for each processor that the process may use, within a container's
-    CPU quota.
+    Parameters
+    ----------
+    count : int
+        The number of threads. 0 restores the default, which is the variable OPP_NUM_THREADS, or else one for each
+        processor that the process may use, within a container's CPU quota.
 
+    Examples
+    --------
     >>> opp.set_cpu_threads(1)
     >>> opp.info()["threads"]
     1
@@ -56,8 +68,18 @@ def set_cpu_threads(count: int) -> None:
 
 
 def set_cpu_instruction_set(name: str) -> None:
-    """Chooses one of `info()["instruction_sets"]` for the whole process, to measure it. Results do not change.
+    """Chooses the CPU's instruction set for the whole process, in order to measure it. Results do not change.
 
-    >>> opp.set_cpu_instruction_set(opp.info()["instruction_sets"][0])
+    Parameters
+    ----------
+    name : str
+        One of `opp.info()["instruction_sets"]`. A process starts with the first, which is the best.
+
+    Examples
+    --------
+    >>> best = opp.info()["instruction_sets"][0]
+    >>> opp.set_cpu_instruction_set(best)
+    >>> opp.info()["instruction_set"] == best
+    True
     """
     _core.set_cpu_instruction_set(name)

@@ -1,5 +1,7 @@
-"""Numbers that describe arrays. They stay on the array's device, with an axis for its images and one for its channels
-if it has those. The numbers of a list of images are one array too."""
+"""Numbers that describe images, such as means, histograms and sums.
+
+The results stay on the array's device, so a call does not wait for the GPU. docs/statistics.md explains them.
+"""
 
 from collections.abc import Sequence
 from numbers import Integral, Real
@@ -66,12 +68,52 @@ def measure(
 def measure(
     src: Array, statistic: Statistic | Sequence[Statistic], **options: Unpack[MeasureOptions]
 ) -> Array | list[Array]:
-    """One statistic, or a list of several from one pass. Counts, positions and sums of integers are int64 (a sum of
-    uint64 is uint64), and the rest float64, unless `dtype` is given. The "psnr" of floats needs `peak`.
+    """Computes statistics of each channel, such as its mean or its maximum, or of its difference from another image.
 
-    `other` and `mask` are broadcast; a mask with fewer dimensions than src has no axis of channels. `low` and `high`
-    may be `opp.each()`.
+    The results stay on the device, so the call does not wait for the GPU. NaN spreads to sums, and extremes skip it.
 
+    Parameters
+    ----------
+    {any_src}
+    statistic : str or list of str
+        One name, or several, which share a pass over the pixels. Sums are "count", "sum", "mean", "variance",
+        "deviation", "sum_of_squares", "sum_of_logarithms", "norm_l1" and "norm_l2". Extremes are "minimum", "maximum"
+        and "norm_inf", and the first of each lies at "minimum_x", "minimum_y", "maximum_x" and "maximum_y". Counts are
+        "count_in_range" and "zero_crossings". With `other` there are also "dot", "distance_l1", "distance_l2",
+        "distance_inf", "squared_distance", "relative_distance_l1", "relative_distance_l2", "relative_distance_inf",
+        "mean_absolute_error", "mean_squared_error", "psnr" (in decibels), "mean_relative_error", "max_relative_error"
+        and "quality_index".
+    other : array or list of arrays, optional
+        The image to compare with, which broadcasts. By default there is none.
+    {counted, pool_channels}
+    absolute : bool, default False
+        Measures the magnitudes of the values.
+    ddof : int, default 0
+        The variance divides by the number of values less this, as in NumPy.
+    low, high : float or sequence of float, optional
+        The levels at the ends of "count_in_range", which belong to it. Each is one number, one for each channel, or an
+        `opp.each()` of either. By default the range is unlimited.
+    crossing : {"opposite_signs", "sign_bits", "halves_at_zero"}, default "opposite_signs"
+        What "zero_crossings" counts in a row: neighbours on both sides of 0; neighbours whose sign bits differ; or the
+        first, with a half for each step to or from 0.
+    peak : float, optional
+        The range of the levels for "psnr". By default it is that of an integer dtype; floats need it.
+    undefined : float, optional
+        The result where there is none, as for the mean of no pixels, in the statistic's own unit. By default it is NaN,
+        and -1 for a position.
+    dtype : dtype, optional
+        The type of the results. By default counts, positions and sums of integers are int64 (a sum of uint64 is
+        uint64), and the rest float64.
+    {any_layout}
+
+    Returns
+    -------
+    array or list of arrays
+        An array for each statistic, with an axis for the images and one for the channels if `src` has those. A list of
+        images gives one array too.
+
+    Examples
+    --------
     >>> [float(x) for x in opp.measure(np.uint8([2, 4, 4, 4, 5, 5, 7, 9]), ["mean", "deviation", "maximum_x"])]
     [5.0, 2.0, 7.0]
     """
@@ -111,10 +153,33 @@ def histogram(
     include_high: bool | None = None,
     layout: AnyLayout | None = None,
 ) -> Array:
-    """Counts in `bins` even bins of `range`, which by default is that of an integer dtype, or else 0 to 1. In place of
-    a number, `bins` may be rising edges. The edges are NumPy's. The last is counted, as in NumPy, if `include_high`; by
-    default that is so only for the default range. The edges may be `opp.each()`, and so may the range, with a pair for
-    each image or for each of its channels.
+    """Counts how many values of each channel fall into each of a set of bins.
+
+    A bin has its lower edge and not its upper one. NaN, and values outside the bins, are not counted.
+
+    Parameters
+    ----------
+    {any_src}
+    bins : int or sequence of float, default 256
+        The number of even bins, up to `2 ** 24`, or their rising edges in the levels of `src`. Edges may be an
+        `opp.each()`.
+    range : (float, float), optional
+        The levels at which even bins start and end. By default that is the range of an integer dtype, or else 0 to 1,
+        and not that of the data. An `opp.each()` has a pair for each image, or for each of its channels.
+    {counted}
+    include_high : bool, optional
+        Counts the last edge itself in the last bin, as NumPy does. By default that is so only for the default range.
+    {any_layout}
+
+    Returns
+    -------
+    array
+        The counts as int64, on the device of `src`. The bins are the last axis, after those of the images and the
+        channels.
+
+    Examples
+    --------
+    Four bins, of 64 levels each:
 
     >>> opp.histogram(np.uint8([0, 1, 70, 255]), 4).tolist()
     [2, 1, 0, 1]
@@ -144,8 +209,29 @@ def radial_profile(
     angle: float = 0,
     layout: Layout | None = None,
 ) -> Array:
-    """For each ring one pixel wide around (x, y), which may be `opp.each()`: the count, the mean and the deviation.
+    """Averages an image in rings around a point, as for a diffraction pattern or a lens's vignetting.
 
+    Parameters
+    ----------
+    {src}
+    center : (float, float)
+        The `(x, y)` of the centre in pixels, or an `opp.each()` of those.
+    rings : int
+        The number of rings. Ring r has the pixels whose distance is at least r and under r + 1.
+    stretch : float, default 1
+        Makes the rings ellipses, whose one axis is this factor times their radius.
+    angle : float, default 0
+        How far that axis is turned clockwise from the vertical, in radians.
+    {layout}
+
+    Returns
+    -------
+    array
+        A row for each ring, with the count, the mean and the standard deviation of its pixels. The axes of the images
+        and the channels come first.
+
+    Examples
+    --------
     >>> opp.radial_profile(np.uint8([[1, 9, 3]]), (1, 0), 2).tolist()
     [[1.0, 9.0, 0.0], [2.0, 2.0, 1.0]]
     """
@@ -155,9 +241,23 @@ def radial_profile(
 def integral(
     src: Array, *, squares: bool = False, dtype: DType = None, layout: Layout | None = None, out: Array | None = None
 ) -> Array:
-    """The sum of all pixels above and to the left, with a first row and column of zeros. By default it is float64,
-    int64, or uint64 for uint64.
+    """Makes a summed-area table, from which the sum of any rectangle takes four look-ups.
 
+    Parameters
+    ----------
+    {src}
+    squares : bool, default False
+        Sums the squares of the pixels, as for the variance of rectangles.
+    {sum_dtype, layout, out}
+
+    Returns
+    -------
+    array or list of arrays
+        The sum of all pixels above and to the left of each place. It has a first row and a first column of zeros, and
+        so is one pixel higher and wider than `src`.
+
+    Examples
+    --------
     >>> opp.integral(np.uint8([[1, 2], [3, 4]])).tolist()
     [[0, 0, 0], [0, 1, 3], [0, 4, 10]]
     """
@@ -165,9 +265,18 @@ def integral(
 
 
 def running_sum(src: Array, *, exclusive: bool = False, dtype: DType = None, out: Array | None = None) -> Array:
-    """The sums of a signal, or of each row of a 2-D array, up to each element. By default they are float64, int64, or
-    uint64 for uint64.
+    """Sums a signal up to each of its elements, as `numpy.cumsum` does.
 
+    Parameters
+    ----------
+    src : array or list of arrays
+        A signal, or a 2-D array with a signal in each row.
+    exclusive : bool, default False
+        Leaves each element out of its own sum, so that the first sum is 0.
+    {sum_dtype, out, like_src}
+
+    Examples
+    --------
     >>> opp.running_sum(np.int16([1, 2, 3])).tolist()
     [1, 3, 6]
     """
@@ -177,9 +286,25 @@ def running_sum(src: Array, *, exclusive: bool = False, dtype: DType = None, out
 def window_deviation(
     src: Array, window: Window, *, dtype: DType = None, layout: Layout | None = None, out: Array | None = None
 ) -> Array:
-    """The standard deviation of each window that lies inside the image, as float32 by default. For a 1-D signal,
-    one length gives a window of one row.
+    """Measures local contrast or noise, as the standard deviation of each window that lies inside the image.
 
+    Parameters
+    ----------
+    {src}
+    window : int or (int, int)
+        The side of a square in pixels, or `(width, height)`. For a signal, one length gives a window of one row.
+    dtype : dtype, optional
+        The type of the result, by default float32.
+    {layout, out}
+
+    Returns
+    -------
+    array or list of arrays
+        At `[y, x]`, the deviation of the window whose top left pixel is there. Each length is that of `src` less the
+        window's, plus 1.
+
+    Examples
+    --------
     >>> opp.window_deviation(np.uint8([[1, 3, 9]]), (2, 1)).tolist()
     [[1.0, 3.0]]
     """

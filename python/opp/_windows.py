@@ -15,16 +15,7 @@ Window = int | Sequence[int]
 
 
 class WindowOptions(TypedDict, total=False):
-    """`border` and `fill` say what lies outside the source; by default its edge is replicated.
-
-    `anchor` is the `(x, y)` of the pixel in its window, by default the middle. `region` is the `(x, y, width, height)`
-    of the result to make, for which the pixels around it are read.
-
-    gaussian_blur, box_filter, the ranks and morphology take the `layout` of a volume too, with neither of those two.
-
-    `alpha="straight"` weights colours by their alpha, as in resize(). It is for gaussian_blur(), box_filter(), the
-    pyramids, correlate(), convolve() and separable_filter().
-    """
+    """The keywords of every filter, which `_docstrings` describes."""
 
     border: Border | Each
     fill: Values | Each

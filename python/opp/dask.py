@@ -1,6 +1,9 @@
-"""Pipelines, resizing, labels and measures on Dask arrays, for images that are larger than memory or than one machine.
-An array has up to five dimensions, as in OME-Zarr. Its last axes are an image or a volume, and each index of the axes
-before them, such as time and channel, is worked on by itself. It needs dask[array]."""
+"""Pipelines, resizing, labels and measures on Dask arrays, for images that are larger than memory.
+
+Each function works chunk by chunk, and gives the result that the whole image or volume would. An array has up to five
+dimensions, as in OME-Zarr. Its last axes are an image or a volume, and each index of the axes before them, such as time
+and channel, is worked on by itself. This module needs `dask[array]`.
+"""
 
 import copy
 import operator
@@ -16,6 +19,7 @@ from ._dask_chunks import MOST_DIMENSIONS, lazy
 from ._dask_labels import label
 from ._dask_measures import measure, measure_regions
 from ._dask_resize import resize
+from ._docstrings import fill_in
 from ._frames import matrix_by_size
 from ._frameworks import dtype_name
 from ._pipeline import Pipeline, _snapshot
@@ -55,12 +59,36 @@ def _run_tile(pipeline: Pipeline, constants: dict[str, Any], leading: int, *tile
 
 
 def apply(pipeline: Pipeline, *inputs: Any, **constants: Any) -> Any:
-    """What `pipeline(*inputs, **constants)` gives, as lazy Dask arrays that are made tile by tile.
+    """Runs a pipeline on Dask arrays, tile by tile, with the result that the whole image would give.
 
-    The inputs have one height and width, and the same leading axes before those of the pipeline, such as the time, the
-    channel and the depth of OME-Zarr. The tiles are the first one's chunks, each
-    with the pipeline's margin from its neighbours. Raises at once, and names the stage, if one cannot be tiled.
-    Later changes to the pipeline or to the constants do not reach the result.
+    The tiles are the chunks of the first input, each with the pipeline's margin from its neighbours. If a stage cannot
+    be tiled, the call raises at once and names it. Later changes to the pipeline or to the constants do not reach the
+    result.
+
+    Parameters
+    ----------
+    pipeline : opp.Pipeline
+        What to compute.
+    *inputs : dask array
+        One for each input of the pipeline. They have one height and width, and the same leading axes before those of
+        the pipeline, such as the time, the channel and the depth of OME-Zarr.
+    **constants
+        New values of the pipeline's constants.
+
+    Returns
+    -------
+    dask array or tuple of them
+        The lazy results.
+
+    Examples
+    --------
+    The dilation reaches across the seam between two chunks:
+
+    >>> import dask.array, opp.dask
+    >>> grow = opp.Pipeline()
+    >>> _ = grow.stage(opp.dilate, grow.input((1, 10), "uint8"), 3)
+    >>> opp.dask.apply(grow, dask.array.from_array(np.eye(1, 10, 4, "uint8"), 5)).compute().tolist()
+    [[0, 0, 0, 1, 1, 1, 0, 0, 0, 0]]
     """
     pipeline, constants = copy.copy(pipeline), {name: _snapshot(value) for name, value in constants.items()}
     arrays = [lazy(array, f"inputs[{i}]") for i, array in enumerate(inputs)]
@@ -114,3 +142,6 @@ def apply(pipeline: Pipeline, *inputs: Any, **constants: Any) -> Any:
         own = da.blockwise(operator.getitem, axes, together, places, i, None, new_axes=channels, meta=like)
         results.append(da.overlap.trim_internal(own, depths(axes), "none"))
     return results[0] if len(results) == 1 else tuple(results)
+
+
+fill_in(globals(), __all__)

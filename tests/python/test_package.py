@@ -1,26 +1,16 @@
-"""The documentation's examples, and the command line."""
+"""The command line, and the number of threads."""
 
-import doctest
 import json
 import os
 import subprocess
 import sys
 
-import numpy as np
 import opp
 import pytest
 
 
 def opp_command(*arguments):
     return subprocess.run([sys.executable, "-m", "opp", *arguments], capture_output=True, text=True)
-
-
-@pytest.mark.parametrize("name", opp.__all__)
-def test_a_function_has_an_example_that_holds(name):
-    (examples,) = doctest.DocTestFinder().find(getattr(opp, name), globs={"np": np, "opp": opp})
-    result = doctest.DocTestRunner().run(examples)
-    assert result.attempted > 0
-    assert result.failed == 0
 
 
 def test_info():

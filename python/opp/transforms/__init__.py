@@ -1,10 +1,13 @@
-"""Augmentation with the names and the arguments of `torchvision.transforms.v2`, for whole batches.
+"""Augmentation for training, with the names and the arguments of `torchvision.transforms.v2`, for whole batches.
 
-Each image of a batch, or of a list of images of any sizes, gets parameters of its own, and its masks, boxes and
-keypoints follow it. Arrays are PyTorch's, NumPy's or CuPy's, on the CPU or a GPU; PIL images work too.
-docs/transforms.md has the rules.
+Make a transform, and call it with a sample: an image, or any nest of tuples, lists and dicts that holds one. Each image
+of a batch, or of a list of images of any sizes, gets random parameters of its own, and its masks, boxes and keypoints
+follow it. Arrays are PyTorch's, NumPy's or CuPy's, on the CPU or a GPU, and PIL images work too.
+
+As in torchvision, a `size` is `(height, width)`. The examples assume `import numpy as np, opp.transforms as T`.
 """
 
+from .._docstrings import fill_in
 from ._arguments import InterpolationMode
 from ._colors import (
     ColorJitter,
@@ -54,3 +57,5 @@ __all__ = [
     "ToImage",
     "ToTensor",
 ]
+
+fill_in(globals(), __all__)

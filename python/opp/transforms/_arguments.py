@@ -10,7 +10,16 @@ Fill = float | Sequence[float] | Mapping[Any, Any] | None
 
 
 class InterpolationMode(Enum):
-    """torchvision's own members work too, as do their values and Pillow's constants."""
+    """The filters with which transforms interpolate, under torchvision's names.
+
+    Resizes take NEAREST, NEAREST_EXACT, BILINEAR, BICUBIC, BOX and LANCZOS, and warps take the first four. HAMMING is
+    refused. torchvision's own members work too, as do their values and Pillow's constants.
+
+    Examples
+    --------
+    >>> T.Resize((1, 4), T.InterpolationMode.NEAREST)(np.uint8([[0, 120]])).tolist()
+    [[0, 0, 120, 120]]
+    """
 
     NEAREST = "nearest"
     NEAREST_EXACT = "nearest-exact"

@@ -65,9 +65,22 @@ def _jitter_orders(*ranges: tuple[float, float] | None) -> tuple[Any, Any]:
 
 
 class ColorJitter(Transform):
-    """Changes the brightness, the contrast, the saturation and the hue, in a random order for each image.
+    """Changes the brightness, the contrast, the saturation and the hue by random amounts, in a random order.
 
-    Each is a range, or a distance from 1, or for the hue from 0 turns.
+    Parameters
+    ----------
+    brightness, contrast, saturation : float or (float, float), optional
+        The range of a factor, where 1 changes nothing. One number d stands for `(1 - d, 1 + d)`. By default that step
+        is left out.
+    hue : float or (float, float), optional
+        The range of a shift in turns, within -0.5 to 0.5. One number d stands for `(-d, d)`. By default the hue stays.
+
+    Examples
+    --------
+    A range of one value makes the change certain:
+
+    >>> T.ColorJitter(brightness=(1.5, 1.5))(np.uint8([[10, 100, 200]])).tolist()
+    [[15, 150, 255]]
     """
 
     _draws = 5
@@ -106,7 +119,18 @@ class ColorJitter(Transform):
 
 
 class RandomGrayscale(Chance):
-    """Makes images gray, with as many channels as they had."""
+    """Makes a random part of the images gray. They keep their number of channels.
+
+    Parameters
+    ----------
+    p : float, default 0.1
+        The probability that an image is changed, from 0 to 1.
+
+    Examples
+    --------
+    >>> T.RandomGrayscale(p=1)(np.full((8, 8, 3), (255, 0, 0), np.uint8))[0, 0].tolist()
+    [76, 76, 76]
+    """
 
     def __init__(self, p: float = 0.1) -> None:
         super().__init__(p)
@@ -125,7 +149,19 @@ def _adjust_any_channels(pixels: Pixels, where: Where, name: str, amount: float,
 
 
 class RandomPosterize(Chance):
-    """Keeps the highest `bits` bits, from 0 to 8."""
+    """Reduces a random part of the images to fewer levels.
+
+    Parameters
+    ----------
+    bits : int
+        How many of the highest bits to keep, from 0 to 8.
+    {p}
+
+    Examples
+    --------
+    >>> T.RandomPosterize(2, p=1)(np.uint8([[63, 64, 255]])).tolist()
+    [[0, 64, 192]]
+    """
 
     def __init__(self, bits: int, p: float = 0.5) -> None:
         super().__init__(p)
@@ -142,7 +178,19 @@ class RandomPosterize(Chance):
 
 
 class RandomSolarize(Chance):
-    """Inverts the values from `threshold` on."""
+    """Inverts the bright values in a random part of the images.
+
+    Parameters
+    ----------
+    threshold : float
+        The lowest level that is inverted. White is 255 in uint8, and 1 in floats.
+    {p}
+
+    Examples
+    --------
+    >>> T.RandomSolarize(200, p=1)(np.uint8([[100, 200, 255]])).tolist()
+    [[100, 55, 0]]
+    """
 
     def __init__(self, threshold: float, p: float = 0.5) -> None:
         super().__init__(p)
@@ -156,7 +204,17 @@ class RandomSolarize(Chance):
 
 
 class RandomAutocontrast(Chance):
-    """Stretches each channel so that it spans black to white."""
+    """Stretches each channel so that it spans black to white, in a random part of the images.
+
+    Parameters
+    ----------
+    {p}
+
+    Examples
+    --------
+    >>> T.RandomAutocontrast(p=1)(np.uint8([[100, 110, 150]])).tolist()
+    [[0, 51, 255]]
+    """
 
     def _apply(self, sample: Sample, where: Where) -> None:
         for pixels in _gray_or_rgb(self, sample):
@@ -178,7 +236,20 @@ class RandomAutocontrast(Chance):
 
 
 class RandomEqualize(Chance):
-    """Flattens the histogram of each channel, in 256 levels."""
+    """Flattens the histogram of each channel, in 256 levels, in a random part of the images.
+
+    Parameters
+    ----------
+    {p}
+
+    Examples
+    --------
+    Four levels that lie close together spread over the whole range:
+
+    >>> dull = np.tile(np.uint8([100, 101, 102, 103]), (340, 1))
+    >>> T.RandomEqualize(p=1)(dull)[0].tolist()
+    [0, 85, 170, 255]
+    """
 
     def _apply(self, sample: Sample, where: Where) -> None:
         if where is not None and any(pixels.dtype != "uint8" for pixels in sample.images):
@@ -192,7 +263,20 @@ class RandomEqualize(Chance):
 
 
 class GaussianBlur(Transform):
-    """Blurs with a window of `kernel_size`, as (width, height), and a sigma from the range. Borders are mirrored."""
+    """Blurs each image with a Gaussian of a random width. Borders are mirrored.
+
+    Parameters
+    ----------
+    kernel_size : int or (int, int)
+        The odd side of the window in pixels, or its `(width, height)`.
+    sigma : float or (float, float), default (0.1, 2.0)
+        The standard deviation in pixels, or the range to draw it from.
+
+    Examples
+    --------
+    >>> T.GaussianBlur((3, 1), sigma=1)(np.uint8([[0, 0, 250, 0, 0]])).tolist()
+    [[0, 69, 113, 69, 0]]
+    """
 
     _draws = 1
 
@@ -215,7 +299,22 @@ class GaussianBlur(Transform):
 
 
 class GaussianNoise(Transform):
-    """Adds noise, on a scale where white is 1. Without `clip`, floats may leave that range, and integers wrap."""
+    """Adds Gaussian noise to each image.
+
+    Parameters
+    ----------
+    mean : float, default 0.0
+        The noise's mean, as a share of white.
+    sigma : float, default 0.1
+        Its standard deviation, as a share of white.
+    clip : bool, default True
+        Keeps values between black and white. Without it, floats may leave that range, and integers wrap around.
+
+    Examples
+    --------
+    >>> round(float(T.GaussianNoise(sigma=0.05)(np.full((200, 200), 0.5, np.float32)).std()), 2)
+    0.05
+    """
 
     def __init__(self, mean: float = 0.0, sigma: float = 0.1, clip: bool = True) -> None:
         self.mean, self.sigma, self.clip = mean, sigma, clip
@@ -237,9 +336,25 @@ def _seeds_of_frames(sample: Sample, pixels: Pixels) -> Any:
 
 
 class RandomErasing(Chance):
-    """Fills a box whose share of the area is in `scale`, and whose height over its width is in `ratio`.
+    """Hides a random box in a random part of the images.
 
-    `value` is a number, one for each channel, or "random" for noise with a sigma of 1.
+    Parameters
+    ----------
+    {p}
+    scale : (float, float), default (0.02, 0.33)
+        The range of the box's share of the image's area.
+    ratio : (float, float), default (0.3, 3.3)
+        The range of its aspect ratio, which here is its height over its width.
+    value : float, sequence of float, or "random", default 0.0
+        The level to fill it with, or one for each channel, or "random" for noise with a sigma of 1.
+    inplace : bool, default False
+        Allows the result to overwrite the caller's array.
+
+    Examples
+    --------
+    >>> erase = T.RandomErasing(p=1, scale=(0.25, 0.25), ratio=(1, 1))
+    >>> float(erase(np.ones((8, 8), np.float32)).mean())
+    0.75
     """
 
     _draws = None

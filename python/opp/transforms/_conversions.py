@@ -20,9 +20,20 @@ _DTYPES = {"bool", "float16", "bfloat16", "float32", "float64"} | {
 
 
 class ToDtype(Transform):
-    """Gives images a dtype of any library. With `scale`, white stays white: the highest integer, or 1 in floats.
+    """Converts images to another dtype, such as bytes to floats from 0 to 1.
 
-    A dict has a dtype, or None, for each type of input, and for "others".
+    Parameters
+    ----------
+    dtype : dtype or dict
+        A dtype of any library. A dict has a dtype, or None, for each type of input, and under "others" for the rest.
+    scale : bool, default False
+        Keeps white white, which is an integer dtype's highest value, and 1 in floats. Otherwise values stay as they
+        are.
+
+    Examples
+    --------
+    >>> T.ToDtype(np.float32, scale=True)(np.uint8([[0, 255]]))
+    array([[0., 1.]], dtype=float32)
     """
 
     _takes_where = False
@@ -61,7 +72,20 @@ class ToDtype(Transform):
 
 
 class Normalize(Transform):
-    """Computes `(image - mean) / std` for images of floats, with one number each or one for each channel."""
+    """Centres and scales images of floats for a network: `(image - mean) / std`.
+
+    Parameters
+    ----------
+    mean, std : sequence of float
+        In the levels of the images: one number, or one for each channel.
+    inplace : bool, default False
+        Allows the result to overwrite the caller's array.
+
+    Examples
+    --------
+    >>> T.Normalize([0.5], [0.25])(np.float32([[0, 0.5, 1]])).tolist()
+    [[-2.0, 0.0, 2.0]]
+    """
 
     _takes_where = False
     _draws = 0
@@ -93,9 +117,15 @@ class Normalize(Transform):
 
 
 class ToImage(Transform):
-    """Gives images their channels first. If PyTorch has been imported, PIL's and NumPy's become tensors.
+    """Puts the channels of images first, as PyTorch has them, and keeps their values.
 
-    If torchvision has been too, they become its `tv_tensors.Image`.
+    If PyTorch has been imported, PIL's and NumPy's images become tensors. If torchvision has been too, they become its
+    `tv_tensors.Image`.
+
+    Examples
+    --------
+    >>> tuple(T.ToImage()(np.zeros((48, 64, 3), np.uint8)).shape)
+    (3, 48, 64)
     """
 
     _takes_where = False
@@ -108,7 +138,16 @@ class ToImage(Transform):
 
 
 class ToTensor(Transform):
-    """The same for PIL's and NumPy's images, as plain tensors, with bytes scaled to float32."""
+    """Puts the channels of PIL's and NumPy's images first, and scales bytes to float32 from 0 to 1.
+
+    If PyTorch has been imported, they become plain tensors.
+
+    Examples
+    --------
+    >>> tensor = T.ToTensor()(np.full((48, 64, 3), 255, np.uint8))
+    >>> tuple(tensor.shape), float(tensor.max())
+    ((3, 48, 64), 1.0)
+    """
 
     _takes_where = False
     _draws = 0

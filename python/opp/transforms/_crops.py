@@ -50,7 +50,22 @@ def _crop(column: PixelColumn, x: PerImage, y: PerImage, size: Size, is_inside: 
 
 
 class Resize(Transform):
-    """Resizes to `size`. One number is the length of the shorter side, unless the longer would exceed `max_size`."""
+    """Scales images to a size, or so that their shorter side has a length.
+
+    Parameters
+    ----------
+    size : int, (int, int) or None
+        The length of the shorter side in pixels, or the `(height, width)`. With None, the longer side gets `max_size`.
+    {interpolation}
+    max_size : int, optional
+        A limit on the longer side in pixels, to which an image shrinks further. By default there is none.
+    {antialias}
+
+    Examples
+    --------
+    >>> T.Resize(256)(np.zeros((3, 480, 640), np.uint8)).shape
+    (3, 256, 341)
+    """
 
     _takes_where = False
     _draws = 0
@@ -95,7 +110,17 @@ class Resize(Transform):
 
 
 class CenterCrop(Transform):
-    """Cuts out the middle. A smaller image is padded with zeros."""
+    """Cuts out the middle of each image. One that is too small is padded with zeros.
+
+    Parameters
+    ----------
+    {size}
+
+    Examples
+    --------
+    >>> T.CenterCrop((1, 3))(np.uint8([[1, 2, 3, 4, 5]])).tolist()
+    [[2, 3, 4]]
+    """
 
     _takes_where = False
     _draws = 0
@@ -121,7 +146,25 @@ class CenterCrop(Transform):
 
 
 class RandomCrop(Transform):
-    """Cuts out a box anywhere, after padding by one length, two (x, y) or four (left, top, right, bottom)."""
+    """Cuts a box of one size out of each image, at a random place.
+
+    Parameters
+    ----------
+    {size}
+    padding : int or sequence of int, optional
+        The pixels to add first: one length for all sides, `(x, y)`, or `(left, top, right, bottom)`. By default there
+        are none.
+    pad_if_needed : bool, default False
+        Pads an image that is smaller than `size`, which would otherwise be an error.
+    {outside}
+    padding_mode : {"constant", "edge", "reflect", "symmetric"}, default "constant"
+        What the padding holds, as in `numpy.pad`. Boxes and keypoints need "constant".
+
+    Examples
+    --------
+    >>> T.RandomCrop(32, padding=4)(np.zeros((128, 3, 32, 32), np.uint8)).shape
+    (128, 3, 32, 32)
+    """
 
     _takes_where = False
     _draws = 2
@@ -176,7 +219,22 @@ def check_box_ranges(scale: Sequence[float], ratio: Sequence[float]) -> None:
 
 
 class RandomResizedCrop(Transform):
-    """Resizes a box whose share of the area is in `scale`, and whose width over its height is in `ratio`."""
+    """Cuts a box of random size and shape out of each image, and scales it to one size.
+
+    Parameters
+    ----------
+    {size}
+    scale : (float, float), default (0.08, 1.0)
+        The range of the box's share of the image's area.
+    ratio : (float, float), default (3 / 4, 4 / 3)
+        The range of its aspect ratio, which is its width over its height.
+    {interpolation, antialias}
+
+    Examples
+    --------
+    >>> T.RandomResizedCrop(224)([np.zeros((3, 375, 500), np.uint8), np.zeros((3, 640, 427), np.uint8)]).shape
+    (2, 3, 224, 224)
+    """
 
     _takes_where = False
     _draws = 2
@@ -224,12 +282,32 @@ class _Flip(Chance):
 
 
 class RandomHorizontalFlip(_Flip):
-    """Mirrors from left to right."""
+    """Mirrors a random part of the images from left to right.
+
+    Parameters
+    ----------
+    {p}
+
+    Examples
+    --------
+    >>> T.RandomHorizontalFlip(p=1)(np.uint8([[1, 2], [3, 4]])).tolist()
+    [[2, 1], [4, 3]]
+    """
 
     _axis = 0
 
 
 class RandomVerticalFlip(_Flip):
-    """Mirrors from top to bottom."""
+    """Mirrors a random part of the images from top to bottom.
+
+    Parameters
+    ----------
+    {p}
+
+    Examples
+    --------
+    >>> T.RandomVerticalFlip(p=1)(np.uint8([[1, 2], [3, 4]])).tolist()
+    [[3, 4], [1, 2]]
+    """
 
     _axis = 1

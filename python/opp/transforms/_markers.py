@@ -22,16 +22,56 @@ class Marker:
 
 
 class Image(Marker):
-    """An image or a batch. It needs this only if a sample has several."""
+    """Marks an array as an image or a batch, which it needs only if a sample has several.
+
+    Parameters
+    ----------
+    data : array
+        The pixels. A transform returns a new `Image`, with its result as `data`.
+
+    Examples
+    --------
+    Both views of a stereo pair get the same parameters:
+
+    >>> left, right = T.RandomHorizontalFlip(p=1)(T.Image(np.uint8([[1, 2]])), T.Image(np.uint8([[3, 4]])))
+    >>> left.data.tolist(), right.data.tolist()
+    ([[2, 1]], [[4, 3]])
+    """
 
 
 class Mask(Marker):
-    """Labels of any dtype, whose last two axes are H and W. They move with their image, and are never interpolated."""
+    """Marks an array as labels that move with their image, and are never interpolated or changed in colour.
+
+    Parameters
+    ----------
+    data : array
+        Labels of any dtype, whose last two axes are H and W. A transform returns a new `Mask`, with its result as
+        `data`.
+
+    Examples
+    --------
+    >>> image, mask = T.Resize((1, 4))(np.uint8([[0, 120]]), T.Mask(np.int64([[0, 7]])))
+    >>> image.tolist(), mask.data.tolist()
+    ([[0, 30, 90, 120]], [[0, 0, 7, 7]])
+    """
 
 
 @dataclass(eq=False)
 class KeyPoints(Marker):
-    """Points, with x and y along the last axis. `canvas_size` is the image's `(height, width)`, and may be left out."""
+    """Marks an array as points that move with their image.
+
+    Parameters
+    ----------
+    data : array
+        x and y along the last axis, in pixels. A transform returns new `KeyPoints`, with its result as `data`.
+    {canvas_size}
+
+    Examples
+    --------
+    >>> _, points = T.Resize((20, 20))(np.zeros((10, 10), np.uint8), T.KeyPoints([[1.0, 4.0]]))
+    >>> points.data.tolist()
+    [[2.0, 8.0]]
+    """
 
     _: KW_ONLY
     canvas_size: tuple[int, int] | None = None
@@ -44,10 +84,25 @@ class KeyPoints(Marker):
 
 @dataclass(eq=False)
 class BoundingBoxes(Marker):
-    """Boxes, along the last axis in one of torchvision's formats. `canvas_size` is as in KeyPoints.
+    """Marks an array as boxes that move with their image.
 
-    They are cut to the image unless `clamping_mode` is None. A rotated box then keeps all that it had of the image if
-    that is "soft", and lies wholly inside if it is "hard".
+    Parameters
+    ----------
+    data : array
+        A box along the last axis, in pixels. A transform returns new `BoundingBoxes`, with its result as `data`.
+    format : {"XYXY", "XYWH", "CXCYWH", "XYWHR", "CXCYWHR", "XYXYXYXY"}, default "XYXY"
+        What the numbers are, as in torchvision: two corners; a corner and the size; the centre and the size; either of
+        those two with an angle in degrees; or four corners.
+    {canvas_size}
+    clamping_mode : {"soft", "hard", None}, default "soft"
+        Boxes are cut to the image unless it is None. A rotated box then keeps all that it had of the image if it is
+        "soft", and lies wholly inside if it is "hard".
+
+    Examples
+    --------
+    >>> _, boxes = T.RandomHorizontalFlip(p=1)(np.zeros((10, 10), np.uint8), T.BoundingBoxes([[0, 0, 2, 3]]))
+    >>> boxes.data.tolist()
+    [[8, 0, 10, 3]]
     """
 
     _: KW_ONLY

@@ -20,6 +20,24 @@ class Transform:
     _stream: Stream | None = None
 
     def __call__(self, *inputs: Any) -> Any:
+        """Transforms a sample, with random parameters of its own for each image of a batch.
+
+        Parameters
+        ----------
+        *inputs
+            An image, a batch or a list of images, perhaps with masks, boxes, keypoints and anything else, in any nest
+            of tuples, lists and dicts.
+
+        Returns
+        -------
+        object
+            The sample in the same form. What is no image, mask, box or keypoint passes through.
+
+        Examples
+        --------
+        >>> T.RandomHorizontalFlip(p=1)(np.uint8([[1, 2, 3]]), "cat")
+        (array([[3, 2, 1]], dtype=uint8), 'cat')
+        """
         if not inputs:
             raise TypeError(f"{type(self).__name__} takes a sample, but was called with none")
         sample = Sample(inputs, self._stream)
@@ -27,7 +45,27 @@ class Transform:
         return sample.result()
 
     def seed(self, seed: int) -> Self:
-        """Gives this transform, and those in it, random numbers of their own in place of PyTorch's. Returns it."""
+        """Makes this transform repeatable, by giving it and those in it random numbers of their own.
+
+        Without this call it draws from PyTorch's generator, or from the system's entropy if PyTorch has not been
+        imported.
+
+        Parameters
+        ----------
+        seed : int
+            Any seed that is not negative. Each worker of a DataLoader derives another from it.
+
+        Returns
+        -------
+        transform
+            The transform itself.
+
+        Examples
+        --------
+        >>> noise, image = T.GaussianNoise(), np.full((8, 8), 128, np.uint8)
+        >>> np.array_equal(noise.seed(1)(image), noise.seed(1)(image))
+        True
+        """
         self._stream = Stream(seed)
         return self
 
@@ -102,9 +140,21 @@ def _checked_transforms(transforms: Any) -> Any:
 
 
 class Compose(Transform):
-    """Applies transforms in turn. Neighbours share a pass over the pixels where they can.
+    """Chains transforms into one. Neighbours share a pass over the pixels where they can.
 
-    Any other callable gets the sample as it stands, with the whole batch in it.
+    Parameters
+    ----------
+    transforms : sequence of callables
+        What to apply, in turn. A callable that is not from this module gets the sample as it stands, with the whole
+        batch in it.
+
+    Examples
+    --------
+    Two photos of different sizes become one batch:
+
+    >>> prepare = T.Compose([T.Resize(256), T.CenterCrop(224), T.ToDtype(np.float32, scale=True)])
+    >>> prepare([np.zeros((3, 375, 500), np.uint8), np.zeros((3, 640, 427), np.uint8)]).shape
+    (2, 3, 224, 224)
     """
 
     def __init__(self, transforms: Sequence[Callable[..., Any]]) -> None:
@@ -115,7 +165,20 @@ class Compose(Transform):
 
 
 class RandomApply(Chance):
-    """Applies all the transforms, or none, to each image."""
+    """Applies a group of transforms to a random part of the images. Each image gets all of them or none.
+
+    Parameters
+    ----------
+    transforms : sequence of callables
+        What to apply, in turn.
+    {p}
+
+    Examples
+    --------
+    >>> sometimes = T.RandomApply([T.RandomSolarize(0, p=1)], p=0.3).seed(0)
+    >>> round(float((sometimes(np.zeros((4000, 1, 8, 8), np.uint8)) == 255).mean()), 1)
+    0.3
+    """
 
     _draws = None
 

@@ -54,7 +54,20 @@ def _center(given: Sequence[float] | None, size: Size) -> Any:
 
 
 class RandomRotation(Transform):
-    """Turns anticlockwise by an angle in `degrees`. With `expand`, each result is as large as its angle needs."""
+    """Turns each image anticlockwise by a random angle.
+
+    Parameters
+    ----------
+    {degrees, nearest_interpolation}
+    expand : bool, default False
+        Makes each result as large as its angle needs, so a batch may become a list.
+    {center, outside}
+
+    Examples
+    --------
+    >>> T.RandomRotation((90, 90))(np.uint8([[1, 2], [3, 4]])).tolist()
+    [[2, 4], [1, 3]]
+    """
 
     _draws = 1
 
@@ -98,7 +111,25 @@ class RandomRotation(Transform):
 
 
 class RandomAffine(Transform):
-    """Shears, turns clockwise and scales about `center`, and shifts by up to the shares of the size in `translate`."""
+    """Shears, turns clockwise, scales and shifts each image by random amounts.
+
+    Parameters
+    ----------
+    {degrees}
+    translate : (float, float), optional
+        The greatest shifts, as shares of the width and of the height. By default there is no shift.
+    scale : (float, float), optional
+        The range of the factor on the size. By default the size stays.
+    shear : float or sequence of float, optional
+        The range of a shear along x in degrees, where one number d stands for `(-d, d)`. With four numbers, the last
+        two are that along y. By default there is no shear.
+    {nearest_interpolation, outside, center}
+
+    Examples
+    --------
+    >>> T.RandomAffine(0, scale=(2, 2))(np.uint8([[1, 2, 3, 4]])).tolist()
+    [[2, 2, 3, 3]]
+    """
 
     _draws = 6
 
@@ -137,7 +168,22 @@ class RandomAffine(Transform):
 
 
 class RandomPerspective(Chance):
-    """Moves each corner inward, by up to `distortion_scale` times half of the size."""
+    """Tilts a random part of the images, by moving each of their corners inward by a random distance.
+
+    Parameters
+    ----------
+    distortion_scale : float, default 0.5
+        How far a corner may move, from 0 to 1, as a share of half the width and half the height.
+    {p, interpolation, outside}
+
+    Examples
+    --------
+    The middle stays covered, and `fill` comes in at the edges:
+
+    >>> tilted = T.RandomPerspective(p=1, fill=7).seed(0)(np.full((100, 100), 255, np.uint8))
+    >>> int(tilted[50, 50]), int(tilted[0, 0])
+    (255, 7)
+    """
 
     _draws = None
 
