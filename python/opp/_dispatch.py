@@ -5,7 +5,6 @@ order, because a saved torch.export program names them before any function is ca
 """
 
 import functools
-import importlib.abc
 import importlib.machinery
 import importlib.util
 import sys
@@ -100,8 +99,9 @@ def _register_operators() -> None:
         warnings.warn(f"OPP has no operators and no gradients with this PyTorch: {error!r}", stacklevel=2)
 
 
-class _TorchWatcher(importlib.abc.MetaPathFinder):
-    """Lets the other finders find PyTorch, and registers the operators when its import has ended."""
+class _TorchWatcher:
+    """Lets the other finders find PyTorch, and registers the operators when its import has ended. It and its loader
+    have no base in importlib.abc, which is slow to import."""
 
     def __init__(self) -> None:
         self._is_searching = False
@@ -115,12 +115,12 @@ class _TorchWatcher(importlib.abc.MetaPathFinder):
         finally:
             self._is_searching = False
         if spec is not None and spec.loader is not None:
-            spec.loader = _TorchLoader(spec.loader)
+            spec.loader = _TorchLoader(spec.loader)  # type: ignore[assignment]
         return spec
 
 
-class _TorchLoader(importlib.abc.Loader):
-    def __init__(self, loader: importlib.abc.Loader) -> None:
+class _TorchLoader:
+    def __init__(self, loader: Any) -> None:
         self._loader = loader
 
     def __getattr__(self, name: str) -> Any:

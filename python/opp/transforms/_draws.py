@@ -1,5 +1,6 @@
 """Random numbers for the images of a sample. They are drawn on the host, so the device has no say in them."""
 
+import functools
 import os
 import sys
 import zlib
@@ -28,14 +29,19 @@ class Stream:
         processes = sys.modules.get("multiprocessing")
         return zlib.crc32(processes.current_process().name.encode()) if processes and processes.parent_process() else 0
 
-    def generator(self) -> np.random.Generator:
+    def generator(self) -> "np.random.Generator":
         if (process := self._process()) != self._home:
             self._generator = np.random.default_rng(None if self._seed is None else [self._seed, process])
             self._home = process
         return self._generator
 
 
-_UNSEEDED = Stream(None)
+@functools.cache
+def _unseeded() -> Stream:
+    """It is made when it is first needed, because numpy.random is slow to import."""
+    return Stream(None)
+
+
 #: For a longer row, the generator gives only a seed, which is several times as quick.
 _LONGEST_DRAWN_ROW = 32
 
@@ -50,7 +56,7 @@ def uniform(stream: Stream | None, rows: int, count: int) -> Any:
         draws = np.empty((rows, count), np.float32)
         torch.from_numpy(draws).uniform_()
         return draws
-    return (stream or _UNSEEDED).generator().random((rows, count), np.float32)
+    return (stream or _unseeded()).generator().random((rows, count), np.float32)
 
 
 def between(draws: Any, ends: Any) -> Any:
