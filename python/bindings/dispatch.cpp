@@ -23,6 +23,8 @@ struct Watched {
   nb::handle mode_flags;
   nb::handle mode_key;
   nb::handle is_jit_tracing;
+  /// Tells whether arguments have a tensor of torch.vmap or of another transform of torch.func.
+  nb::handle has_transformed_tensor;
 };
 
 Watched watched;
@@ -88,8 +90,12 @@ PyObject* enter(PyObject* self, PyObject* const* arguments, std::size_t count, P
   for (PyObject* argument : std::span(arguments, all)) found = std::max(found, scan(argument, 0));
   if (with_tracers(found) == Found::unusual) return call_method("__call__");
   PyObject* result = PyObject_Vectorcall(reinterpret_cast<Entry*>(self)->function, arguments, count, names);
-  if (result != nullptr || found == Found::nothing || PyErr_ExceptionMatches(PyExc_TypeError) == 0) return result;
-  // Asking about autocast only now keeps it from costing anything. A refused call has written nothing.
+  if (result != nullptr || found == Found::nothing) return result;
+  // Asking about autocast and torch.func only now keeps them from costing anything. A refused call has written nothing.
+  if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) {
+    const nb::error_scope pending;
+    if (!says_yes(PyObject_Vectorcall(watched.has_transformed_tensor.ptr(), arguments, all, nullptr))) return nullptr;
+  }
   PyErr_Clear();
   return call_method("__call__");
 }
@@ -116,14 +122,16 @@ nb::object with_quick_entry(nb::handle base) {
   return type != nullptr ? nb::steal(type) : throw nb::python_error();
 }
 
-void watch_tensors(nb::type_object tensor_type, nb::dict mode_flags, nb::str mode_key, nb::object is_jit_tracing) {
+void watch_tensors(nb::type_object tensor_type, nb::dict mode_flags, nb::str mode_key, nb::object is_jit_tracing,
+                   nb::object has_transformed_tensor) {
   const nb::handle requires_grad = nb::getattr(tensor_type, "requires_grad").release();
   watched = {reinterpret_cast<PyTypeObject*>(tensor_type.release().ptr()),
              requires_grad,
              reinterpret_cast<descrgetfunc>(PyType_GetSlot(Py_TYPE(requires_grad.ptr()), Py_tp_descr_get)),
              mode_flags.release(),
              mode_key.release(),
-             is_jit_tracing.release()};
+             is_jit_tracing.release(),
+             has_transformed_tensor.release()};
 }
 
 nb::object dry_run(nb::handle function) {

@@ -24,8 +24,10 @@ def _step_numbers(steps: Sequence[tuple[Adjustment, float]], count: int) -> list
     return numbers + [0, 0] * (count - len(steps))
 
 
-def _box_numbers(boxes: Numbers) -> Numbers:
-    return boxes if boxes is None or isinstance(boxes, _core.Each) else on_host(boxes).ravel().tolist() or [0] * 4
+def _box_numbers(boxes: Numbers, name: str) -> Numbers:
+    if boxes is None or isinstance(boxes, _core.Each):
+        return boxes
+    return on_host(boxes, name).ravel().tolist() or [0] * 4
 
 
 def adjust_color(
@@ -124,7 +126,7 @@ def add_noise(
     >>> round(float(opp.add_noise(np.full((100, 100), 128, np.uint8), 20, seed=1).std()))
     20
     """
-    return _core.add_noise(src, sigma, seed, mean, _box_numbers(box), clip, truncate, layout, out)
+    return _core.add_noise(src, sigma, seed, mean, _box_numbers(box, "add_noise: box"), clip, truncate, layout, out)
 
 
 def fill_boxes(out: Array, boxes: Numbers, value: Values, *, layout: Layout | None = None) -> Array:
@@ -152,4 +154,4 @@ def fill_boxes(out: Array, boxes: Numbers, value: Values, *, layout: Layout | No
     >>> opp.fill_boxes(np.zeros((2, 4), np.uint8), [(1, 0, 2, 1), (3, 1, 9, 9)], 7).tolist()
     [[0, 7, 7, 0], [0, 0, 0, 7]]
     """
-    return _core.fill_boxes(out, _box_numbers(boxes), value, layout)
+    return _core.fill_boxes(out, _box_numbers(boxes, "fill_boxes: boxes"), value, layout)

@@ -14,10 +14,7 @@ LensModel = Literal["pinhole", "fisheye", "plumb_bob", "rational_polynomial", "e
 
 
 def _numbers(value: Numbers, name: str) -> Any:
-    try:
-        return on_host(value).astype(np.float64)
-    except ValueError as error:
-        raise ValueError(f"undistortion_map: {name} is no array of numbers: {error}") from error
+    return on_host(value, f"undistortion_map: {name}").astype(np.float64)
 
 
 def _matrix(value: Numbers, name: str, columns: tuple[int, ...] = (3,)) -> list[float]:

@@ -161,7 +161,8 @@ def apply_curves(
     >>> opp.apply_curves(np.uint8([[0, 75, 200]]), [50, 100], [0, 250]).tolist()
     [[0, 125, 250]]
     """
-    rows = [np.atleast_2d(np.float32(on_host(x))) for x in (levels, values)]
+    given = on_host(levels, "apply_curves: levels"), on_host(values, "apply_curves: values")
+    rows = [np.atleast_2d(np.float32(x)) for x in given]
     if rows[0].shape[-1] != rows[1].shape[-1] or not np.all(np.diff(rows[0]) > 0):
         raise ValueError("apply_curves: levels must rise, and be as many as values")
     return _core.apply_curves(src, np.stack(np.broadcast_arrays(*rows)), shape, layout, out)

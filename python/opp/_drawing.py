@@ -28,7 +28,7 @@ def _table(rows: Numbers, name: str) -> Any:
     if is_list_of_arrays(rows) and rows and rows[0].ndim == 2:
         return rows
     try:
-        return _table(np.array([on_host(row) for row in rows], np.float64), name)
+        return _table(np.array([on_host(row, name) for row in rows], np.float64), name)
     except (TypeError, ValueError) as error:
         raise TypeError(
             f"draw_boxes: {name} must be rows of equally many numbers; for frames with different numbers of boxes, "
@@ -78,6 +78,8 @@ def draw_boxes(
            [9, 0, 0, 9, 0, 9],
            [9, 9, 9, 9, 0, 9]], dtype=uint8)
     """
+    if isinstance(color, str):
+        raise TypeError(f"draw_boxes: color is {color!r}, but must be R, G and B from 0 to 255, such as (255, 0, 0)")
     is_shared = isinstance(color, int | float) or (
         isinstance(color, tuple | list) and color and all(isinstance(level, int | float) for level in color)
     )

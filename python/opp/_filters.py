@@ -30,7 +30,7 @@ def correlate(src: Array, kernel: Numbers, *, divisor: float | Each = 1, **optio
     >>> opp.correlate(np.uint8([[10, 20, 40]]), [[-1, 0, 1]], dtype="int16").tolist()
     [[10, 30, 20]]
     """
-    taps = for_each(kernel, lambda numbers: as_taps(src, numbers))
+    taps = for_each(kernel, lambda numbers: as_taps(src, numbers, "correlate: kernel"))
     return _core.correlate(src, in_order("correlate", options), taps, divisor)
 
 
@@ -48,7 +48,7 @@ def convolve(src: Array, kernel: Numbers, *, divisor: float | Each = 1, **option
     >>> opp.convolve(np.uint8([[0, 1, 0]]), [[1, 2, 3]]).tolist()
     [[1, 2, 3]]
     """
-    taps = for_each(kernel, lambda numbers: as_taps(src, numbers))
+    taps = for_each(kernel, lambda numbers: as_taps(src, numbers, "convolve: kernel"))
     return _core.convolve(src, in_order("convolve", options), taps, divisor)
 
 
@@ -69,8 +69,9 @@ def separable_filter(src: Array, across: Numbers, down: Numbers, **options: Unpa
     >>> opp.separable_filter(np.uint8([[4, 8, 16]]), [0.25, 0.5, 0.25], [1]).tolist()
     [[5, 9, 14]]
     """
-    rows = [for_each(row, lambda taps: dense(beside(src, taps), "float64")) for row in (across, down)]
-    return _core.separable_filter(src, in_order("separable_filter", options), *rows)
+    across = for_each(across, lambda taps: dense(beside(src, taps, "separable_filter: across"), "float64"))
+    down = for_each(down, lambda taps: dense(beside(src, taps, "separable_filter: down"), "float64"))
+    return _core.separable_filter(src, in_order("separable_filter", options), across, down)
 
 
 def box_filter(src: Array, window: Window | Each, **options: Unpack[WindowOptions]) -> Array:

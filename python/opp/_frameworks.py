@@ -21,6 +21,11 @@ _NO_MEMORY = 256
 #: Stands in for the first image of an empty list.
 NO_IMAGE = np.zeros((0, 0), np.uint8)
 
+TORCH_FUNC_REFUSAL = (
+    "OPP does not work under torch.vmap or the other transforms of torch.func; pass the whole batch, with opp.each() "
+    "for a value that differs between images, and take gradients with torch.autograd.grad"
+)
+
 _MUTABLE = ("numpy", "torch", "cupy")
 # What JAX makes of these dtypes unless jax_enable_x64 is set.
 _NARROWED = {"int64": "int32", "uint64": "uint32", "float64": "float32", "complex128": "complex64"}
@@ -128,6 +133,8 @@ def export(array: Any, name: str, stream: int | None) -> tuple[object, int | Non
         fields = {"shape": array.shape, "strides": strides, "dtype": dtype_name(array.dtype), "data": _NO_MEMORY}
         return fields, 0, True, False
     if library == "torch":
+        if sys.modules["torch"]._C._functorch.is_functorch_wrapped_tensor(array):
+            raise NotImplementedError(f"{name}: {TORCH_FUNC_REFUSAL}")
         _refuse_loss_of_tensor(array, name)
         if array.requires_grad:
             array = array.detach()

@@ -52,15 +52,15 @@ def resize(
 
     Examples
     --------
-    One length is enough:
-
-    >>> opp.resize(np.zeros((1080, 1920, 3), np.uint8), width=320, filter="lanczos3").shape
-    (180, 320, 3)
-
     Two pixels become four:
 
     >>> opp.resize(np.array([[0, 120]], np.uint8), width=4, height=1)
     array([[  0,  30,  90, 120]], dtype=uint8)
+
+    One length is enough:
+
+    >>> opp.resize(np.zeros((1080, 1920, 3), np.uint8), width=320, filter="lanczos3").shape
+    (180, 320, 3)
 
     Without antialiasing, a thin line may vanish:
 

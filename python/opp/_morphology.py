@@ -13,12 +13,12 @@ from ._windows import Window, WindowOptions, beside, dense, for_each, in_order, 
 Operation = Literal["erode", "dilate", "open", "close", "top_hat", "black_hat", "gradient"]
 
 
-def _as_element(src: Array, element: Window | Numbers) -> Any:
+def _as_element(src: Array, element: Window | Numbers, name: str) -> Any:
     """A rectangle's size as it is, and a mask as uint8. That for a volume is read on the host."""
 
     def convert(value: Any) -> Any:
-        is_mask = not isinstance(value, int) and (mask := beside(src, value)).ndim > 1
-        return dense((on_host(mask) if mask.ndim == 3 else mask) != 0, "uint8") if is_mask else value
+        is_mask = not isinstance(value, int) and (mask := beside(src, value, name)).ndim > 1
+        return dense((on_host(mask, name) if mask.ndim == 3 else mask) != 0, "uint8") if is_mask else value
 
     return for_each(element, convert)
 
@@ -56,9 +56,9 @@ def morphology(
     if (element is None) == (heights is None):
         raise TypeError("morphology: give either element or heights")
     if heights is None:
-        element = _as_element(src, element)
+        element = _as_element(src, element, "morphology: element")
     else:
-        heights = for_each(heights, lambda numbers: dense(beside(src, numbers), "float64"))
+        heights = for_each(heights, lambda numbers: dense(beside(src, numbers, "morphology: heights"), "float64"))
     return _core.morphology(src, in_order("morphology", options), operation, element, heights)
 
 
@@ -74,7 +74,7 @@ def erode(src: Array, element: Window | Numbers, **options: Unpack[WindowOptions
     >>> opp.erode(np.uint8([[5, 3, 8, 9]]), 3).tolist()
     [[3, 3, 3, 8]]
     """
-    return _core.erode(src, in_order("erode", options), "erode", _as_element(src, element), None)
+    return _core.erode(src, in_order("erode", options), "erode", _as_element(src, element, "erode: element"), None)
 
 
 def dilate(src: Array, element: Window | Numbers, **options: Unpack[WindowOptions]) -> Array:
@@ -93,7 +93,7 @@ def dilate(src: Array, element: Window | Numbers, **options: Unpack[WindowOption
     >>> opp.dilate(np.uint8([[5, 3, 8, 9]]), [[1, 0, 1]]).tolist()
     [[5, 8, 9, 9]]
     """
-    return _core.dilate(src, in_order("dilate", options), "dilate", _as_element(src, element), None)
+    return _core.dilate(src, in_order("dilate", options), "dilate", _as_element(src, element, "dilate: element"), None)
 
 
 def rank_filter(src: Array, window: Window | Each, rank: int | Each, **options: Unpack[WindowOptions]) -> Array:

@@ -268,7 +268,10 @@ class Pipeline:
         >>> frame.shape, frame.dtype
         ((1080, 1920, 3), 'uint8')
         """
-        shape = tuple(map(operator.index, shape))
+        try:
+            shape = tuple(map(operator.index, shape))
+        except TypeError:
+            raise TypeError(f"Pipeline: shape is {shape!r:.60}, but must be integers, such as (480, 640, 3)") from None
         is_planar = len(shape) == 3 and shape[2] > 4 >= shape[0]
         letters = layout or ("CHW" if is_planar else {1: "W", 2: "HW"}.get(len(shape), "HWC"))
         if letters not in ("W", "HW", "HWC", "CHW") or len(letters) != len(shape) or min(shape) < 1:

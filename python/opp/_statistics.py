@@ -192,7 +192,7 @@ def histogram(
     edges = bins.values if is_each else bins
     # Only edges on the host can be checked without waiting.
     if not (is_each and shares_gpu(_first_image(src), edges)):
-        edges = np.ascontiguousarray(on_host(edges), np.float64)
+        edges = np.ascontiguousarray(on_host(edges, "histogram: bins"), np.float64)
     is_sound = edges.ndim == (2 if is_each else 1) and edges.shape[-1] >= 2
     if not is_sound or (isinstance(edges, np.ndarray) and not (edges[..., 1:] >= edges[..., :-1]).all()):
         raise ValueError("histogram: bins must be a number, or a row of at least two edges in rising order")

@@ -12,6 +12,7 @@ from torch.utils._pytree import tree_leaves
 from . import _core, _torch_autograd, _torch_flat_calls
 from ._arguments import leaves, with_leaves
 from ._dispatch import FUNCTIONS
+from ._frameworks import TORCH_FUNC_REFUSAL
 from ._torch_calls import SCHEMA, Arguments, Call, named, tensors_in
 from ._torch_shapes import dry_run, fake_results
 
@@ -69,6 +70,10 @@ def _records_gradient(tensors: list[Tensor]) -> bool:
     return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
 
 
+def _has_transformed_tensor(*values: Any) -> bool:
+    return any(map(torch._C._functorch.is_functorch_wrapped_tensor, _tensors_among(values)))
+
+
 def are_needed(values: Iterable[Any]) -> bool:
     """The arguments of a fused function may also be in dictionaries."""
     tensors = _tensors_among(tree_leaves(list(values)))
@@ -111,6 +116,8 @@ def call(name: str, positional: tuple[Any, ...], keywords: Arguments) -> Any:
         refuse_tracing(name)
     # The function itself refuses a masked tensor.
     is_masked = is_watched and any(map(torch.masked.is_masked_tensor, tensors))
+    if not is_watched and torch._C._are_functorch_transforms_active() and _has_transformed_tensor(tensors):
+        raise NotImplementedError(f"{name}: {TORCH_FUNC_REFUSAL}")
     if name in NO_OPERATORS or is_masked or not (is_watched or _records_gradient(tensors)):
         return FUNCTIONS[name].__wrapped__(**arguments)
 
@@ -119,7 +126,7 @@ def call(name: str, positional: tuple[Any, ...], keywords: Arguments) -> Any:
         model, _, waits = dry_run(packed)
         results = (_WAITING if waits else _OPERATORS[name])(*packed)
     elif torch._C._are_functorch_transforms_active():
-        raise NotImplementedError(f"{name}: OPP does not work under torch.func; use torch.autograd.grad")
+        raise NotImplementedError(f"{name}: {TORCH_FUNC_REFUSAL}")
     else:
         model, results = _torch_autograd.run_eagerly(packed)
     outs = packed.outs
@@ -137,4 +144,6 @@ def _hide_from_dynamo(*functions: Any) -> None:
 
 _hide_from_dynamo(call, _kernel, *_torch_autograd.ENTRIES, _torch_flat_calls.OppFlatFunction.backward)
 _hide_from_dynamo(*(function.__wrapped__ for function in FUNCTIONS.values()))
-_core.watch_tensors(Tensor, vars(_python_dispatch), "_is_in_torch_dispatch_mode", torch._C._is_tracing)
+_core.watch_tensors(
+    Tensor, vars(_python_dispatch), "_is_in_torch_dispatch_mode", torch._C._is_tracing, _has_transformed_tensor
+)

@@ -42,17 +42,25 @@ def in_order(function: str, options: WindowOptions) -> tuple[object, ...]:
     return (*values.values(),)
 
 
-def on_host(numbers: Numbers) -> Any:
-    """Nested sequences, or an array of any library, as NumPy's."""
-    refuse_loss(numbers, "an argument")
-    return numbers if isinstance(numbers, np.ndarray) else np.array(getattr(numbers, "tolist", lambda: numbers)())
+def on_host(numbers: Numbers, name: str) -> Any:
+    """Nested sequences, or an array of any library, as NumPy's. `name` is for errors, as in "correlate: kernel"."""
+    refuse_loss(numbers, name)
+    if isinstance(numbers, np.ndarray):
+        return numbers
+    try:
+        array = np.array(getattr(numbers, "tolist", lambda: numbers)())
+    except ValueError:
+        raise ValueError(f"{name} has rows of different lengths, but they must have equally many numbers") from None
+    if array.dtype.kind in "SU":
+        raise TypeError(f"{name} is {numbers!r:.60}, but must be numbers, in an array or in nested sequences")
+    return array
 
 
-def beside(src: Any, numbers: Numbers) -> Any:
+def beside(src: Any, numbers: Numbers, name: str) -> Any:
     """An array on src's GPU as it is, so that the call need not wait for it. Any other numbers on the host."""
     if not shares_gpu(src, numbers):
-        return on_host(numbers)
-    refuse_loss(numbers, "an argument")
+        return on_host(numbers, name)
+    refuse_loss(numbers, name)
     return numbers
 
 
@@ -65,9 +73,9 @@ def for_each(argument: Any, convert: Callable[[Any], Any]) -> Any:
     return Each([convert(value) for value in argument.values]) if isinstance(argument, Each) else convert(argument)
 
 
-def as_taps(src: Any, numbers: Numbers) -> Any:
+def as_taps(src: Any, numbers: Numbers, name: str) -> Any:
     """Integers keep their sums exact."""
-    taps = beside(src, numbers)
+    taps = beside(src, numbers, name)
     if isinstance(taps, np.ndarray):
         return dense(taps, "int32" if taps.dtype.kind in "biu" and np.all(np.abs(taps) < 2**31) else "float64")
     # On a GPU the values cannot be looked at, and the dtype decides.

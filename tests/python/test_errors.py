@@ -54,3 +54,25 @@ def test_jax_arrays_are_not_written():
     array = pytest.importorskip("jax.numpy").zeros(4)
     with pytest.raises(ValueError, match="out is read-only"):
         opp.add(array, 1, out=array)
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("correlate: kernel", lambda image, bad: opp.correlate(image, bad)),
+        ("convolve: kernel", lambda image, bad: opp.convolve(image, bad)),
+        ("separable_filter: down", lambda image, bad: opp.separable_filter(image, [1], bad)),
+        ("dilate: element", lambda image, bad: opp.dilate(image, bad)),
+        ("morphology: heights", lambda image, bad: opp.morphology(image, "open", heights=bad)),
+        ("histogram: bins", lambda image, bad: opp.histogram(image, bad)),
+        ("apply_curves: values", lambda image, bad: opp.apply_curves(image, [0, 9], bad)),
+        ("fill_boxes: boxes", lambda image, bad: opp.fill_boxes(image, bad, 1)),
+        ("draw_boxes: color", lambda image, bad: opp.draw_boxes(image, [(0, 0, 2, 2)], bad)),
+        ("undistortion_map: distortion", lambda image, bad: opp.undistortion_map(np.eye(3), bad, width=2, height=2)),
+        ("Pipeline: shape", lambda image, bad: opp.Pipeline().input(bad, "uint8")),
+    ],
+)
+@pytest.mark.parametrize("bad", ["auto", [[1, 2], [3]]])
+def test_words_or_ragged_rows_for_numbers_are_refused_by_name(name, call, bad):
+    with pytest.raises((TypeError, ValueError), match=f"^{name} .*must"):
+        call(np.zeros((8, 8), np.uint8), bad)

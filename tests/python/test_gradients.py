@@ -436,6 +436,33 @@ def test_the_transforms_of_torch_func_are_refused_by_name(make):
         torch.func.grad(lambda x: opp.resize(x, width=3).sum())(make(*BATCH))
 
 
+@pytest.mark.parametrize(
+    ("call", "shape"),
+    [
+        (lambda image, mapped: opp.resize(mapped, width=3), (2, 8, 8)),
+        (lambda image, mapped: opp.multiply(image, mapped), (2,)),
+        (lambda image, mapped: opp.multiply(image[None, None], opp.each(mapped)), (2, 1)),
+        (lambda image, mapped: opp.gaussian_blur(image, sigma=mapped), (2,)),
+        (lambda image, mapped: opp.correlate(image, mapped), (2, 3, 3)),
+        (lambda image, mapped: opp.warp(image, mapped), (2, 2, 3)),
+    ],
+)
+def test_vmap_is_refused_with_the_remedy(call, shape, device):
+    image = torch.rand(8, 8, device=device)
+    with pytest.raises(NotImplementedError, match=r"^\w+: .* torch\.vmap .* pass the whole batch"):
+        torch.vmap(call, in_dims=(None, 0))(image, torch.rand(shape, device=device))
+
+
+def test_vmap_is_refused_by_a_pipeline_and_ignored_by_a_call_that_it_does_not_reach():
+    image, fused = torch.rand(8, 8), opp.fuse(lambda x: x * 2 + 1)
+    fused(image)
+    with pytest.raises(NotImplementedError, match=r"torch\.vmap"):
+        torch.vmap(fused)(torch.rand(2, 8, 8))
+    assert_same(torch.vmap(lambda gain: gain * opp.sqrt(image))(torch.ones(2))[1], opp.sqrt(image))
+    with pytest.raises(ValueError, match="filter is 'none'"):
+        torch.vmap(lambda gain: gain * opp.resize(image, width=3, filter="none"))(torch.ones(2))
+
+
 def test_a_compiled_function_without_a_gradient_raises_only_on_backward(make):
     torch.compiler.reset()
     loss = torch.compile(lambda x: opp.erode(x, 3).sum(), backend="aot_eager", fullgraph=True)(make(*BATCH))
