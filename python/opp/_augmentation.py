@@ -67,7 +67,7 @@ def adjust_color(
         A factor, or one for each channel. Each value is stored as `v * scale + offset`.
     offset : float or sequence of float, default 0
         In the levels of the result: one number, or one for each channel.
-    {dtype, layout, out, like_src}
+    {dtype, layout, in_place, like_src}
 
     Examples
     --------

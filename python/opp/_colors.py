@@ -29,7 +29,7 @@ def twist_color(
         be an `opp.each()`, also of an array on the GPU.
     offset : float or sequence of float, default 0
         In the levels of the result: one number, one for each channel, or an `opp.each()` of either.
-    {dtype, any_layout, out}
+    {dtype, any_layout, in_place}
 
     Returns
     -------
@@ -62,7 +62,7 @@ def to_linear(
     ----------
     {any_src, transfer}
         It may be an `opp.each()`.
-    {dtype, any_layout, out, like_src}
+    {dtype, any_layout, in_place, like_src}
 
     Examples
     --------
@@ -90,7 +90,7 @@ def from_linear(
     ----------
     {any_src, transfer}
         It may be an `opp.each()`.
-    {dtype, any_layout, out, like_src}
+    {dtype, any_layout, in_place, like_src}
 
     Examples
     --------
@@ -114,7 +114,7 @@ def lookup(
     table : array
         The entries, on the host or on the device of `src`. With a second axis, it has a column for each channel of
         `src`, or is a palette for a source of one channel. `opp.each()` gives each image a table of its own.
-    {any_layout, out}
+    {any_layout, in_place}
 
     Returns
     -------
@@ -187,7 +187,7 @@ def lookup_3d(
     cube : array
         The new RGB at `cube[blue, green, red]`, which is the order of a .cube file, with 2 to 256 points on each axis.
         It may be an `opp.each()` of such arrays with one shape.
-    {dtype, any_layout, out, like_src}
+    {dtype, any_layout, in_place, like_src}
 
     Examples
     --------

@@ -70,11 +70,11 @@ array or list of arrays
     The result. Integers are rounded once, and saturate at the limits of their dtype.
 [arithmetic]
 dtype : dtype, optional
-    The type of the result, by default that of `out`, or else of the first array with the most dimensions.
+    The type of the result, by default that of the first array with the most dimensions. An `out` must have it.
 {scaling}
 [bits]
 src : array or list of arrays
-    Integers of any shape.
+    A signal, an image or a volume of integers, or a batch or a list of those.
 [bit_operand]
 value : array, int or sequence of int
     The other bits: an array of the same dtype, one number, one for each channel, or an `opp.each()` of numbers.

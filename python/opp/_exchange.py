@@ -50,7 +50,7 @@ def convert(
         A factor, or one for each channel, or an `opp.each()` of either.
     offset : float or sequence of float, default 0.0
         In the levels of the result, in the same forms.
-    {rounding, any_layout, out}
+    {rounding, any_layout, in_place}
         It may be interleaved where `src` is planar, or the other way round, at no further cost.
     {like_src}
 
@@ -212,7 +212,7 @@ def shuffle_channels(
         For each channel of the result, the index of a channel of `src`, or None for `fill`.
     fill : float or sequence of float, default 0
         The level of a new channel: one number, one for each channel of the result, or an `opp.each()` of either.
-    {any_layout, out}
+    {any_layout, in_place}
 
     Returns
     -------

@@ -103,7 +103,7 @@ def equalize(
         For uint8, gives the result of OpenCV, or that of Pillow and torchvision. Floats get scikit-image's.
     where : opp.each() of bool, optional
         Leaves the images for which it is false as they are. By default all are equalised.
-    {level_bins, any_layout, out, like_src}
+    {level_bins, any_layout, in_place, like_src}
 
     Examples
     --------
@@ -138,7 +138,7 @@ def clahe(
         The number of tiles along each axis, or along `(x, y)` or `(x, y, z)`.
     {level_bins}
         Give a number, such as 256, for 16-bit data that fills only a part of its range.
-    {any_layout, out}
+    {any_layout, in_place}
 
     Returns
     -------
