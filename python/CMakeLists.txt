@@ -8,8 +8,9 @@ nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
 # nanobind optimises for size, which copies each struct with a slow string instruction. Every call passes through these,
 # or they loop over the images of a batch.
 set_source_files_properties(
-  bindings/array.cpp bindings/augmentation.cpp bindings/call.cpp bindings/dispatch.cpp bindings/elementwise.cpp
-  bindings/frames.cpp bindings/images.cpp bindings/random_boxes.cpp bindings/torch.cpp
+  bindings/array.cpp bindings/augmentation.cpp bindings/call.cpp bindings/colors.cpp bindings/dispatch.cpp
+  bindings/elementwise.cpp bindings/frame_batches.cpp bindings/frames.cpp bindings/images.cpp bindings/options.cpp
+  bindings/random_boxes.cpp bindings/statistics.cpp bindings/torch.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 include(${PROJECT_SOURCE_DIR}/cmake/Elementwise.cmake)
 opp_list_elementwise_operations(${CMAKE_CURRENT_BINARY_DIR}/elementwise_operations.hpp)

@@ -56,12 +56,13 @@ class Summary {
     nb::object& final_shape = final_shapes_.emplace_back();
     // Reshaping takes microseconds, so it is left to the results that no layout describes, and to pipelines.
     if (letters.empty() || shape.size() == 2 || from.array->is_recorded) {
-      nb::list lengths;
-      if (has_images) lengths.append(from.count());
-      if (has_channels) lengths.append(channels);
-      for (const Index length : shape) lengths.append(length);
-      final_shape = nb::tuple(lengths);
-      letters = shape.size() == 2 ? "NHWC" : "NHW";
+      Extents lengths{};
+      int dimensions = 0;
+      if (has_images) lengths[dimensions++] = from.count();
+      if (has_channels) lengths[dimensions++] = channels;
+      for (const Index length : shape) lengths[dimensions++] = length;
+      final_shape = tuple_of(lengths, dimensions);
+      letters = shape.size() == 2 ? "NHWC" : from.array->is_recorded ? "NHW" : "W";
     }
     return call.output(nb::none(), from, Layout(letters), extents, type, Form::interleaved).batch();
   }
@@ -71,8 +72,9 @@ class Summary {
   nb::object run(const Work& work) {
     call.return_list();
     nb::object results = call.finish([&] { work(from.batch(), call.stream()); });
+    static const H reshape = PyUnicode_InternFromString("reshape");
     for (std::size_t i = 0; i < final_shapes_.size(); ++i) {
-      if (final_shapes_[i].is_valid()) results[i] = results[i].attr("reshape")(final_shapes_[i]);
+      if (final_shapes_[i].is_valid()) results[i] = results[i].attr(reshape)(final_shapes_[i]);
     }
     return results;
   }
@@ -129,13 +131,14 @@ class Summary {
 
 Statistic get_statistic(H name) {
   // clang-format off
-  return choose<Statistic>(name, "statistic", {
+  static constexpr std::string_view kNames[] = {
       "count", "sum", "mean", "variance", "deviation", "minimum", "minimum_x", "minimum_y", "maximum", "maximum_x",
       "maximum_y", "norm_l1", "norm_l2", "norm_inf", "sum_of_squares", "sum_of_logarithms", "count_in_range",
       "zero_crossings", "dot", "distance_l1", "distance_l2", "distance_inf", "squared_distance",
       "relative_distance_l1", "relative_distance_l2", "relative_distance_inf", "mean_absolute_error",
-      "mean_squared_error", "psnr", "mean_relative_error", "max_relative_error", "quality_index"});
+      "mean_squared_error", "psnr", "mean_relative_error", "max_relative_error", "quality_index"};
   // clang-format on
+  return static_cast<Statistic>(position_among(name, "statistic", kNames));
 }
 
 Type usual_type(Statistic statistic, Type src, Type other, bool absolute) {
@@ -162,10 +165,13 @@ nb::object measure_arrays(H src, H names, H other, H mask, H pool_channels, H ab
   const Numbers lows(is_each(low) ? H(unused) : low, "low");
   const Numbers highs(is_each(high) ? H(unused) : high, "high");
   bool has_places = false;
+  std::vector<Measurement> measurements;
+  measurements.reserve(nb::len(names));
   for (const H name : names) {
     using enum Statistic;
+    measurements.push_back({get_statistic(name), ImageView()});
     for (const Statistic by_place : {minimum_x, minimum_y, maximum_x, maximum_y, zero_crossings})
-      has_places = has_places || get_statistic(name) == by_place;
+      has_places = has_places || measurements.back().statistic == by_place;
   }
   Summary summary(src, layout, options.pool_channels,
                   !has_places && options.pool_channels && mask.is_none() && lows.is_single() && highs.is_single());
@@ -180,12 +186,10 @@ nb::object measure_arrays(H src, H names, H other, H mask, H pool_channels, H ab
   options.high = highs.scalar();
   options.each_low = get_each(summary.call, low, "low", summary.from);
   options.each_high = get_each(summary.call, high, "high", summary.from);
-  std::vector<Measurement> measurements;
-  for (const H name : names) {
-    const Statistic statistic = get_statistic(name);
+  for (Measurement& one : measurements) {
     const Type usual =
-        usual_type(statistic, type, options.other ? options.other->stack().type() : type, options.absolute);
-    measurements.push_back({statistic, summary.add_result(get_type(summary.call, dtype, nb::none(), usual))});
+        usual_type(one.statistic, type, options.other ? options.other->stack().type() : type, options.absolute);
+    one.dst = summary.add_result(get_type(summary.call, dtype, nb::none(), usual));
   }
   const bool may_overflow = is_long_integer(type) && dtype.is_none();
   return summary.run([&](const ConstImageBatch& images, Stream stream) {
