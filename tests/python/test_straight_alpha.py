@@ -95,6 +95,11 @@ def test_colours_are_means_weighted_by_alpha(back_end, rng, name, dtype):
         assert not result[~shows].any()
 
 
+def unweighed(sums):
+    colours = np.where(sums[..., 3:] > 0.5, sums[..., :3] * (1 / np.maximum(sums[..., 3:], 0.5)), 0)
+    return np.dstack([colours, sums[..., 3]]).round().clip(0, 255).astype(np.uint8)
+
+
 GEOMETRY = {
     **{
         f"resize {filter} to {width}": lambda x, filter=filter, width=width, **k: opp.resize(
@@ -117,12 +122,38 @@ GEOMETRY = {
 def test_kernels_that_weigh_as_they_read_give_the_bytes_of_the_three_steps(back_end, rng, name):
     image = noise((90, 101, 4), "uint8")
     image[20:50, :60, 3] = 0
-    sums = GEOMETRY[name](np.float32(weighed(image)))
-    colours = np.where(sums[..., 3:] > 0.5, sums[..., :3] * (1 / np.maximum(sums[..., 3:], 0.5)), 0)
-    expected = np.dstack([colours, sums[..., 3]]).round().clip(0, 255).astype(np.uint8)
+    expected = unweighed(GEOMETRY[name](np.float32(weighed(image))))
     unaligned = back_end.array(np.pad(image.reshape(90, -1), ((0, 0), (1, 2))))[:, 1:-2].reshape(image.shape)
     for source in (back_end.array(image), unaligned):
         assert_array_equal(back_end.numpy(GEOMETRY[name](source, alpha="straight")), expected)
+
+
+def test_resizes_of_any_size_give_the_bytes_of_the_three_steps(back_end, rng):
+    for _ in range(60):
+        height, width, new_height, new_width = np.exp(rng.uniform(0, 6, 4)).astype(int).tolist()
+        options = {"width": new_width, "height": new_height, "antialias": rng.random() < 0.5, "layout": "HWC"}
+        options["filter"] = str(rng.choice(["linear", "cubic", "lanczos3", "area"]))
+        image = rng.integers(0, 256, (height, width, 4), np.uint8)
+        expected = unweighed(opp.resize(np.float32(weighed(image)), **options))
+        result = opp.resize(back_end.array(image), alpha="straight", **options)
+        assert_array_equal(back_end.numpy(result), expected, err_msg=f"{image.shape} {options}")
+
+
+@pytest.mark.parametrize("border", ["constant", "replicate", "mirror", "wrap"])
+def test_filters_of_any_size_give_the_bytes_of_the_three_steps(back_end, rng, border):
+    for turn in range(24):
+        height, width, across, down = np.exp(rng.uniform(0, [5, 6.5, 4.7, 4.7])).astype(int).tolist()
+        function, *arguments = [
+            (opp.box_filter, (across, down)),
+            (opp.gaussian_blur, across / 8),
+            (opp.separable_filter, rng.uniform(-0.1, 1, across) / across, rng.uniform(-0.1, 1, down) / down),
+            (opp.convolve, rng.random((down % 4 + 1, across % 7 + 1)) / 8),
+        ][turn % 4]
+        image = rng.integers(0, 256, (height, width + 1, 4), np.uint8)
+        options = {"border": border, "layout": "HWC"}
+        expected = unweighed(function(np.float32(weighed(image[:, 1:])), *arguments, fill=weighed(FILL), **options))
+        result = function(back_end.array(image)[:, 1:], *arguments, fill=FILL, alpha="straight", **options)
+        assert_array_equal(back_end.numpy(result), expected, err_msg=f"{turn}: {image.shape} {across} {down}")
 
 
 @pytest.mark.parametrize("mode", ["RGBA", "LA"])

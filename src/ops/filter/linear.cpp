@@ -3,6 +3,7 @@
 
 #include "ops/filter/call.hpp"
 #include "ops/filter/variants.hpp"
+#include "ops/filter/weighing.hpp"
 
 namespace opp {
 namespace {
@@ -123,7 +124,7 @@ void submit_blur(const char* name, const ConstImageBatch& src, const Gaussian& g
   if (sigmas) traits.stacks = Stacks::on_gpu;
   const Blur blur{sigma, sigma_y, window, sigmas ? largest_sigmas(*sigmas) : Array<double, 2>(), kind, numbers};
   if (kind != Finish::Kind::plain) refuse_straight_alpha(Check(name), options.alpha);
-  submit_mixing(traits, Filtering{options, blur}, {{"src", src}, {"sigma", sigmas}}, dst, stream);
+  submit_mixing(traits, LinearFiltering{{options, blur}}, {{"src", src}, {"sigma", sigmas}}, dst, stream);
 }
 
 /// Whether the host can see that a row of taps has no 0 in the type that they are used in.
@@ -155,7 +156,7 @@ void apply_kernel(const char* name, bool reflects, const ConstImageBatch& src, c
       return call.plan(window, anchor, SeparableJob{taps, Taps::ones(), finish});
     return call.plan(window, anchor, DenseJob{taps, Accumulation::sum_of_products, finish});
   };
-  submit_mixing(window_traits(name, options), Filtering{options, choose},
+  submit_mixing(window_traits(name, options), LinearFiltering{{options, choose}},
                 {{"src", src}, {"kernel", ConstImageBatch(kernel.taps), Role::other}}, dst, stream);
 }
 
@@ -246,7 +247,7 @@ void separable_filter(const ConstImageBatch& src, const Kernel& across, const Ke
     return call.plan(window, anchor,
                      SeparableJob{call.taps(rows[0], reals), call.taps(rows[1], reals), call.finish(divisor)});
   };
-  submit_mixing(window_traits("separable_filter", options), Filtering{options, choose},
+  submit_mixing(window_traits("separable_filter", options), LinearFiltering{{options, choose}},
                 {{"src", src},
                  {"across", ConstImageBatch(across.taps), Role::other},
                  {"down", ConstImageBatch(down.taps), Role::other}},
@@ -256,7 +257,7 @@ void separable_filter(const ConstImageBatch& src, const Kernel& across, const Ke
 void box_filter(const ConstImageBatch& src, Size window, const ImageBatch& dst, const WindowOptions& options,
                 Stream stream) {
   const auto choose = [=](WindowCall& call, const Task& task) { return plan_box(call, task, window, true); };
-  submit_mixing(window_traits("box_filter", options), Filtering{options, choose}, {{"src", src}}, dst, stream);
+  submit_mixing(window_traits("box_filter", options), LinearFiltering{{options, choose}}, {{"src", src}}, dst, stream);
 }
 
 void window_sum(const ConstImageBatch& src, Size window, const ImageBatch& dst, const WindowOptions& options,

@@ -64,7 +64,7 @@ bool resize_weighing(const ResizeOptions& options, const Task& task) {
   const s64 longest = std::max({src.width(), src.height(), dst.width(), dst.height()});
   if (plan.route != ResizePlan::Route::direct || longest > kMaxResizeLength) return false;
   if (task.device.is_cuda() &&
-      (!has_pixels_in_words(task) || arithmetic_for(real, plan.x, plan.y) != ArithmeticKind::natural))
+      (!has_pixels_in_words(task) || arithmetic_for(real, plan.x, plan.y) == ArithmeticKind::extended))
     return false;
   run_on(
       task.device,

@@ -1,63 +1,139 @@
-#include "ops/alpha/weighing.hpp"
-#include "ops/geometry/resize.cuh"
+#include "ops/alpha/weighed_bytes.cuh"
+#include "ops/geometry/resample/wide.cuh"
 #include "ops/geometry/warp/kernel.cuh"
 #include "ops/geometry/weighing.hpp"
 
 namespace opp::cuda {
 namespace {
 
-using Sums = Array<float, 4>;
+constexpr int kResizeWarps = 8;
+/// The horizontal pass filters so many rows with each weight that it loads.
+constexpr int kRowsAtOnce = 4;
+constexpr int kSlotsAtOnce = kResizeWarps * kRowsAtOnce;
+constexpr int kSlotBytes = kWarp * sizeof(WeighedSums);
 
-/// WeighPixel for bytes, which are always finite.
-OPP_DEVICE Sums weighed(u32 pixel) {
-  const auto channel = [&](int c) { return bits_as<float>(__byte_perm(pixel, 0x4b000000, 0x7440 + c)) - 0x1p23F; };
-  return {channel(0) * channel(3), channel(1) * channel(3), channel(2) * channel(3), channel(3)};
-}
-
-OPP_DEVICE u32 unweighed(const Sums& sums) {
-  constexpr float kMostClear = 0.5F;
-  const Sums pixel = UnweighPixel<float, float, 4>{kMostClear}(sums);
-  const auto level = [&](int c) { return bits_as<s32>(pixel[c] + kWholeMagic) - kWholeMagicBits; };
-  return pack_saturated(level(0), level(1), level(2), level(3));
-}
-
-}  // namespace
-
-/// To the resampling kernels, a whole pixel is one element.
-struct WeighingArithmetic {
-  struct alignas(16) Sum {
-    OPP_DEVICE Sum operator-(const Sum& other) const {
-      return {{of[0] - other.of[0], of[1] - other.of[1], of[2] - other.of[2], of[3] - other.of[3]}};
-    }
-
-    Sums of;
-  };
-
-  using Element = u32;
-  using Weighting = RealWeighting<float>;
-  using Weight = float;
-  using Middle = Sum;
-  static constexpr bool kTakesPixels = true;
-
-  static OPP_DEVICE Sum add(Sum sum, Weight weight, const Middle& value) {
-#pragma unroll
-    for (int c = 0; c < 4; ++c) sum.of[c] = std::fma(weight, value.of[c], sum.of[c]);
-    return sum;
-  }
-  static OPP_DEVICE Sum add(Sum sum, Weight weight, Element pixel) { return add(sum, weight, Middle{weighed(pixel)}); }
-  static OPP_DEVICE Middle to_middle(Sum sum) { return sum; }
-  static OPP_DEVICE Element to_element(Sum sum) { return unweighed(sum.of); }
+struct WeighingResize {
+  SourceRows src;
+  SinkRows dst;
+  AxisTable<float> across;
+  AxisTable<float> down;
+  u32 tiles_across;
+  int tile_height;
+  /// Whether the windows of successive rows leave gaps. The slots then hold each row's window, and not one range.
+  bool is_sparse;
 };
 
-namespace {
+/// A tile has a column for each lane. Its block filters the source rows that it needs into slots in shared memory, and
+/// then those vertically. K is the taps of both axes, or 0 for any.
+template <int K>
+__global__ void __launch_bounds__(kResizeWarps* kWarp, blocks_that_fit(kResizeWarps* kWarp, 5))
+    resize_weighing_kernel(const __grid_constant__ PerItem<WeighingResize> item) {
+  extern __shared__ WeighedSums weighed_slots[];
+  const WeighingResize job = item.own();
+  const auto warp = static_cast<int>(threadIdx.x / kWarp);
+  const auto lane = static_cast<int>(threadIdx.x % kWarp);
+  const u32 band = blockIdx.x / job.tiles_across;
+  const int x = static_cast<int>(blockIdx.x - band * job.tiles_across) * kWarp + lane;
+  const int column = smaller(x, job.across.length - 1);
+  const int top = static_cast<int>(band) * job.tile_height;
+  const int rows = smaller(job.tile_height, job.down.length - top);
+  const int taps_across = K != 0 ? K : job.across.taps;
+  const int taps_down = K != 0 ? K : job.down.taps;
+  await_earlier_work();
+  const int first_row = job.down.start(top);
+  const int slots = job.is_sparse ? rows * taps_down : job.down.start(top + rows - 1) + taps_down - first_row;
+  const u8* windows = job.src.first + job.across.start(column) * s64{sizeof(u32)};
+#pragma unroll 1
+  for (int first = warp * kRowsAtOnce; first < slots; first += kSlotsAtOnce) {
+    Array<const u32*, kRowsAtOnce> pixels;
+    const auto find_rows = [&](const auto& row_of) {
+#pragma unroll
+      for (int r = 0; r < kRowsAtOnce; ++r)
+        pixels[r] = reinterpret_cast<const u32*>(windows + u32{row_of(smaller(first + r, slots - 1))} * job.src.step);
+    };
+    if (job.is_sparse) {
+      find_rows([&](u32 slot) { return job.down.start(top + slot / taps_down) + slot % taps_down; });
+    } else {
+      find_rows([&](u32 slot) { return first_row + slot; });
+    }
+    Array<WeighedSums, kRowsAtOnce> sums{};
+    const float* weight = job.across.weights + column;
+#pragma unroll(K != 0 ? K : 2)
+    for (int k = 0; k < taps_across; ++k, weight += job.across.length) {
+#pragma unroll
+      for (int r = 0; r < kRowsAtOnce; ++r) sums[r].add(*weight * kDenormalGain, weighed_as_denormals(pixels[r][k]));
+    }
+#pragma unroll
+    for (int r = 0; r < kRowsAtOnce; ++r) weighed_slots[(first + r) * kWarp + lane] = sums[r];
+  }
+  __syncthreads();
+  if (x != column) return;
+  u8* to = job.dst.row(top + warp) + x * s64{sizeof(u32)};
+#pragma unroll 1
+  for (int row = warp; row < rows; row += kResizeWarps, to += kResizeWarps * job.dst.step) {
+    const int slot = job.is_sparse ? row * taps_down : job.down.start(top + row) - first_row;
+    const float* weight = job.down.weights + (top + row);
+    WeighedSums sums{};
+#pragma unroll 4
+    for (int k = 0; k < taps_down; ++k, weight += job.down.length)
+      sums.add(*weight, bits_as<WeighedSums>(load_aligned<kChunkBytes>(weighed_slots + (slot + k) * kWarp + lane)));
+    *reinterpret_cast<u32*>(to) = unweighed(sums, kDenormalUnit);
+  }
+}
 
 constexpr int kWeighingTileWidth = 32;
 constexpr int kWeighingTileHeight = 64;
 
+/// The K x K pixels around a position that are_inside().
+template <int K>
+struct InnerWindow {
+  OPP_DEVICE void load(const SourceRows& src, Position<float> at) {
+    const float magic_x = __fadd_rd(at.x, kWholeMagic);
+    const float magic_y = __fadd_rd(at.y, kWholeMagic);
+    fraction = {at.x - (magic_x - kWholeMagic), at.y - (magic_y - kWholeMagic)};
+    const auto start = [](float magic) { return bits_as<u32>(magic) - (kWholeMagicBits + (K - 1) / 2); };
+    const u8* row = src.row(start(magic_y)) + start(magic_x) * u64{sizeof(u32)};
+    __builtin_assume(__isGlobal(row));
+#pragma unroll
+    for (int i = 0; i < K * K; ++i) pixels[i] = reinterpret_cast<const u32*>(row + i / K * src.step)[i % K];
+  }
+
+  OPP_DEVICE u32 mixed(const Array<float, 6>& cubic) const {
+    const Array<float, K> across = warp_weights<K>(cubic, fraction.x);
+    const Array<float, K> down = warp_weights<K>(cubic, fraction.y);
+    WeighedSums sums{};
+#pragma unroll
+    for (int r = 0; r < K; ++r) {
+      WeighedSums row{};
+#pragma unroll
+      for (int k = 0; k < K; ++k) row.add(across[k] * kDenormalGain, weighed_as_denormals(pixels[r * K + k]));
+      sums.add(down[r], row);
+    }
+    return unweighed(sums, kDenormalUnit);
+  }
+
+  Position<float> fraction;
+  Array<u32, K * K> pixels;
+};
+
+template <int K>
+__device__ __noinline__ void warp_any_weighed_pixel(const WarpJob& job, int x, int y) {
+  __builtin_assume(__isShared(&job));
+  const auto read = [&](int column, int row) {
+    return weighed(reinterpret_cast<const u32*>(own_rows(job.image.src).row(row))[column]).of;
+  };
+  WarpWindow<float, K> window;
+  const bool is_found = find_window(job, job.in_double, x, y, window);
+  if (!is_found && job.keeps_outside) return;
+  reinterpret_cast<u32*>(own_rows(job.image.dst).row(y))[x] =
+      unweighed({is_found ? sum_window<float, 4>(job, window, read) : fill_of<float, 4>(job)});
+}
+
 /// A warp's lanes cover 8 x 4 pixels, whose windows lie in few lines of the cache at any angle. K is the filter's taps,
 /// or 0 for any.
 template <int K>
-__global__ void __launch_bounds__(kWarpThreads) warp_weighing_kernel(const __grid_constant__ PerItem<WarpJob> item) {
+__global__ void __launch_bounds__(kWarpThreads, blocks_that_fit(kWarpThreads, 8))
+    warp_weighing_kernel(const __grid_constant__ PerItem<WarpJob> item) {
   constexpr int kWarpsAcross = kWeighingTileWidth / 8;
   const WarpJob& job = share_job(item, [](const WarpJob& /*job*/) {});
   const int2 corner = tile_corner(job.image, kWeighingTileWidth, kWeighingTileHeight);
@@ -65,10 +141,6 @@ __global__ void __launch_bounds__(kWarpThreads) warp_weighing_kernel(const __gri
   const auto lane = static_cast<int>(threadIdx.x % kWarp);
   const int x = corner.x + warp % kWarpsAcross * 8 + lane % 8;
   const int end = x < job.image.width ? smaller(corner.y + kWeighingTileHeight, job.image.height) : 0;
-  const SourceRows src = own_rows(job.image.src);
-  const SinkRows dst = own_rows(job.image.dst);
-  const auto read = [&](int column, int row) { return weighed(reinterpret_cast<const u32*>(src.row(row))[column]); };
-  const auto store = [&](int y, const Sums& sums) { reinterpret_cast<u32*>(dst.row(y))[x] = unweighed(sums); };
   // The loads of several pixels are in flight together.
   constexpr int N = K == 2 ? 4 : 1;
   constexpr int kStep = kWarpThreads / kWeighingTileWidth;
@@ -76,40 +148,73 @@ __global__ void __launch_bounds__(kWarpThreads) warp_weighing_kernel(const __gri
   for (int top = corner.y + warp / kWarpsAcross * 4 + lane / 8; top < end; top += N * kStep) {
     if constexpr (K > 0) {
       Array<Position<float>, N> at;
+      const auto place = [&](const auto& position) {
 #pragma unroll
-      for (int i = 0; i < N; ++i) at[i] = position_of<float>(job, x, smaller(top + i * kStep, end - 1));
-      const auto read_row = [&](int column, int row) {
-        Array<Sums, K> pixels;
+        for (int i = 0; i < N; ++i) at[i] = position(smaller(top + i * kStep, end - 1));
+      };
+      if (job.positions == Positions::affine) {
+        place([&](int y) { return transformed<false, float>(job.floats.matrix, x, y); });
+      } else {
+        place([&](int y) { return position_of<float>(job, x, y); });
+      }
+      const auto store = [&, dst = own_rows(job.image.dst)](const auto& pixel) {
+        u8* to = dst.row(top) + x * s64{sizeof(u32)};
+        __builtin_assume(__isGlobal(to));
 #pragma unroll
-        for (int k = 0; k < K; ++k) pixels[k] = read(column + k, row);
-        return bits_as<Words<sizeof(pixels)>>(pixels);
+        for (int i = 0; i < N; ++i, to += kStep * dst.step) {
+          const u32 word = pixel(i);
+          if (top + i * kStep < end) *reinterpret_cast<u32*>(to) = word;
+        }
       };
       if (!job.in_double && are_inside(job, at)) {
-        Array<Sums, N> sums;
+        Array<InnerWindow<K>, N> windows;
 #pragma unroll
-        for (int i = 0; i < N; ++i) sums[i] = sample_inside<float, 4, K>(job.floats.cubic, at[i], read_row);
-#pragma unroll
-        for (int i = 0; i < N; ++i) {
-          if (top + i * kStep < end) store(top + i * kStep, sums[i]);
-        }
+        for (int i = 0; i < N; ++i) windows[i].load(own_rows(job.image.src), at[i]);
+        store([&](int i) { return windows[i].mixed(job.floats.cubic); });
+        continue;
+      }
+      if (!job.in_double && are_outside(job, at)) {
+        if (!job.keeps_outside) store([fill = unweighed({fill_of<float, 4>(job)})](int /*i*/) { return fill; });
         continue;
       }
     }
 #pragma unroll 1
-    for (int y = top; y < smaller(top + N * kStep, end); y += kStep) {
-      WarpWindow<float, K> window;
-      const bool is_found = find_window(job, job.in_double, x, y, window);
-      if (is_found || !job.keeps_outside)
-        store(y, is_found ? sum_window<float, 4>(job, window, read) : fill_of<float, 4>(job));
-    }
+    for (int y = top; y < smaller(top + N * kStep, end); y += kStep) warp_any_weighed_pixel<K>(job, x, y);
   }
 }
 
 }  // namespace
 
 void resize_weighing(const ResizeJob& job, Stream stream) {
-  const auto in_words = [](const auto& view) { return reinterpreted(view, view.size(), view.step(), Type::u32, 1); };
-  resize_with<WeighingArithmetic, Tiled::stacks>({job.plan, in_words(job.src), in_words(job.dst)}, stream);
+  const Axis& x = job.plan.x;
+  const Axis& y = job.plan.y;
+  const auto words_of = [](const Axis& axis) { return s64{axis.dst_length} * (axis.taps + 1); };
+  const Buffer tables = Buffer::temporary((words_of(x) + words_of(y)) * s64{sizeof(u32)}, job.dst.device(), stream);
+  const auto table_at = [&](const Axis& axis, s64 word) {
+    return AxisTable<float>{static_cast<int*>(tables.data()) + word,
+                            static_cast<float*>(tables.data()) + word + axis.dst_length, axis.dst_length, axis.taps};
+  };
+  const AxisTable<float> across = table_at(x, 0);
+  const AxisTable<float> down = table_at(y, words_of(x));
+  launch(tabulate_taps_kernel<RealWeighting<float>>,
+         {grid_size(2 * divide_up(larger(x.dst_length, y.dst_length), kWarp)), kWarp}, once(stream),
+         Array<TabledAxis<float>, 2>{{{x, across}, {y, down}}});
+
+  // Tall tiles repeat fewer source rows, which long filters need most.
+  constexpr int kTallestTile = 96;
+  const int slots = smaller(round_up(32 + 3 * y.taps, kSlotsAtOnce), kUsualSharedBytes / kSlotBytes);
+  const bool is_sparse = y.step >= y.taps;
+  const int height =
+      is_sparse ? slots / y.taps : static_cast<int>(smaller<double>((slots - y.taps - 1) / y.step + 1, kTallestTile));
+  const s64 tiles_across = divide_up(x.dst_length, kWarp);
+  const int taps = x.taps == y.taps && (x.taps == 2 || x.taps == 4) ? x.taps : 0;
+  visit_int<0, 2, 4>(taps, [&]<int K>(std::integral_constant<int, K>) {
+    launch(resize_weighing_kernel<K>,
+           {grid_size(tiles_across * divide_up(y.dst_length, height)), kResizeWarps * kWarp, slots * kSlotBytes},
+           stream,
+           WeighingResize{SourceRows(job.src), SinkRows(job.dst), across, down, grid_size(tiles_across), height,
+                          is_sparse});
+  });
 }
 
 void warp_weighing(const WarpJob& job, Stream stream) {
