@@ -75,6 +75,20 @@ def test_padded_packed_frames_stand_for_their_samples(back_end, rng, bits, forma
         np.testing.assert_array_equal(back_end.numpy(opp.preprocess(list(rows), crop=ours, **sizes, **raw)), expected)
 
 
+@pytest.mark.parametrize("format", ["rgb", "bgra"])
+@pytest.mark.parametrize("method", ["directional", "malvar"])
+def test_a_deep_mosaic_becomes_bytes_as_its_deep_picture_does(back_end, rng, format, method):
+    for bits, shape in (10, (2, 6, 768)), (12, (1, 7, 531)), (16, (3, 9, 13)), (9, (1, 1, 1)):
+        samples = rng.integers(0, 2**bits, shape, np.uint16)
+        options = {"src_format": "bayer_gbrg", "dst_format": format, "src_bits": bits, "demosaicing": method}
+        deep = opp.convert_color(samples, layout="NHW", dst_bits=bits, **options)
+        expected = opp.convert_color(
+            deep, src_format=format, dst_format=format, src_bits=bits, dtype="uint8", layout="NHWC"
+        )
+        actual = opp.convert_color(back_end.array(samples), layout="NHW", dtype="uint8", **options)
+        np.testing.assert_array_equal(back_end.numpy(actual), expected, strict=True)
+
+
 def test_black_becomes_0_and_white_stays_for_each_frame():
     frames, black = np.uint16([[[0, 64, 256, 1023]]] * 2), opp.each([64, 256])
     options = {"src_format": "gray", "dst_format": "gray", "src_bits": 10, "dtype": "uint8", "layout": "NHW"}

@@ -4,6 +4,7 @@
 
 #include "opp/geometry.hpp"
 #include "opp/memory.hpp"
+#include "ops/color/demosaic.hpp"
 #include "ops/color/operation.hpp"
 #include "ops/color/raw.hpp"
 #include "ops/color/work.hpp"
@@ -32,12 +33,19 @@ class Conversion {
       src.planes[0] = levels;
     }
     if (from.model == ColorModel::mosaic) {
-      const bool direct = to.model == ColorModel::rgb && dst.arrangement.packing == Packing::interleaved &&
-                          src.type() == dst.type() && from.depth.bits == to.depth.bits && !options_.keep_alpha;
-      const Picture rgb = direct ? dst : temporary({}, src);
+      const bool is_plain =
+          to.model == ColorModel::rgb && dst.arrangement.packing == Packing::interleaved && !options_.keep_alpha;
       const auto white = static_cast<u32>(from.depth.top());
+      const DemosaicOptions demosaicing{.method = options_.demosaicing, .white = white, .alpha = white};
+      if (is_plain && src.type() == Type::u16 && dst.type() == Type::u8 && dst.device().is_cuda() &&
+          !is_recorded(dst.planes[0]) && !options_.truncate) {
+        return demosaic_to_bytes({src_format, src.planes[0]}, {dst_format, detail::writable(dst.planes[0])},
+                                 demosaicing, static_cast<float>(255.0 / white), stream_);
+      }
+      const bool direct = is_plain && src.type() == dst.type() && from.depth.bits == to.depth.bits;
+      const Picture rgb = direct ? dst : temporary({}, src);
       demosaic({src_format, src.planes[0]}, {direct ? dst_format : PixelFormat::rgb, detail::writable(rgb.planes[0])},
-               {.method = options_.demosaicing, .white = white, .alpha = white}, stream_);
+               demosaicing, stream_);
       if (direct) return;
       src = rgb;
       from.model = ColorModel::rgb;

@@ -18,13 +18,13 @@ struct Demosaic {
                  ", but they must be a mosaic, and rgb, bgr, rgba or bgra in one plane");
     }
     check.type_among(mosaic, MosaicTypes::kTypes);
-    check.same_type(mosaic, result);
+    if (!gain) check.same_type(mosaic, result);
     check.enumerator("options.method", options.method, Demosaicing::directional);
     const Size size = mosaic.view.size();
     const Rect region = options.region.value_or(Rect{0, 0, size.width, size.height});
     check.inside("options.region", region, size);
     check.same_size({options.region ? "options.region" : "src", mosaic.view.crop(region)}, result);
-    const u32 highest = kHighest<u32> >> (32 - 8 * size_of(to.type()));
+    const u32 highest = kHighest<u32> >> (32 - 8 * size_of(mosaic.view.type()));
     if (larger(options.white.value_or(0), options.alpha.value_or(0)) > highest)
       check.fail(ErrorCode::option, "`options.white` or `options.alpha` is over ", highest, ", the highest ",
                  to.type());
@@ -45,23 +45,24 @@ struct Demosaic {
   }
 
   /// The task may be a part of the images that the job is for.
-  static void run(const Task& task, DemosaicJob job) {
+  void run(const Task& task, DemosaicJob job) const {
     job.src = SourceRows(task.src[0]);
     job.src_size = task.src[0].size();
     job.left += task.left - task.src_left;
     job.top += task.top - task.src_top;
     job.first_channel_x ^= static_cast<int>(task.left & 1);
     job.first_channel_y ^= static_cast<int>(task.top & 1);
+    if (gain) return on_gpu(task.device, [&] { cuda::demosaic_to_bytes(job, task.dst[0], *gain, task.stream); });
     run_on(
         task.device, [&] { cpu::demosaic(job, task.dst[0]); }, [&] { cuda::demosaic(job, task.dst[0], task.stream); });
   }
 
-  static void describe(const Task& /*task*/, const DemosaicJob& job, Stage& stage) {
+  void describe(const Task& /*task*/, const DemosaicJob& job, Stage& stage) const {
     stage.reads.erase(stage.reads.begin() + 1, stage.reads.end());
     stage.writes.resize(1);
     stage.reads[0].reach = {
         .kind = Reach::Kind::window, .window = {job.left - 2, job.top - 2, 5, 5}, .border = Border::mirror};
-    stage.run = [job](const Task& part) { run(part, job); };
+    stage.run = [job, own = *this](const Task& part) { own.run(part, job); };
     stage.works_in_parts = true;
     stage.period = 2;
     stage.job = job;
@@ -70,25 +71,29 @@ struct Demosaic {
   PixelFormat grid;
   PixelFormat format;
   DemosaicOptions options;
-  bool halves_twice;
+  bool halves_twice = false;
+  std::optional<float> gain = {};
 };
 
-void submit_demosaic(const ConstFrameBatch& src, const FrameBatch& dst, const DemosaicOptions& options,
-                     bool halves_twice, Stream stream) {
-  submit({.name = "demosaic", .channels = Channels::interleaved},
-         Demosaic{src.format(), dst.format(), options, halves_twice}, planes_of("src", src), planes_of("dst", dst),
-         stream);
+void submit_demosaic(const ConstFrameBatch& src, const FrameBatch& dst, const Demosaic& operation, Stream stream) {
+  submit({.name = "demosaic", .channels = Channels::interleaved}, operation, planes_of("src", src),
+         planes_of("dst", dst), stream);
 }
 
 }  // namespace
 
 void demosaic(const ConstFrameBatch& src, const FrameBatch& dst, const DemosaicOptions& options, Stream stream) {
-  submit_demosaic(src, dst, options, false, stream);
+  submit_demosaic(src, dst, {src.format(), dst.format(), options}, stream);
+}
+
+void demosaic_to_bytes(const ConstFrameBatch& src, const FrameBatch& dst, const DemosaicOptions& options, float gain,
+                       Stream stream) {
+  submit_demosaic(src, dst, {src.format(), dst.format(), options, false, gain}, stream);
 }
 
 void detail::demosaic_by_halving(const ConstFrameBatch& src, const FrameBatch& dst, const DemosaicOptions& options,
                                  Stream stream) {
-  submit_demosaic(src, dst, options, true, stream);
+  submit_demosaic(src, dst, {src.format(), dst.format(), options, true}, stream);
 }
 
 }  // namespace opp

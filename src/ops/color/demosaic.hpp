@@ -117,6 +117,10 @@ void visit_demosaicing(const DemosaicJob& job, const ImageView& dst, const Visit
   });
 }
 
+/// opp::demosaic() on a GPU, from u16 to u8. A level is multiplied by `gain`, and rounded.
+void demosaic_to_bytes(const ConstFrameBatch& src, const FrameBatch& dst, const DemosaicOptions& options, float gain,
+                       Stream stream);
+
 namespace detail {
 /// opp::demosaic(), in which the directional method's mean of four is the mean of two means, and all three are rounded
 /// down. The corners are paired by columns in even rows, and by rows in odd ones.
@@ -130,6 +134,7 @@ void demosaic(const DemosaicJob& job, const ImageView& dst);
 
 namespace cuda {
 void demosaic(const DemosaicJob& job, const ImageView& dst, Stream stream);
-}
+void demosaic_to_bytes(const DemosaicJob& job, const ImageView& dst, float gain, Stream stream);
+}  // namespace cuda
 
 }  // namespace opp
