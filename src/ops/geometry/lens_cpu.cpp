@@ -9,35 +9,45 @@ namespace opp::cpu::HWY_NAMESPACE {
 
 namespace {
 
-constexpr int kPiece = 192;
+constexpr int kPiece = 64;
 
 /// It makes a whole piece, and so needs no code for a tail.
-template <bool kIsFisheye>
-HWY_NOINLINE HWY_FLATTEN void make_positions(const Lens& shared, double x, double y, double* __restrict positions) {
+template <bool kIsFisheye, class T>
+HWY_NOINLINE HWY_FLATTEN void make_positions(const Lens& shared, double x, double y, T* __restrict positions) {
   const Lens lens = shared;
+  alignas(64) double kept[4][kPiece];
+  const auto numbers_at = [&](int i) HWY_ATTR { return Lens::Numbers{kept[0][i], kept[1][i], kept[2][i], kept[3][i]}; };
+  const auto keep = [&](int i, const Lens::Numbers& numbers) HWY_ATTR {
+    OPP_UNROLL_ALL
+    for (int k = 0; k < 4; ++k) kept[k][i] = numbers[k];
+  };
+  for (int i = 0; i < kPiece; ++i) keep(i, lens.step<kIsFisheye, 0>({x + i, y}));
+  for (int i = 0; i < kPiece; ++i) keep(i, lens.step<kIsFisheye, 1>(numbers_at(i)));
+  for (int i = 0; kIsFisheye && i < kPiece; ++i) keep(i, lens.step<kIsFisheye, 2>(numbers_at(i)));
   for (int i = 0; i < kPiece; ++i) {
-    const Lens::Position position = lens.position_of<kIsFisheye>(x + i, y);
-    positions[2 * s64{i}] = position[0];
-    positions[2 * s64{i} + 1] = position[1];
+    const Lens::Numbers position = lens.step<kIsFisheye, 3>(numbers_at(i));
+    positions[2 * s64{i}] = static_cast<T>(position[0]);
+    positions[2 * s64{i} + 1] = static_cast<T>(position[1]);
+  }
+}
+
+template <class T>
+void make_pieces(const LensJob& job, s64 x, s64 y, s64 length) {
+  const Lens& lens = *job.lens.get();
+  const auto make = lens.is_fisheye != 0 ? make_positions<true, T> : make_positions<false, T>;
+  alignas(64) T last[2 * kPiece];
+  for (const s64 end = x + length; x < end; x += kPiece) {
+    T* to = reinterpret_cast<T*>(job.map.row(y)) + 2 * x;
+    const bool is_whole = end - x >= kPiece;
+    make(lens, static_cast<double>(x), static_cast<double>(y), is_whole ? to : last);
+    if (!is_whole) std::copy_n(last, 2 * (end - x), to);
   }
 }
 
 }  // namespace
 
 void make_map_segment(const LensJob& job, s64 x, s64 y, s64 length) {
-  const Lens& lens = *job.lens.get();
-  alignas(64) double positions[2 * kPiece];
-  for (const s64 end = x + length; x < end; x += kPiece) {
-    (lens.is_fisheye != 0 ? make_positions<true> : make_positions<false>)(lens, static_cast<double>(x),
-                                                                          static_cast<double>(y), positions);
-    const s64 count = 2 * smaller<s64>(end - x, kPiece);
-    if (job.has_doubles) {
-      std::copy_n(positions, count, reinterpret_cast<double*>(job.map.row(y)) + 2 * x);
-    } else {
-      float* to = reinterpret_cast<float*>(job.map.row(y)) + 2 * x;
-      for (s64 i = 0; i < count; ++i) to[i] = static_cast<float>(positions[i]);
-    }
-  }
+  (job.has_doubles ? make_pieces<double> : make_pieces<float>)(job, x, y, length);
 }
 
 }  // namespace opp::cpu::HWY_NAMESPACE
