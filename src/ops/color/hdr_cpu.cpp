@@ -1,4 +1,5 @@
 #include "ops/color/hdr.hpp"
+#include "ops/color/rows_cpu.hpp"
 
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
@@ -23,9 +24,18 @@ HWY_NOINLINE HWY_FLATTEN void map_rows(const ToneCurve<float>& shared, const Arr
   // The compiler must see that the stores leave the constants alone.
   const ToneCurve<float> curve = shared;
   const int whole = round_up(count, kVector);
+  // A pass for each step, because a processor cannot overlap the long chains of operations that whole pixels are.
+  alignas(64) float kept[4][kFloatPixels];
+  const auto light_at = [&](int i) HWY_ATTR { return Color{kept[0][i], kept[1][i], kept[2][i], kept[3][i]}; };
+  for (int i = 0; i < whole; ++i) {
+    const Color light = curve.decoded<kIsHlg>({in[0][i], in[1][i], in[2][i], 0});
+    OPP_UNROLL_ALL
+    for (int c = 0; c < 4; ++c) kept[c][i] = light[c];
+  }
+  for (int i = 0; i < whole; ++i) kept[3][i] = curve.gain_of<kIsHlg>(light_at(i), curve.ootf);
 #pragma GCC ivdep
   for (int i = 0; i < whole; ++i) {
-    const Color color = curve.mapped<kIsHlg>({in[0][i], in[1][i], in[2][i], 0});
+    const Color color = curve.encoded(light_at(i), kept[3][i], 0, curve.oetf);
     OPP_UNROLL_ALL
     for (int c = 0; c < 3; ++c) out[c][i] = color[c];
   }

@@ -29,11 +29,10 @@ OPP_HD float quick_exp2(float x, float factor) {
   return bits_as<float>(bits_as<u32>(near_one) + (bits_as<u32>(sum) << 23));
 }
 
-/// What a tone curve is made of. Bases are normal and positive, and signals and lights from there to 1.
+/// What a tone curve is made of. Signals and lights are normal, positive numbers of up to 1.
 template <class Real>
 struct ToneFunctions {
   static OPP_HD Real e_to(Real x) { return exponential(x); }
-  static OPP_HD Real power(Real base, Real exponent) { return e_to(logarithm(base) * exponent); }
   static OPP_HD Real pq_decoded(Real signal) { return Pq<Real>::decoded(signal); }
   static OPP_HD Real pq_encoded(Real light) { return Pq<Real>::encoded(light); }
 };
@@ -41,7 +40,6 @@ struct ToneFunctions {
 template <>
 struct ToneFunctions<float> {
   static OPP_HD float e_to(float x) { return quick_exp2(x, 1.44269504F); }
-  static OPP_HD float power(float base, float exponent) { return quick_exp2(quick_log2(base), exponent); }
 
   /// The light is signal^1.5 times the 16th power of a smooth function of the signal's root.
   static OPP_HD float pq_decoded(float signal) {
@@ -66,6 +64,56 @@ struct ToneFunctions<float> {
     return polynomial<8>(quick_log2(light), {0.999999505F, 7.25441758e-2F, -1.00823105e-3F, -9.67042213e-5F,
                                              2.80594747e-6F, -2.23828479e-7F, -2.95154349e-8F, -6.46685629e-10F});
   }
+};
+
+/// gain * base^exponent + offset, for a base from kLeastBase to 1.
+template <class Real>
+struct Power {
+  static constexpr Real kLeastBase = 0x1p-400;
+
+  OPP_HD Real operator()(Real base) const { return std::fma(exponential(logarithm(base) * exponent), gain, offset); }
+
+  Real gain;
+  Real exponent;
+  Real offset;
+};
+
+/// In floats it is a polynomial of the base's fraction, times the power of its octave. There are 32 of those, so that
+/// the lanes of a warp can hold them all.
+template <>
+struct Power<float> {
+  static constexpr float kLeastBase = 0x1p-31F;
+
+  /// The polynomial meets the curve at Chebyshev's nodes, spread to reach 1 and 2.
+  Power(double gain, double exponent, double offset)
+      : exponent(static_cast<float>(exponent)), offset(static_cast<float>(offset)) {
+    constexpr Array<double, 5> kNodes{1, 1.190983, 1.5, 1.809017, 2};
+    Array<double, 5> numbers{};
+    for (int i = 0; i < 5; ++i) numbers[i] = Power<double>{gain, exponent, 0}(kNodes[i]);
+    // Newton's divided differences, and from those the coefficients.
+    for (int k = 1; k < 5; ++k) {
+      for (int i = 4; i >= k; --i) numbers[i] = (numbers[i] - numbers[i - 1]) / (kNodes[i] - kNodes[i - k]);
+    }
+    for (int k = 3; k >= 0; --k) {
+      for (int i = k; i < 4; ++i) numbers[i] -= kNodes[k] * numbers[i + 1];
+    }
+    for (int i = 0; i < 5; ++i) terms[i] = static_cast<float>(numbers[i]);
+  }
+
+  OPP_HD float of_octave(int biased_exponent) const {
+    return quick_exp2(static_cast<float>(biased_exponent - kExponentBias<float>), exponent);
+  }
+
+  OPP_HD float within_octave(float base, float octave) const {
+    const auto fraction = bits_as<float>((bits_as<u32>(base) & 0x7fffff) | bits_as<u32>(1.0F));
+    return std::fma(polynomial<5>(fraction, terms), octave, offset);
+  }
+
+  OPP_HD float operator()(float base) const { return within_octave(base, of_octave(bits_as<s32>(base) >> 23)); }
+
+  float exponent;
+  float offset;
+  Array<float, 5> terms{};
 };
 
 /// From a pixel's levels in an HDR frame to those in an SDR one. A light of 1 is 10,000 cd/m2.
@@ -97,30 +145,55 @@ struct ToneCurve {
     return multiply_add(multiply_add(multiply_add(t, Real{1} / 3, -1), t, 1), t * span, smaller(signal, knee));
   }
 
+  /// The light of R, G and B, and the largest of their signals.
   template <bool kIsHlg>
-  OPP_HD Pixel mapped(const Pixel& levels) const {
+  OPP_HD Pixel decoded(const Pixel& levels) const {
     Pixel signal{};
     Pixel light{};
     OPP_UNROLL_ALL
     for (int c = 0; c < 3; ++c) {
-      signal[c] = most_of(within_unit(mixed(decoding[c], levels)), kDarkest);
+      // Luma comes last, so that the pixels of a block share the rest.
+      const Array<Real, 5>& row = decoding[c];
+      const Real chroma = std::fma(row[2], levels[2], std::fma(row[1], levels[1], row[4]));
+      signal[c] = most_of(within_unit(std::fma(row[0], levels[0], chroma)), kDarkest);
       light[c] = kIsHlg ? Hlg<Real>::decoded(signal[c], [](Real x) { return Functions::e_to(x); })
                         : Functions::pq_decoded(signal[c]);
     }
-    // HLG's OOTF, from the scene's light to the display's.
-    const Real shown = kIsHlg ? hlg_peak * Functions::power(mixed(luminance, light), hlg_exponent) : 1;
+    return {light[0], light[1], light[2], largest(signal)};
+  }
+
+  /// From that light to the display's. The function stands for `ootf`.
+  template <bool kIsHlg, class Function>
+  OPP_HD Real gain_of(const Pixel& light, const Function& own_ootf) const {
+    const Real shown = kIsHlg ? own_ootf(most_of(mixed(luminance, light), Power<Real>::kLeastBase)) : 1;
     const Real brightest = most_of(largest(light) * shown, kUnderKnee);
-    const Real before = kIsHlg ? Functions::pq_encoded(brightest) : largest(signal);
+    const Real before = kIsHlg ? Functions::pq_encoded(brightest) : light[3];
     const Real after = Functions::pq_decoded(compressed(before)) * reciprocal(brightest);
-    const Real gain = (before > knee ? after : 1) * shown;
+    return (before > knee ? after : 1) * shown;
+  }
+
+  /// The function stands for `oetf`.
+  template <class Function>
+  OPP_HD Pixel encoded(const Pixel& light, Real gain, Real alpha, const Function& own_oetf) const {
     Pixel result{};
     OPP_UNROLL_ALL
     for (int c = 0; c < 3; ++c) {
       const Real own = within_unit(sum_from_second(primaries[c], light[0], light[1], light[2]) * gain);
-      const Real curved = multiply_add(Functions::power(own, curve.exponent), curve.gain, 1 - curve.gain);
-      result[c] = own > curve.knee ? curved : own * curve.slope;
+      const Real curved = own_oetf(own);
+      result[c] = own > toe ? curved : own * toe_slope;
     }
-    return {mixed(encoding[0], result), mixed(encoding[1], result), mixed(encoding[2], result), levels[3]};
+    return {mixed(encoding[0], result), mixed(encoding[1], result), mixed(encoding[2], result), alpha};
+  }
+
+  template <bool kIsHlg, class Function>
+  OPP_HD Pixel mapped(const Pixel& levels, const Function& own_ootf, const Function& own_oetf) const {
+    const Pixel light = decoded<kIsHlg>(levels);
+    return encoded(light, gain_of<kIsHlg>(light, own_ootf), levels[3], own_oetf);
+  }
+
+  template <bool kIsHlg>
+  OPP_HD Pixel mapped(const Pixel& levels) const {
+    return mapped<kIsHlg>(levels, ootf, oetf);
   }
 
   OPP_HD Pixel operator()(const Pixel& levels) const { return is_hlg ? mapped<true>(levels) : mapped<false>(levels); }
@@ -129,16 +202,18 @@ struct ToneCurve {
   /// From src's levels to R, G and B.
   BasicMixing<Real> decoding;
   Array<Real, 5> luminance;
-  Real hlg_peak;
-  /// The system gamma less 1.
-  Real hlg_exponent;
+  /// HLG's factor from the scene's light to the display's, by the scene's luminance.
+  Power<Real> ootf;
   /// As signals: where the compression starts, and how far from there it reaches dst's peak.
   Real knee;
   Real span;
   Real inverse_span;
   /// It also takes dst's peak to 1.
   BasicMixing<Real> primaries;
-  BasicTransferCurve<Real> curve;
+  /// dst's curve, which is a straight line up to the toe.
+  Power<Real> oetf;
+  Real toe;
+  Real toe_slope;
   /// From R, G and B to dst's levels, with the half that rounds them.
   BasicMixing<Real> encoding;
 };

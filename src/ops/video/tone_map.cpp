@@ -52,17 +52,19 @@ ToneCurve<Real> tone_curve(const ToneMapOptions& options, const ColorSide& src, 
   const double span = 1.5 * larger(src_peak - dst_peak, 0.0);
   const ColorMatrix weights = matrix_for(options.src_primaries);
   const auto real = [](double number) { return static_cast<Real>(number); };
+  const auto transfer = unit_program<Real>(src.depth, false, dst.depth, false, options.dst_transfer).constants.curve;
   ToneCurve<Real> curve{
       .is_hlg = options.src_transfer == Transfer::hlg,
       .decoding = {},
       .luminance = {real(weights.kr), real(1 - weights.kr - weights.kb), real(weights.kb)},
-      .hlg_peak = real(options.src_peak / kPqPeak),
-      .hlg_exponent = real(0.2 + 0.42 * logarithm(options.src_peak / 1000) / logarithm(10.0)),
+      .ootf = {options.src_peak / kPqPeak, 0.2 + 0.42 * logarithm(options.src_peak / 1000) / logarithm(10.0), 0},
       .knee = real(dst_peak - span / 3),
       .span = real(span),
       .inverse_span = real(span > 0 ? 1 / span : 0),
       .primaries = {},
-      .curve = unit_program<Real>(src.depth, false, dst.depth, false, options.dst_transfer).constants.curve,
+      .oetf = {transfer.gain, transfer.exponent, 1 - transfer.gain},
+      .toe = larger(transfer.knee, Power<Real>::kLeastBase),
+      .toe_slope = transfer.slope,
       .encoding = {}};
   const ColorSide rgb{ColorModel::rgb, Type::f64};
   const auto decoding = conversion_matrix(src, rgb, weights, options.src_range);
