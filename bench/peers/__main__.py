@@ -14,6 +14,7 @@ from . import cells, cpu, report, specialists, volumes
 from .measure import Case, Row
 
 SIZES = {"640x480": (640, 480), "1080p": (1920, 1080), "4K": (3840, 2160)}
+SUITES = ["images", "video", "volumes", "cells"]
 
 
 def main() -> None:
@@ -21,6 +22,7 @@ def main() -> None:
     parser.add_argument(
         "--only", default="", type=re.compile, metavar="REGEX", help="only operations whose name matches"
     )
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=SUITES, help="the others' inputs are not made")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--devices", nargs="+", choices=["cpu", "gpu"], default=["cpu", "gpu"])
     parser.add_argument("--instruction-set", choices=opp.info()["instruction_sets"], help="OPP's; by default the best")
@@ -51,21 +53,23 @@ def main() -> None:
             sys.exit(f"The GPU's rows need PyTorch, and NPP 13 in {options.npp}. See --npp and --devices.")
         from . import gpu
 
-        rows += gpu.rows(sizes, wanted, options.rounds, options.npp)
+        rows += gpu.rows(sizes, wanted, options.rounds, options.npp, options.suites)
     if "cpu" in options.devices:
-        rows += cpu.rows(sizes, wanted, options.rounds, options.busy)
-    if options.only.search("augment 256 images to 224"):
+        rows += cpu.rows(sizes, wanted, options.rounds, options.busy, options.suites)
+    if "images" in options.suites and options.only.search("augment 256 images to 224"):
         from . import augmentation
 
         if "gpu" in options.devices and len(info["devices"]) > 1:
             rows += augmentation.gpu_rows(options.rounds)
         if "cpu" in options.devices:
             rows += augmentation.cpu_rows(options.rounds)
-    if "gpu" in options.devices and len(info["devices"]) > 1 and importlib.util.find_spec("cupy"):
-        rows += volumes.gpu_rows(wanted, options.rounds)
-    if "cpu" in options.devices:
-        rows += volumes.cpu_rows(wanted, options.rounds)
-    rows += cells.rows(options.devices, wanted, options.rounds)
+    if "volumes" in options.suites:
+        if "gpu" in options.devices and len(info["devices"]) > 1 and importlib.util.find_spec("cupy"):
+            rows += volumes.gpu_rows(wanted, options.rounds)
+        if "cpu" in options.devices:
+            rows += volumes.cpu_rows(wanted, options.rounds)
+    if "cells" in options.suites:
+        rows += cells.rows(options.devices, wanted, options.rounds)
     if not rows:
         sys.exit("No operation matches on these devices.")
     options.chart.parent.mkdir(parents=True, exist_ok=True)

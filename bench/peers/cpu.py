@@ -1,6 +1,6 @@
 """OPP beside its peers and memcpy. Outputs are allocated beforehand, except by Pillow, which has no way to."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -165,7 +165,27 @@ def copy_of(moved: int, threads: int, pool: ThreadPoolExecutor) -> Any:
     return lambda: list(pool.map(np.copyto, *parts))
 
 
-def rows(sizes: dict[str, tuple[int, int]], wanted: Any, rounds: int, is_busy: bool) -> Iterator[Row]:
+FAMILIES: dict[str, list[Callable[[Any], Iterator[Case]]]] = {
+    "images": [
+        resize_cases,
+        warp_cases,
+        alpha_cases,
+        pointwise_cases,
+        operand_cases,
+        color_cases,
+        filter_cases,
+        statistics_cases,
+        segmentation_cases,
+        frame_cases,
+        chain_cases,
+    ],
+    "video": [video_cases],
+}
+
+
+def rows(
+    sizes: dict[str, tuple[int, int]], wanted: Any, rounds: int, is_busy: bool, suites: list[str]
+) -> Iterator[Row]:
     timer = least_thread_time if is_busy else time_on_cpu
     for threads in sorted({1, 1 if is_busy else opp.info()["threads"]}):
         opp.set_cpu_threads(threads)
@@ -173,20 +193,7 @@ def rows(sizes: dict[str, tuple[int, int]], wanted: Any, rounds: int, is_busy: b
         with ThreadPoolExecutor(threads) as pool:
             for label, (width, height) in sizes.items():
                 rgb = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
-                for family in (
-                    resize_cases,
-                    warp_cases,
-                    alpha_cases,
-                    pointwise_cases,
-                    operand_cases,
-                    color_cases,
-                    filter_cases,
-                    statistics_cases,
-                    segmentation_cases,
-                    frame_cases,
-                    video_cases,
-                    chain_cases,
-                ):
+                for family in (family for suite in suites for family in FAMILIES.get(suite, ())):
                     for case in filter(wanted, family(rgb)):
                         check_agreement(case)
                         others = specialists.runs_of(case) if threads == 1 else {}

@@ -177,13 +177,20 @@ def time_on_gpu(runs: list[Any]) -> float:
     return float(start.elapsed_time(end)) * 1000 / len(runs)
 
 
-def rows(sizes: dict[str, tuple[int, int]], wanted: Any, rounds: int, npp_folder: str) -> Iterator[Row]:
+def image_makers(size: tuple[int, int], npp_folder: str) -> list[Callable[[], Case]]:
     # NVIDIA's go first: a library that is loaded already would satisfy their need for libnppc.so.13.
     theirs = Npp(f"{npp_folder}/libnpp{{}}.so.13")
     libraries = {"OPP": Npp(f"{opp.info()['prefix']}/lib/opp/npp/libnpp{{}}.so.13"), "NPP": theirs}
+    makers = [make for unaligned in (False, True) for make in Cases(libraries, *size, unaligned).makers()]
+    return makers + Chains(theirs, *size).makers()
+
+
+def rows(
+    sizes: dict[str, tuple[int, int]], wanted: Any, rounds: int, npp_folder: str, suites: list[str]
+) -> Iterator[Row]:
     for label, size in sizes.items():
-        makers = [make for unaligned in (False, True) for make in Cases(libraries, *size, unaligned).makers()]
-        for make in makers + Chains(theirs, *size).makers() + VideoCases(*size).makers():
+        makers = image_makers(size, npp_folder) if "images" in suites else []
+        for make in makers + (VideoCases(*size).makers() if "video" in suites else []):
             if not wanted(case := make()):
                 continue
             check_agreement(case, lambda tensor: tensor.cpu().numpy())
