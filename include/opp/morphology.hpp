@@ -1,28 +1,44 @@
 #pragma once
 
-// Minima and maxima under a window. src and dst have one type, and NaN sorts as in rank_filter().
+/// @file
+/// Erosion, dilation, and the operations that are built from them. src and dst have one type, and NaN sorts as in
+/// rank_filter(). docs/filters.md says what happens at the border.
 
 #include "opp/batch.hpp"
 #include "opp/window.hpp"
 
 namespace opp {
 
-/// A rectangle of up to kMaxRectangleLength a side, or an image of one channel in host memory or on the device that
-/// does the work.
+/// The shape under which morphology takes minima and maxima. It is a rectangle of up to kMaxRectangleLength a side, or
+/// an image of one channel in host memory or on the device that does the work.
+/// @code
+/// const std::uint8_t cross[3][3] = {{0, 1, 0}, {1, 1, 1}, {0, 1, 0}};
+/// erode(mask, StructuringElement::mask({cross, {3, 3}, 3, Type::u8, 1}), gray);
+/// @endcode
 class StructuringElement {
  public:
+  /// Makes a `rectangle` of this size, in pixels.
   StructuringElement(Size rectangle) : size_(rectangle) {}
+  /// Makes a rectangle of `width` by `height` pixels.
   StructuringElement(std::int64_t width, std::int64_t height) : size_{width, height} {}
 
-  /// The pixels where a u8 mask is not 0. A mask with no 0 costs as little as a rectangle, wherever it lies.
+  /// Takes the pixels where a u8 `mask` is not 0. A mask with no 0 costs as little as a rectangle, wherever it lies.
   static StructuringElement mask(const ConstImageView& mask) { return {mask, false}; }
 
-  /// For grey-level morphology: s32, f32 or f64, added to the pixels in a dilation and taken from them in an erosion.
-  /// Minus infinity leaves a pixel out, and so does a pixel's NaN. The images are not 64-bit integers.
+  /// Makes an element for grey-level morphology. The `heights` are levels of s32, f32 or f64, which are added to the
+  /// pixels in a dilation and taken from them in an erosion. Minus infinity leaves a pixel out, and so does a pixel's
+  /// NaN. The images are not 64-bit integers.
+  /// @code
+  /// const float ridge[] = {-10, 0, -10};
+  /// dilate(gray, StructuringElement::heights(ConstSignalView(ridge, 3, Type::f32)), mask);
+  /// @endcode
   static StructuringElement heights(const ConstImageView& heights) { return {heights, true}; }
 
+  /// Its size in pixels.
   Size size() const { return size_; }
+  /// Its mask or its heights, unless it is a rectangle.
   const std::optional<ConstImageView>& image() const { return image_; }
+  /// Whether that image holds heights.
   bool has_heights() const { return has_heights_; }
 
  private:
@@ -34,6 +50,7 @@ class StructuringElement {
   bool has_heights_ = false;
 };
 
+/// The operations of morphology().
 enum class Morphology {
   erode,      ///< The minimum under the element.
   dilate,     ///< The maximum under the element, which is not turned.
@@ -44,12 +61,25 @@ enum class Morphology {
   gradient,   ///< The dilation less the erosion.
 };
 
+/// Opens or closes images, or takes their top hat or their morphological gradient.
+/// @param operation Which of those.
+/// @param element The shape of the neighbourhood.
+///
+/// @code morphology(mask, Morphology::open, {5, 5}, gray); @endcode
 OPP_API void morphology(const ConstImageBatch& src, Morphology operation, const StructuringElement& element,
                         const ImageBatch& dst, const WindowOptions& options = {}, Stream stream = {});
 
+/// Shrinks bright areas, by taking the minimum under an element.
+/// @param element The shape of the neighbourhood.
+///
+/// @code erode(mask, {3, 3}, gray); @endcode
 OPP_API void erode(const ConstImageBatch& src, const StructuringElement& element, const ImageBatch& dst,
                    const WindowOptions& options = {}, Stream stream = {});
 
+/// Grows bright areas, by taking the maximum under an element.
+/// @param element The shape of the neighbourhood, which is not turned.
+///
+/// @code dilate(mask, {3, 3}, gray); @endcode
 OPP_API void dilate(const ConstImageBatch& src, const StructuringElement& element, const ImageBatch& dst,
                     const WindowOptions& options = {}, Stream stream = {});
 

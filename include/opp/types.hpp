@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// The element types, sizes and conventions that all operations share.
+
 #include <cstdint>
 
 #include "opp/export.hpp"
@@ -8,29 +11,32 @@ namespace opp {
 
 /// The type of one channel of one pixel. A name that ends in c is a complex pair, real part first.
 enum class Type {
-  u8,
-  s8,
-  u16,
-  s16,
-  u32,
-  s32,
-  u64,
-  s64,
-  f16,
-  bf16,
-  f32,
-  f64,
-  u8c,
-  u16c,
-  s16c,
-  u32c,
-  s32c,
-  s64c,
-  f32c,
-  f64c
+  u8,    ///< An unsigned integer of 8 bits.
+  s8,    ///< A signed integer of 8 bits.
+  u16,   ///< An unsigned integer of 16 bits.
+  s16,   ///< A signed integer of 16 bits.
+  u32,   ///< An unsigned integer of 32 bits.
+  s32,   ///< A signed integer of 32 bits.
+  u64,   ///< An unsigned integer of 64 bits.
+  s64,   ///< A signed integer of 64 bits.
+  f16,   ///< An IEEE float of 16 bits, which is CUDA's half.
+  bf16,  ///< A bfloat16, which is the upper half of an f32.
+  f32,   ///< A float.
+  f64,   ///< A double.
+  u8c,   ///< A pair of u8.
+  u16c,  ///< A pair of u16.
+  s16c,  ///< A pair of s16.
+  u32c,  ///< A pair of u32.
+  s32c,  ///< A pair of s32.
+  s64c,  ///< A pair of s64.
+  f32c,  ///< A pair of f32.
+  f64c   ///< A pair of f64.
 };
 
-/// The bytes in one element, or 0 if `type` is not one of the enumerators.
+/// Gives the number of bytes in one element.
+/// @param type Its type. A number that is none of the enumerators gives 0.
+///
+/// @code static_assert(size_of(Type::f32c) == 8); @endcode
 constexpr int size_of(Type type) noexcept {
   using enum Type;
   // clang-format off
@@ -45,35 +51,56 @@ constexpr int size_of(Type type) noexcept {
   return 0;
 }
 
+/// Tells whether elements are complex pairs.
+/// @param type Their type.
+///
+/// @code static_assert(is_complex(Type::f32c) && !is_complex(Type::f32)); @endcode
 constexpr bool is_complex(Type type) noexcept { return type >= Type::u8c && type <= Type::f64c; }
 
-/// What pointers and steps must be a multiple of: the size of an element, or of one part of a complex one.
+/// Gives the number of bytes that pointers and steps must be a multiple of. That is the size of an element, or of one
+/// part of a complex one.
+/// @param type The elements' type.
+///
+/// @code static_assert(alignment_of(Type::f32c) == 4); @endcode
 constexpr int alignment_of(Type type) noexcept { return size_of(type) / (is_complex(type) ? 2 : 1); }
 
-/// The enumerator's name, such as "u8".
+/// Gives the name of a type, as it is written in code.
+/// @param type The type.
+///
+/// @code assert(name_of(Type::u8) == std::string("u8")); @endcode
 OPP_API const char* name_of(Type type) noexcept;
 
+/// The size of an image or a window.
 struct Size {
+  /// The width in pixels.
   std::int64_t width = 0;
+  /// The height in pixels.
   std::int64_t height = 0;
 
   friend constexpr bool operator==(const Size&, const Size&) = default;
 };
 
+/// A rectangle of pixels.
 struct Rect {
+  /// The index of its first column.
   std::int64_t x = 0;
+  /// The index of its first row.
   std::int64_t y = 0;
+  /// The width in pixels.
   std::int64_t width = 0;
+  /// The height in pixels.
   std::int64_t height = 0;
 
+  /// Its width and its height.
   constexpr Size size() const noexcept { return {width, height}; }
   friend constexpr bool operator==(const Rect&, const Rect&) = default;
 };
 
+/// How a result is rounded to an integer.
 enum class Rounding {
-  nearest_even,  ///< 2.5 gives 2, and 3.5 gives 4.
-  nearest_away,  ///< 2.5 gives 3, and -2.5 gives -3.
-  toward_zero,
+  nearest_even,         ///< 2.5 gives 2, and 3.5 gives 4.
+  nearest_away,         ///< 2.5 gives 3, and -2.5 gives -3.
+  toward_zero,          ///< 2.9 gives 2, and -2.9 gives -2.
   nearest_toward_zero,  ///< 2.5 gives 2, and -3.5 gives -3.
 };
 
