@@ -340,6 +340,7 @@ void Array::read_recorded() {
   is_recorded = true;
   data = recorded.image.row(0);
   type = recorded.image.type();
+  is_bool = recorded.is_bool;
   device = recorded.image.device();
   dimensions = recorded.dimensions;
   shape = recorded.shape;

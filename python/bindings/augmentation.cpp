@@ -17,16 +17,10 @@ Each numbers_for_each(Call& call, H value, const char* name, const Images& image
   return Each(std::move(all), static_cast<int>(one.size()));
 }
 
-Scalar get_scalar(H value, const char* name, const Images& images) {
-  const Numbers numbers(value, name);
-  for (const Images& part : images.parts()) numbers.check_count(part.channels());
-  return numbers.scalar();
-}
-
 nb::object adjust_array(H src, H steps, H sigma, H window, H scale, H offset, H dtype, H layout, H out) {
   Call call;
   const Images from = call.input(src, "src", get_layout(layout));
-  AdjustOptions options{get_scalar(scale, "scale", from), get_scalar(offset, "offset", from)};
+  AdjustOptions options{get_fill(scale, from, "scale"), get_fill(offset, from, "offset")};
   if (sigma.is_none() != window.is_none()) fail(ErrorCode::type, "a blur needs both sigma and window");
   if (!sigma.is_none()) {
     options.blur = {get_window(window), is_each(sigma) ? 0 : get_number(sigma, "sigma"),
@@ -99,9 +93,9 @@ nb::object add_noise_to_array(H src, H sigma, H seed, H mean, H box, H clip, H t
 }
 
 nb::object fill_boxes_of_array(H out, H boxes, H value, H layout) {
-  Call call;
+  Call call(Bools::kept);
   const Images like = call.input(out, "out", get_layout(layout));
-  const Scalar color = get_scalar(value, "value", like);
+  const Scalar color = get_fill(value, like, "value");
   const Each values = numbers_for_each(call, boxes, "boxes", like);
   const Images to = call.output_like(out, like, like.type());
   call.keep_old_values();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "errors.hpp"
 #include "recorded.hpp"
 
 namespace opp::python {
@@ -53,12 +54,53 @@ bool Call::has_raised_signal() {
   return PyErr_CheckSignals() != 0;
 }
 
+Error Call::in_callers_terms(Error error) const {
+  if (result_type_name_ != nullptr) {
+    const bool is_named = error.code() == ErrorCode::type || std::string_view(result_type_name_) == "out";
+    const std::string name = std::string("`") + (is_named ? result_type_name_ : "the result") + "`";
+    // All results have one type, so a wrong one is found in the first.
+    if (error.code() == ErrorCode::type) error = with_term(error, "`dst`[0]", "`dst`");
+    for (const char* term : {"`dst`", "`dst.distance`", "`dst.nearest`"}) error = with_term(error, term, name);
+  }
+  for (const std::string& name : names_of_bools_) error = with_term(error, name + "` is `u8`", name + "` is bool");
+  return error;
+}
+
+void Call::resample_with(Filter filter) {
+  interpolates_ = filter != Filter::nearest;
+  if (!interpolates_) bools_ = Bools::kept;
+}
+
+void Call::check_dtype(const Array& array, std::string_view name) const {
+  if (interpolates_ && (array.is_bool || array.type == Type::s64 || array.type == Type::u64) &&
+      name.starts_with("src")) {
+    fail(ErrorCode::type, name, " has dtype ", array.dtype(),
+         ", which cannot be interpolated; give filter='nearest' for a mask or labels, or else pass opp.convert(", name,
+         ", dtype='float32')");
+  }
+  if (!array.is_bool || name.starts_with("mask")) return;
+  if (name.starts_with("out")) {
+    if (may_give_bools()) return;
+    fail(ErrorCode::type, name, " has dtype bool, but this call writes numbers; give an array of integers or floats, ",
+         "of which opp.convert(", name, ", dtype=bool) tells which are not 0");
+  }
+  if (bools_ == Bools::refused) {
+    fail(ErrorCode::type, name, " has dtype bool, but this function works on levels, where True would be a nearly ",
+         "black 1; pass opp.convert(", name, ", dtype='uint8', scale=255), or with dtype='float32' for 0 and 1");
+  }
+}
+
 const Array& Call::array(nb::handle object, const char* name) {
+  const Array& array = numbers(object, name);
+  check_dtype(array, name);
+  return array;
+}
+
+const Array& Call::numbers(nb::handle object, const char* name) {
   // An argument is asked for again before the next one is, so a long batch needs no longer search.
   if (!arrays_.empty() && arrays_.front().object.is(object)) return arrays_.front();
   const Array& array = arrays_.emplace_front(object, name, stream_);
-  // Comparisons in every array library give bool. Where values are computed, 1 would pass for a nearly black pixel.
-  if (array.is_bool && !takes_bool_ && !std::string_view(name).starts_with("mask")) refuse_dtype(object, name);
+  if (array.is_bool) names_of_bools_.emplace_back(name);
   if (array.needs_waiting) wait_on_ = array.device;
   return array;
 }
@@ -131,11 +173,18 @@ Images Call::array_input(nb::handle object, const char* name, const Layout& layo
   return images;
 }
 
-Images Call::mask_input(nb::handle object, const char* name, std::optional<std::string_view> layout) {
-  takes_bool_ = true;
-  const Images images = input(object, name, layout);
-  takes_bool_ = keeps_bools_;
-  return images;
+Images Call::converted(const Images& images, Type type) {
+  if (images.type() == type || images.parts().empty()) return images;
+  std::vector<Images> parts;
+  for (const Images& part : images.parts()) {
+    Output unused;
+    parts.push_back(allocate(*part.origin, {part.layout, part.extents}, type, false, part.form(), unused));
+    parts.back().origin = part.origin;
+  }
+  const Images first = parts[0];
+  const Images all = images.is_list() ? as_list(first, std::move(parts)) : first;
+  if (!is_dry_run) convert(images.batch(), all.batch(), {}, stream());
+  return all;
 }
 
 Images Call::allocate(const Array& like, const Shape& shape, Type type, bool is_bool, Form form, Output& output) {
@@ -144,7 +193,7 @@ Images Call::allocate(const Array& like, const Shape& shape, Type type, bool is_
     const bool is_planar = form == Form::planar && extents[kChannels] > 1;
     const ImageFormat format = Recorded::format_for(extents, type, is_planar);
     const Image image(format.size, format.type, format.channels, like.device);
-    return {array(nb::cast(Recorded(image, layout, extents, is_planar)), "the result"), layout};
+    return {numbers(nb::cast(Recorded(image, layout, extents, is_planar, is_bool)), "the result"), layout};
   }
   // The memory has its axes in the order that the form asks for, and a transposed view of it has the layout.
   constexpr Axis kOrders[][kMaxDimensions] = {{kImages, kSlices, kRows, kColumns, kChannels},
@@ -162,8 +211,14 @@ Images Call::allocate(const Array& like, const Shape& shape, Type type, bool is_
 
 void Call::check_out(const Array& out, const Images& like, Type type) const {
   const bool is_bool = gives_bools(like, type);
-  if (out.type != type || out.is_bool != is_bool)
-    fail(ErrorCode::type, "out has dtype ", out.dtype(), ", but must have ", is_bool ? "bool" : dtype_name(type));
+  if (out.type != type || out.is_bool != is_bool) {
+    const std::string remedy = !is_dtype_given_ || out.is_bool ? "; opp.convert(result, out=out) changes the dtype"
+                               : *is_dtype_given_
+                                   ? ", which dtype= asks for"
+                                   : std::string("; give dtype='") + out.dtype() + "' to get that instead";
+    fail(ErrorCode::type, "out has dtype ", out.dtype(), ", but must have ", is_bool ? "bool" : dtype_name(type),
+         remedy);
+  }
   if (!out.writable)
     fail(ErrorCode::option, "out is read-only; give a writable array, or leave out= away to get a new one");
   if (out.device != like.array->device && !crosses_) {
@@ -176,6 +231,10 @@ Images Call::add_output(nb::handle out, const char* name, const Images& like, co
                         Form form) {
   const auto& [layout, extents] = shape;
   Output& output = results_.back().outputs.emplace_back();
+  if (result_type_name_ == nullptr) {
+    result_type_name_ = is_dtype_given_.value_or(false) ? "dtype" : type == like.type() ? source_name_ : "the result";
+    if (!out.is_none()) result_type_name_ = "out";
+  }
   if (!out.is_none()) {
     const Array& given = array(out, name);
     const Extents wanted = layout.arrange(extents);

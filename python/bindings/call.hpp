@@ -21,19 +21,39 @@ struct Shape {
   Extents extents;
 };
 
+/// What a function does with arrays of bool. The library sees them as u8 of 0 and 1. A mask may always be one.
+enum class Bools {
+  /// Where levels are computed, 1 would pass for a nearly black pixel.
+  refused,
+  /// They are the numbers 0 and 1, and the results are numbers.
+  counted,
+  /// The work only moves or chooses values, so the result of bool is bool.
+  kept,
+};
+
 class Call {
  public:
+  explicit Call(Bools bools = Bools::refused) : bools_(bools) {}
+
   /// An array or a list of them, copied only if its memory has no form that `form` allows.
   Images input(nb::handle object, const char* name, std::optional<std::string_view> layout, Form form = Form::either,
                Channels channels = {});
 
   Images input(nb::handle object, const char* name, const Layout& layout, Form form);
 
-  /// The same for an argument that may be a mask, and so may be bool.
-  Images mask_input(nb::handle object, const char* name, std::optional<std::string_view> layout);
+  /// Temporaries of another type, or the images themselves if they have it. Integers saturate.
+  Images converted(const Images& images, Type type);
 
-  /// For work that only moves or chooses values: arrays may be bool, which counts as u8, and then the result is too.
-  void keep_bools() { takes_bool_ = keeps_bools_ = true; }
+  /// For work with this filter on `src`. Only the nearest pixel can be taken of bool and of 64-bit integers.
+  void resample_with(Filter filter);
+
+  /// Says whether the next results are bool, whatever their source is.
+  void give_bools(bool are_bools) { results_are_bools_ = are_bools; }
+  bool may_give_bools() const { return results_are_bools_.value_or(bools_ == Bools::kept); }
+
+  // These let an error blame the argument that a result's type comes from.
+  void note_dtype(bool is_given) { is_dtype_given_ = is_given; }
+  void note_source(const char* name) { source_name_ = name; }
 
   /// `out`, or a new array of the kind of `like` if that is None. Its memory has the form asked for, interleaved or
   /// planar: if out's does not, this is a temporary, which finish() copies to it. It is one array, also for a list.
@@ -67,6 +87,9 @@ class Call {
   /// An argument as it is. Asking again for the same object costs nothing.
   const Array& array(nb::handle object, const char* name);
 
+  /// The same for one that holds no pixels, and so may be bool in any function.
+  const Array& numbers(nb::handle object, const char* name);
+
   /// An array that broadcasts to `model`, and whose axes `layout` has. Beside volumes, one that repeats only from slice
   /// to slice, or only from row to row, is expanded, and `layout` then gains the axis that the array does.
   const Array& across_slices(const Array& given, const char* name, Layout& layout, const Layout& model);
@@ -85,6 +108,8 @@ class Call {
       if (wait_on_) synchronize(*wait_on_, stream());
     } catch (const detail::Interrupted&) {
       throw nb::python_error();
+    } catch (const Error& error) {
+      throw in_callers_terms(error);
     }
     return deliver();
   }
@@ -118,13 +143,16 @@ class Call {
 
   static bool has_raised_signal();
 
+  Error in_callers_terms(Error error) const;
+  void check_dtype(const Array& array, std::string_view name) const;
+
   Images list_input(nb::handle list, const char* name, const std::function<Images(nb::handle, const char*)>& read);
   Images array_input(nb::handle object, const char* name, const Layout& layout, Form form);
   Images add_output(nb::handle out, const char* name, const Images& like, const Shape& shape, Type type, Form form);
   Images one_array_for_list(nb::handle out, const Images& like, Type type, const ShapeFor& shape_for);
   Images allocate(const Array& like, const Shape& shape, Type type, bool is_bool, Form form, Output& output);
   bool gives_bools(const Images& like, Type type) const {
-    return keeps_bools_ && like.array->is_bool && type == Type::u8;
+    return type == Type::u8 && results_are_bools_.value_or(bools_ == Bools::kept && like.array->is_bool);
   }
   Result& add_result(bool is_list) {
     return results_.emplace_back(Result{std::pmr::vector<Output>(&memory_), is_list});
@@ -139,8 +167,15 @@ class Call {
   std::optional<Device> wait_on_;
   bool crosses_ = false;
   bool returns_all_ = false;
-  bool takes_bool_ = false;
-  bool keeps_bools_ = false;
+  Bools bools_;
+  std::optional<bool> results_are_bools_;
+  bool interpolates_ = false;
+  /// Nothing for a function with no dtype=.
+  std::optional<bool> is_dtype_given_;
+  const char* source_name_ = "src";
+  /// What gave the first result its type.
+  const char* result_type_name_ = nullptr;
+  std::vector<std::string> names_of_bools_;
   std::pmr::vector<Result> results_{&memory_};
 };
 

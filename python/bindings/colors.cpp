@@ -123,11 +123,11 @@ nb::object cube_array(H src, H cube, H greens, H dtype, H layout, H out) {
   Call call;
   const Images from = call.input(src, "src", get_any_layout(layout));
   const bool each = is_each(cube);
-  const Array& colors =
+  const Array& given =
       each ? values_of(call, cube, "cube", from, from.count()) : call.array(call.dense(cube, "cube"), "cube");
-  if (colors.dimensions != 4)
-    fail(ErrorCode::size, "cube has shape ", shape_text(colors.shape, colors.dimensions),
-         ", but must have 4 dimensions");
+  if (given.dimensions != 4)
+    fail(ErrorCode::size, "cube has shape ", shape_text(given.shape, given.dimensions), ", but must have 4 dimensions");
+  const Array& colors = given.type == Type::f64 ? *call.converted({given, Layout("NHWC")}, Type::f32).array : given;
   const auto bounded = [](Index length) { return static_cast<int>(std::clamp<Index>(length, 1, 1 << 20)); };
   const Size size{colors.shape[2], colors.shape[1] * (each ? 1 : colors.shape[0])};
   const int green = bounded(each ? get_length(greens, "greens") : colors.shape[1]);

@@ -9,8 +9,8 @@ Operand get_constant(Call& call, nb::handle value, const char* name, nb::handle 
   const nb::object row = frameworks().attr("row_on_gpu_of")(image, value);
   if (row.is_none()) return Numbers(value, name).scalar();
   // The first array of a call chooses its stream.
-  call.array(image, "src");
-  const Array& numbers = call.array(row, name);
+  call.numbers(image, "src");
+  const Array& numbers = call.numbers(row, name);
   const auto count = static_cast<int>(numbers.shape[0]);
   return Operand::constant(
       {numbers.data, {1, 1}, Index{count} * size_of(numbers.type), numbers.type, count, numbers.device});

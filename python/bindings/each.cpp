@@ -23,7 +23,7 @@ const Array& values_of(Call& call, nb::handle each, const char* name, const Imag
                        std::optional<Index> count) {
   const nb::object given = values_in(each);
   refuse_loss(given, name);
-  const Array& values = call.array(frameworks().attr("values_for_each")(images.origin->object, given, name), name);
+  const Array& values = call.numbers(frameworks().attr("values_for_each")(images.origin->object, given, name), name);
   if (count) check_count(name, values.shape[0], *count);
   return values;
 }

@@ -18,6 +18,11 @@ bool is_constant_for(nb::handle numbers, const Array& image, std::optional<std::
          image.shape[layout->find('C')] == count;
 }
 
+/// It stands for an image, and is refused as one.
+bool is_nested_list(nb::handle value) {
+  return PyList_Check(value.ptr()) && nb::len(value) > 0 && PyList_Check(PyList_GetItem(value.ptr(), 0));
+}
+
 /// The elements that it has in memory.
 Index count_elements(const Array& array) {
   Index count = 1;
@@ -45,7 +50,8 @@ Layout layout_beside(const Layout& model, const Array& array, const NamedArgumen
 
 }  // namespace
 
-Elementwise::Elementwise(std::span<const NamedArgument> arguments, nb::handle layout, Channels channels) {
+Elementwise::Elementwise(std::span<const NamedArgument> arguments, nb::handle layout, Bools bools, Channels channels)
+    : call_(bools) {
   if (arguments.size() > kMostArguments) fail(ErrorCode::type, "there are too many operands");
   std::optional<std::string_view> letters = get_any_layout(layout);
   std::array<int, kMostArguments> dimensions{};
@@ -69,14 +75,18 @@ Elementwise::Elementwise(std::span<const NamedArgument> arguments, nb::handle la
   const Array& sample =
       call_.array(is_list.at(first) ? nb::object(leader.value[0]) : nb::borrow(leader.value), leader.name);
   type_ = sample.type;
+  has_only_bools_ = sample.is_bool;
+  call_.note_source(leader.name);
   std::array<const Array*, kMostArguments> arrays{};
   std::size_t largest = first;
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     const auto& [name, value, usage] = arguments[k];
     if (is_list.at(k) || (value.is_none() && (usage == Usage::constant || usage == Usage::mask))) continue;
     if (k == first || usage == Usage::mask || usage == Usage::images || dimensions.at(k) > 1 ||
+        (usage == Usage::any && is_nested_list(value)) ||
         (dimensions.at(k) == 1 && !is_constant_for(value, sample, letters))) {
       const Array& array = *(arrays.at(k) = k == first ? &sample : &call_.array(value, name));
+      note_type(array, arguments[k]);
       if (usage == Usage::mask) {
         channels.matter = true;
         if (!letters) letters = layout_from_mask(sample, array);
@@ -118,16 +128,31 @@ Elementwise::Elementwise(std::span<const NamedArgument> arguments, nb::handle la
     } else if (arrays.at(k) != nullptr) {
       operands_.at(k).emplace(read_companion(argument, *arrays.at(k), *model_));
     } else if (const std::optional<Operand>& constant = operands_.at(k)) {
-      check_constant(argument.name, *constant);
+      check_constant(argument, *constant);
     }
   }
 }
 
-void Elementwise::check_constant(const char* name, const Operand& constant) const {
+void Elementwise::note_type(const Array& array, const NamedArgument& argument) {
+  if (!has_only_bools_ || array.is_bool || argument.usage == Usage::mask) return;
+  has_only_bools_ = false;
+  type_ = array.type;
+  call_.note_source(argument.name);
+}
+
+void Elementwise::check_constant(const NamedArgument& argument, const Operand& constant) const {
+  const char* name = argument.name;
   const Index images = model_->is_list() ? model_->count() : extents_[kImages];
   if (const Index values = constant.is_each() ? constant.batch()->count() : images; values != images)
     fail(ErrorCode::size, name, " is opp.each() of ", values, " values, but there are ", images, " images");
-  if (!model_->is_list()) check_number_count(name, count_of(constant), static_cast<int>(extents_[kChannels]));
+  if (model_->is_list()) return;
+  const Index count = count_of(constant);
+  if (argument.usage == Usage::any && !constant.is_each() && count > 1 && count == extents_[kColumns] &&
+      !model_->layout.has(kChannels)) {
+    fail(ErrorCode::channels, name, " has ", count, " numbers for 1 channel; numpy.asarray(", name,
+         ") makes a row of them");
+  }
+  check_number_count(name, count, static_cast<int>(extents_[kChannels]));
 }
 
 /// An axis that has been expanded with a stride of 0 is given back its extent of 1, so that it needs no copy.
@@ -146,8 +171,13 @@ ImageBatch Elementwise::read_companion(const NamedArgument& argument, const Arra
   for (int axis = 0; axis < kImageDimensions && &like == &*model_ && !like.is_list(); ++axis) {
     if (extents.at(axis) == extents_.at(axis) || extents.at(axis) == 1) continue;
     const Layout whole = argument.usage == Usage::mask ? without_channels(like.layout) : like.layout;
+    const Extents shape = whole.arrange(extents_);
+    const bool lacks_channels = given.dimensions == whole.dimensions() - 1 &&
+                                whole.axis(given.dimensions) == kChannels &&
+                                std::equal(shape.begin(), shape.begin() + given.dimensions, given.shape.begin());
     fail(ErrorCode::size, argument.name, " has shape ", shape_text(given.shape, given.dimensions), ", but must have ",
-         shape_text(whole.arrange(extents_), whole.dimensions()), " or broadcast to that");
+         shape_text(shape, whole.dimensions()), " or broadcast to that",
+         lacks_channels ? std::string("; ") + argument.name + "[..., None] serves all channels" : "");
   }
   const bool is_planar = !like.is_interleaved();
   const Images images = read_images(array, argument.name, layout, is_planar ? Form::planar : Form::interleaved);
@@ -165,7 +195,9 @@ ImageBatch Elementwise::read_list(const NamedArgument& argument) {
   std::vector<ImageBatch> batches;
   for (const nb::handle item : nb::tuple(argument.value)) {
     const Images like = parts[std::min(batches.size(), parts.size() - 1)];
-    batches.push_back(read_companion(argument, call_.array(item, argument.name), like));
+    const Array& array = call_.array(item, argument.name);
+    note_type(array, argument);
+    batches.push_back(read_companion(argument, array, like));
   }
   return ImageBatch::list(batches);
 }

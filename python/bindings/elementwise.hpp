@@ -21,13 +21,17 @@ class Elementwise {
   static constexpr std::size_t kMostArguments = 6;
 
   /// `channels` tells whether the work itself depends on which axis has them.
-  Elementwise(std::span<const NamedArgument> arguments, nb::handle layout, Channels channels = Channels::any());
-  Elementwise(std::initializer_list<NamedArgument> arguments, nb::handle layout, Channels channels = Channels::any())
-      : Elementwise(std::span(arguments), layout, channels) {}
+  Elementwise(std::span<const NamedArgument> arguments, nb::handle layout, Bools bools = Bools::refused,
+              Channels channels = Channels::any());
+  Elementwise(std::initializer_list<NamedArgument> arguments, nb::handle layout, Bools bools = Bools::refused,
+              Channels channels = Channels::any())
+      : Elementwise(std::span(arguments), layout, bools, channels) {}
 
   Call& call() { return call_; }
-  /// That of the first array with the most dimensions.
+  /// That of the first array with the most dimensions. If that is bool, it is that of the first array that is not.
   Type type() const { return type_; }
+  /// Whether all arrays are bool. Constants may still be numbers.
+  bool has_only_bools() const { return has_only_bools_; }
 
   // The arguments, as the library takes them.
   const std::optional<Operand>& optional(std::size_t k) const { return operands_.at(k); }
@@ -47,13 +51,15 @@ class Elementwise {
   Images read_images(const Array& array, const char* name, const Layout& layout, Form form);
   ImageBatch read_companion(const NamedArgument& argument, const Array& given, const Images& like);
   ImageBatch read_list(const NamedArgument& argument);
-  void check_constant(const char* name, const Operand& constant) const;
+  void note_type(const Array& array, const NamedArgument& argument);
+  void check_constant(const NamedArgument& argument, const Operand& constant) const;
 
   Call call_;
   /// The array, or the list, that the result is like.
   std::optional<Images> model_;
   Extents extents_{};
   Type type_ = Type::u8;
+  bool has_only_bools_ = false;
   std::array<std::optional<Operand>, kMostArguments> operands_;
 };
 

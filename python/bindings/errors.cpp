@@ -1,6 +1,8 @@
+#include "errors.hpp"
+
 #include <map>
 
-#include "functions.hpp"
+#include "array.hpp"
 
 namespace opp::python {
 namespace {
@@ -9,8 +11,6 @@ namespace {
 std::string_view in_python(std::string_view term) {
   static const std::map<std::string_view, std::string_view> kArguments{
       {"dst", "out"},
-      {"dst.distance", "out"},
-      {"dst.nearest", "out"},
       {"sum", "out"},
       {"percents", "percent"},
       {"transform", "matrix"},
@@ -19,6 +19,7 @@ std::string_view in_python(std::string_view term) {
       {"map.first", "map1"},
       {"map.second", "map2"},
       {"inputs", "frames"},
+      {"map", "map1"},
       {".frame", ""},
       {".crop", "'s crop"},
       {".plane(0)", ""},
@@ -41,6 +42,15 @@ std::string_view in_python(std::string_view term) {
   return term;
 }
 
+/// The library refuses a type with a list of those that it takes, which leaves open how to get one in Python.
+std::string_view remedy_for(const Error& error, std::string_view message) {
+  if (error.code() != ErrorCode::type || *error.marked() != '`' || message.find(", but must be ") == message.npos ||
+      message.find(';') != message.npos || message.starts_with("dtype") || message.starts_with("out"))
+    return "";
+  return message.starts_with("mask") && message.ends_with("must be uint8") ? " or bool; pass mask != 0"
+                                                                           : "; opp.convert() changes an array's dtype";
+}
+
 std::string message_of(const Error& error) {
   std::istringstream marked(error.marked());
   std::string message = *error.marked() == 0 ? error.what() : "";
@@ -48,10 +58,18 @@ std::string message_of(const Error& error) {
     message += text;
     if (std::getline(marked, term, '`')) message += in_python(term);
   }
-  return message;
+  return message.append(remedy_for(error, message));
 }
 
 }  // namespace
+
+Error with_term(const Error& error, std::string_view from, std::string_view to) {
+  std::string marked = error.marked();
+  if (marked.empty()) return error;
+  for (auto at = marked.find(from); at != marked.npos; at = marked.find(from, at + to.size()))
+    marked.replace(at, from.size(), to);
+  return {error.code(), "", marked};
+}
 
 void raise_in_python(const char* function, const Error& error) {
   const ErrorCode code = error.code();

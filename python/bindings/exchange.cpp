@@ -32,8 +32,7 @@ nb::object as_truths(H value) {
 class Constant {
  public:
   /// `like` is the array that it goes with.
-  Constant(Call& call, H value, const char* name, const Array* like)
-      : name_(name), value_(like != nullptr && like->is_bool ? as_truths(value) : nb::borrow(value)) {
+  Constant(Call& call, H value, const char* name, const Array* like) : name_(name), value_(nb::borrow(value)) {
     if (!is_each(value_)) numbers_ = get_constant(call, value_, name, like != nullptr ? like->object : nb::none());
   }
 
@@ -55,8 +54,7 @@ class Constant {
 };
 
 nb::object copy_array(H src, H out) {
-  Call call;
-  call.keep_bools();
+  Call call(Bools::kept);
   const Images from = call.input(src, "src", std::nullopt, Form::either, Channels::any());
   // Only here may the result be on another device. The CPU may use either array as soon as the call returns.
   const Array* target = out.is_none() ? nullptr : first_array(call, out, "out");
@@ -65,11 +63,27 @@ nb::object copy_array(H src, H out) {
   return call.finish([&] { copy(from.batch(), to.batch(), {}, call.stream()); });
 }
 
+/// True where a value is not 0, as in NumPy.
+nb::object convert_to_bool(Call& call, H src, H out, H layout, H scale, H offset) {
+  if (get_number(scale, "scale") != 1 || get_number(offset, "offset") != 0)
+    fail(ErrorCode::option, "scale and offset cannot go with a result of bool; use compare, and convert its result");
+  const Images from = call.input(src, "src", get_any_layout(layout), Form::either, Channels::any());
+  call.give_bools(true);
+  call.note_dtype(true);
+  const ImageBatch to = call.output_like(out, from, Type::u8).batch();
+  return call.finish([&] {
+    if (from.type() == Type::u8) return minimum(from.batch(), 1, to, {}, call.stream());
+    compare(from.batch(), Comparison::not_equal, 0.0, to, {}, call.stream());
+    minimum(to, 1, to, {}, call.stream());
+  });
+}
+
 nb::object convert_array(H src, H out, H layout, H dtype, H scale, H offset, H rounding) {
   if (dtype.is_none() && out.is_none()) fail(ErrorCode::type, "give dtype= or out=");
   const ConvertOptions options{.rounding = get_rounding(rounding)};
-  Call call;
+  Call call(Bools::counted);
   const Array* first = first_array(call, src, "src");
+  if (asks_for_bool(call, dtype, out)) return convert_to_bool(call, src, out, layout, scale, offset);
   const Constant scales(call, scale, "scale", first);
   const Constant offsets(call, offset, "offset", first);
   const Channels channels =
@@ -119,8 +133,7 @@ ImageBatch get_mask(Call& call, H mask, const Images& images) {
 
 nb::object copy_where_array(H src, H mask, H layout, H out) {
   if (out.is_none()) fail(ErrorCode::type, "out is None, but must be the array to copy into");
-  Call call;
-  call.keep_bools();
+  Call call(Bools::kept);
   const Images from = call.input(src, "src", layout_with_mask(call, first_array(call, src, "src"), mask, layout));
   const ImageBatch chosen = get_mask(call, mask, from);
   const Images to = call.output_like(out, from, from.type());
@@ -129,10 +142,10 @@ nb::object copy_where_array(H src, H mask, H layout, H out) {
 }
 
 nb::object fill_array(H out, H value, H mask, H layout) {
-  Call call;
-  call.keep_bools();
+  Call call(Bools::kept);
   const Array* first = first_array(call, out, "out");
-  const Constant constant(call, value, "value", first);
+  const Constant constant(call, first != nullptr && first->is_bool ? as_truths(value) : nb::borrow(value), "value",
+                          first);
   const Images like = call.input(out, "out", layout_with_mask(call, first, mask, layout), Form::either,
                                  mask.is_none() ? constant.channels() : Channels{constant.channels().count});
   const Operand operand = constant.operand(call, like);
@@ -169,8 +182,7 @@ nb::object shuffle_array(H src, H order, H fill, H layout, H out) {
   }
   if (channels.empty()) fail(ErrorCode::channels, "order has 0 entries, but must have one for each channel");
   const auto count = static_cast<int>(channels.size());
-  Call call;
-  call.keep_bools();
+  Call call(Bools::kept);
   const Images from = call.input(src, "src", get_any_layout(layout));
   if (count > 1 && !from.layout.has(kRows)) fail(ErrorCode::size, "src has one dimension, but must be an image");
   const ImageBatch sources = from.batch();
@@ -183,8 +195,7 @@ nb::object shuffle_array(H src, H order, H fill, H layout, H out) {
 }
 
 nb::object transpose_array(H src, H layout, H out) {
-  Call call;
-  call.keep_bools();
+  Call call(Bools::kept);
   const Images from = call.input(src, "src", get_layout(layout));
   const Images to = call.output_like(out, from, from.type(), [](const Images& part, auto) {
     if (!part.layout.has(kRows)) fail(ErrorCode::size, "src has one dimension, but must be an image");
@@ -194,8 +205,7 @@ nb::object transpose_array(H src, H layout, H out) {
 }
 
 nb::object mirror_array(H src, H out, H layout, H flip) {
-  Call call;
-  call.keep_bools();
+  Call call(Bools::kept);
   const Images from = call.input(src, "src", get_layout(layout));
   const std::optional<Each> flips = get_each(call, flip, "flip", from);
   const auto chosen = flips ? Flip::both : choose<Flip>(flip, "flip", {"left_right", "top_bottom", "both"});
@@ -209,8 +219,7 @@ nb::object mirror_array(H src, H out, H layout, H flip) {
 nb::object pad_array(H src, H out, H layout, H top, H bottom, H left, H right, H border, H value) {
   const PadOptions common{get_length(left, "left"), get_length(top, "top"), get_border(border)};
   const Size margin{common.left + get_length(right, "right"), common.top + get_length(bottom, "bottom")};
-  Call call;
-  call.keep_bools();
+  Call call(Bools::kept);
   const Images from = call.input(src, "src", get_layout(layout));
   const auto padded = [&](const Images& part, auto) {
     if (!part.layout.has(kRows) && margin.height != 0)
@@ -231,13 +240,14 @@ nb::object pad_array(H src, H out, H layout, H top, H bottom, H left, H right, H
 /// Between channels last and channels first. New arrays have their memory in that order too.
 template <Form kForm>
 nb::object change_layout(H src, H out) {
-  Call call;
-  call.keep_bools();
+  Call call(Bools::kept);
   const Array* given = first_array(call, src, "src");
   const bool is_batch = given != nullptr && given->dimensions >= kImageDimensions;
   const std::string_view last = is_batch ? "NHWC" : "HWC";
   const std::string_view first = is_batch ? "NCHW" : "CHW";
-  const Images from = call.input(src, "src", kForm == Form::planar ? last : first);
+  const std::string_view own = kForm == Form::planar ? last : first;
+  if (given != nullptr && given->dimensions != std::ssize(own)) Layout::refuse_dimensions(*given, "src", own);
+  const Images from = call.input(src, "src", own);
   const Layout layout(kForm == Form::planar ? first : last);
   std::vector<ImageBatch> results;
   if (out.is_none() && given != nullptr) {
@@ -253,7 +263,7 @@ nb::object change_layout(H src, H out) {
 }
 
 nb::object lookup_array(H src, H table, H layout, H out) {
-  Call call;
+  Call call(Bools::counted);
   const bool is_one_column = nb::getattr(table, "ndim", nb::none()).equal(nb::int_(1));
   const Images from =
       call.input(src, "src", get_any_layout(layout), Form::either, is_one_column ? Channels::any() : Channels());
@@ -265,10 +275,20 @@ nb::object lookup_array(H src, H table, H layout, H out) {
          skipped + 1, " or ", skipped + 2, " dimensions");
   }
   const Images tables(entries, Layout(std::string_view("NWC").substr(1 - skipped, entries.dimensions)));
+  // Other integers saturate as they are converted, which leaves an index that was past the table's end there.
+  constexpr Index kMostEntries = 65536;
+  const bool has_other_integers = from.type() <= Type::s64 && from.type() != Type::u8 && from.type() != Type::u16;
+  if (has_other_integers && tables.size().width > kMostEntries)
+    fail(ErrorCode::size, "table has ", tables.size().width, " entries, but the limit is ", kMostEntries);
+  if (from.type() > Type::s64)
+    fail(ErrorCode::type, "src has dtype ", from.array->dtype(),
+         ", but must have integers; see apply_curves for floats");
+  const Images indices = has_other_integers ? call.converted(from, Type::u16) : from;
+  call.give_bools(entries.is_bool);
   const Images to = tables.channels() == 1 || from.channels() > 1
                         ? call.output_like(out, from, entries.type)
                         : output_with_channels(call, out, from, entries.type, tables.channels());
-  return call.finish([&] { lookup(from.batch(), tables.batch(), to.batch(), {}, call.stream()); });
+  return call.finish([&] { lookup(indices.batch(), tables.batch(), to.batch(), {}, call.stream()); });
 }
 
 /// `points` is a dense array of float32 on the host: the rows of levels, and then as many of values.

@@ -23,9 +23,14 @@ Work with(void (*function)(const ConstImageBatch&, Parameters...), const What&..
 /// alpha. The members that read an argument take an opp.each() too.
 class Filtering {
  public:
-  /// With `only_picks`, the images may be bool.
-  Filtering(H src, H given, bool only_picks = false)
-      : given_(given), dtype_(given[4]), out_(given[6]), from_(input(src, given[5], only_picks)) {
+  /// Bools::kept is for a filter that only picks among the values.
+  Filtering(H src, H given, Bools bools = Bools::refused)
+      : call_(bools),
+        only_picks_(bools == Bools::kept),
+        given_(given),
+        dtype_(given[4]),
+        out_(given[6]),
+        from_(call_.input(src, "src", get_layout(given[5]))) {
     if (const nb::object region = given[3]; !region.is_none()) {
       const auto [x, y, width, height] =
           get<std::array<Index, 4>>(plain(region), "region", "four integers (x, y, width, height)");
@@ -94,8 +99,8 @@ class Filtering {
 
   /// prepare() reads the filter's own arguments, once or for each image.
   nb::object run(const std::function<Work()>& prepare) {
-    const Images to = call_.output_like(out_, from_, get_type(call_, dtype_, out_, type_),
-                                        [&](const Images& part, auto) { return size_for(part); });
+    const Type type = only_picks_ ? get_unchanged_type(dtype_, from_) : get_type(call_, dtype_, out_, type_);
+    const Images to = call_.output_like(out_, from_, type, [&](const Images& part, auto) { return size_for(part); });
     const ImageBatch dst = to.batch();
     return finish([&](const ConstImageBatch& src, const WindowOptions& options) -> Item::Work {
       return [=, work = prepare(), own = item_->of(dst)](Stream stream) { work(src, own, options, stream); };
@@ -159,11 +164,6 @@ class Filtering {
   /// Of the result. The region is of the source.
   enum class Scale { unchanged, half, twice };
 
-  Images input(H src, H layout, bool only_picks) {
-    if (only_picks) call_.keep_bools();
-    return call_.input(src, "src", get_layout(layout));
-  }
-
   bool is_for_one_row(H argument) const { return is_signal() && !nb::isinstance<nb::sequence>(plain(argument)); }
 
   /// The places of the origin that a pixel of src has.
@@ -181,7 +181,7 @@ class Filtering {
     WindowOptions options{get_border(value(given_[0], "border")), get_fill(value(given_[1], "fill"), from_)};
     options.alpha = get_alpha(given_[7]);
     if (const nb::object anchor = value(given_[2], "anchor"); !anchor.is_none()) {
-      const auto [x, y] = get<std::array<Index, 2>>(plain(anchor), "anchor", "a pair (x, y)");
+      const auto [x, y] = get<std::array<Index, 2>>(plain(anchor), "anchor", "a pair (x, y) of integers");
       options.anchor = Offset{x, y};
     }
     if (region_) options.origin = {region_->x * places_per_pixel(), region_->y * places_per_pixel()};
@@ -217,6 +217,7 @@ class Filtering {
   }
 
   Call call_;
+  bool only_picks_;
   H given_;
   nb::object dtype_;
   nb::object out_;
@@ -249,7 +250,7 @@ nb::object box_array(H src, H options, H window) {
   return call.run([&] { return with(box_filter, call.window(window)); });
 }
 
-nb::object sum_array(H src, H options, H window) { return Filtering(src, options).run_sums(window); }
+nb::object sum_array(H src, H options, H window) { return Filtering(src, options, Bools::counted).run_sums(window); }
 
 nb::object blur_array(H src, H options, H sigma, H window, H spacing) {
   if (names_volume(options[5])) return blur_volume(src, options, sigma, window, spacing);
@@ -309,6 +310,10 @@ nb::object bilateral_array(H src, H options, H radius, H value_sigma, H space_si
   return call.run([&] {
     Bilateral bilateral{get_int(call.value(radius, "radius"), "radius"), call.number(value_sigma, "value_sigma"),
                         call.number(space_sigma, "space_sigma"), get_flag(call.value(disc, "disc"), "disc")};
+    if (!(bilateral.value_sigma > 0 && bilateral.space_sigma > 0)) {
+      fail(ErrorCode::option, "value_sigma and space_sigma are ", bilateral.value_sigma, " and ", bilateral.space_sigma,
+           ", but must be positive");
+    }
     if (call.is_signal()) bilateral.radius_y = 0;
     return with(bilateral_filter, bilateral);
   });
@@ -326,20 +331,20 @@ nb::object pyramid_array(H src, H options) {
 
 nb::object rank_array(H src, H options, H window, H rank) {
   if (names_volume(options[5])) return rank_volume(src, options, window, rank);
-  Filtering call(src, options, true);
+  Filtering call(src, options, Bools::kept);
   return call.run([&] { return with(rank_filter, call.window(window), get_length(call.value(rank, "rank"), "rank")); });
 }
 
 nb::object median_array(H src, H options, H window) {
   if (names_volume(options[5])) return rank_volume(src, options, window, H());
-  Filtering call(src, options, true);
+  Filtering call(src, options, Bools::kept);
   return call.run([&] { return with(median_filter, call.window(window)); });
 }
 
 /// `element` is None, a window, or a mask of uint8 with two dimensions. Without it, `heights` are floats.
 nb::object morphology_array(H src, H options, H operation, H element, H heights) {
   if (names_volume(options[5])) return morphology_volume(src, options, operation, element, heights);
-  Filtering call(src, options, heights.is_none());
+  Filtering call(src, options, heights.is_none() ? Bools::kept : Bools::refused);
   return call.run([&] {
     const Morphology chosen = get_morphology(call.value(operation, "operation"));
     if (!heights.is_none())

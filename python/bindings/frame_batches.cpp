@@ -145,7 +145,11 @@ bool is_list_of_frames(nb::handle source, std::optional<PixelFormat> format) {
 
 Frames frames_input(Call& call, nb::handle source, const char* name, std::optional<PixelFormat> format,
                     nb::handle layout, bool changed) {
-  if (format && plane_count(*format) > 1) return planes_input(call, source, name, *format, changed);
+  if (format && plane_count(*format) > 1) {
+    // The format settles the axes of planes.
+    if (const auto letters = get_layout(layout)) check_layout_name(*letters);
+    return planes_input(call, source, name, *format, changed);
+  }
   const int channels = format ? plane_shape(*format, {}, 0).channels : 0;
   // This refuses a list, which Call::input() would take.
   call.array(source, name);

@@ -3,14 +3,12 @@
 // The functions of opp._core. The package's Python modules give them keywords, defaults and documentation.
 
 #include "each.hpp"
+#include "errors.hpp"
 #include "options.hpp"
 
 namespace opp::python {
 
 using H = nb::handle;
-
-/// Raises the exception that Python code expects for an error, with the arguments under their names in Python.
-[[noreturn]] void raise_in_python(const char* function, const Error& error);
 
 /// Defines a function whose arguments may all be None, and whose errors start with its name or with `known_as`.
 template <class... Handles>

@@ -29,7 +29,7 @@ nb::object resize_array(H src, H out, H layout, H width, H height, H depth, H fi
   const std::optional<Index> columns = length(width, "width");
   const std::optional<Index> rows = length(height, "height");
   Call call;
-  if (options.filter == Filter::nearest) call.keep_bools();
+  call.resample_with(options.filter);
   const Images from = call.input(src, "src", get_layout(layout));
   const Images to = call.output_like(out, from, from.type(), [&](const Images& part, std::optional<Size> of_out) {
     // An `out` with other axes than the source's is refused for its shape.
@@ -47,7 +47,7 @@ nb::object resize_part_of_array(H src, H layout, H x, H y, H filter, H antialias
   const auto down = get<std::array<Index, 5>>(y, "y", "five numbers");
   const detail::ResizePart part{{across[0], down[0]}, {across[2], down[2]}, {across[1], down[1]}, {across[3], down[3]}};
   Call call;
-  if (options.filter == Filter::nearest) call.keep_bools();
+  call.resample_with(options.filter);
   const Images from = call.input(src, "src", get_layout(layout));
   const Images to =
       call.output_like(nb::none(), from, from.type(), [&](const Images&, auto) { return Size{across[4], down[4]}; });

@@ -49,14 +49,21 @@ bool fits_two_layouts(const Extents& shape, int dimensions) {
   return shape[dimensions - 2] > kWidestHandful || (first == 3 && last != 3);
 }
 
+void check_layout_name(std::string_view letters) {
+  if (std::ranges::find(kLayouts, letters) != std::end(kLayouts)) return;
+  fail(ErrorCode::option, "layout is '", letters,
+       "', but must be one of 'W', 'HW', 'HWC', 'CHW', 'NHW', 'NHWC' and 'NCHW', or for volumes of "
+       "'DHW', 'DHWC', 'CDHW', 'NDHW', 'NDHWC' and 'NCDHW'");
+}
+
 Layout::Layout(std::string_view letters) : dimensions_(static_cast<int>(letters.size())) {
   for (int i = 0; i < dimensions_; ++i)
     axes_[i] = static_cast<Axis>(std::ranges::find(kAxisLetters, letters[i]) - kAxisLetters.begin());
 }
 
 void Layout::refuse_dimensions(const Array& array, const char* name, std::string_view letters) {
-  fail(ErrorCode::size, name, " has shape ", shape_text(array.shape, array.dimensions), ", but layout '", letters,
-       "' has ", letters.size(), " dimensions");
+  fail(ErrorCode::size, name, " has shape ", shape_text(array.shape, array.dimensions), ", but must have ",
+       letters.size(), letters.size() == 1 ? " dimension, " : " dimensions, ", letters);
 }
 
 Layout Layout::of(const Array& array, const char* name, std::optional<std::string_view> given, Channels channels) {
@@ -68,12 +75,11 @@ Layout Layout::of(const Array& array, const char* name, std::optional<std::strin
          has_depth ? ", or say 'DHWC' for a volume" : "");
   }
   if (given) {
-    if (std::ranges::find(kLayouts, *given) == std::end(kLayouts)) {
-      fail(ErrorCode::option, "layout is '", *given,
-           "', but must be one of 'W', 'HW', 'HWC', 'CHW', 'NHW', 'NHWC' and 'NCHW', or for volumes of "
-           "'DHW', 'DHWC', 'CDHW', 'NDHW', 'NDHWC' and 'NCDHW'");
+    check_layout_name(*given);
+    if (std::ssize(*given) != dimensions) {
+      fail(ErrorCode::size, name, " has shape ", shape_text(array.shape, dimensions), ", but layout '", *given,
+           "' has ", given->size(), " dimensions");
     }
-    if (std::ssize(*given) != dimensions) refuse_dimensions(array, name, *given);
     return Layout(*given);
   }
   if (dimensions <= 2) return Layout(dimensions == 1 ? "W" : "HW");

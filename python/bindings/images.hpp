@@ -26,6 +26,9 @@ struct Channels {
 /// Whether both the first and the last axis of an image of this shape could be its channels.
 bool fits_two_layouts(const Extents& shape, int dimensions);
 
+/// Throws unless a layout= is one of those that functions take.
+void check_layout_name(std::string_view letters);
+
 /// Which of those axes an array has, and in what order, such as "NCHW".
 class Layout {
  public:
@@ -35,6 +38,7 @@ class Layout {
   /// most 4 channels. Throws if both ends or neither have, unless `channels` leaves no doubt about the result.
   static Layout of(const Array& array, const char* name, std::optional<std::string_view> given, Channels channels);
 
+  /// For axes that follow from other arguments, and not from a layout=.
   [[noreturn]] static void refuse_dimensions(const Array& array, const char* name, std::string_view letters);
 
   int dimensions() const { return dimensions_; }

@@ -21,18 +21,33 @@ std::optional<long double> as_whole_number(nb::handle value) {
   return std::nullopt;
 }
 
-/// A loop gives the same dtype each time, and asking for its name takes a tenth of a small call.
-Type type_of_dtype(nb::handle dtype) {
+/// Nothing for bool. A loop gives the same dtype each time, and asking for its name takes a tenth of a small call.
+std::optional<Type> type_of_dtype(nb::handle dtype) {
   static nb::handle last;
-  static Type last_type;
+  static std::optional<Type> last_type;
   if (dtype.is(last)) return last_type;
-  const Type type = type_named(nb::cast<std::string_view>(frameworks().attr("dtype_name")(dtype)));
+  const nb::object name = frameworks().attr("dtype_name")(dtype);
+  const auto text = nb::cast<std::string_view>(name);
+  const std::optional<Type> type = text == "bool" ? std::nullopt : std::optional(type_named(text));
   last_type = type;
   std::exchange(last, dtype.inc_ref()).dec_ref();
   return type;
 }
 
+/// `out`, or the first of a list. It is None if there is no array.
+nb::object first_of(nb::handle out) {
+  return !PyList_Check(out.ptr()) ? nb::borrow(out) : nb::len(out) > 0 ? nb::object(out[0]) : nb::none();
+}
+
 }  // namespace
+
+void refuse_value(nb::handle value, const char* name, std::string_view expected) {
+  constexpr Index kLongest = 100;
+  const nb::str text = nb::repr(value);
+  const auto start = nb::steal<nb::str>(PyUnicode_Substring(text.ptr(), 0, kLongest));
+  fail(ErrorCode::type, name, " is ", start.c_str(), nb::len(start) < nb::len(text) ? "..." : "", ", but must be ",
+       expected);
+}
 
 nb::object plain(nb::handle value) {
   // A search for an attribute that fails takes a third of a microsecond.
@@ -48,17 +63,22 @@ double get_number(nb::handle value, const char* name) { return get<double>(value
 bool get_flag(nb::handle value, const char* name) {
   // NumPy's booleans are not Python's, so anything with a truth value will do, except text, where "no" would be true.
   if (nb::isinstance<nb::str>(value)) return get<bool>(value, name, "True or False");
-  return static_cast<bool>(nb::bool_(value));
+  const int truth = PyObject_IsTrue(value.ptr());
+  if (truth >= 0) return truth != 0;
+  PyErr_Clear();
+  refuse_value(value, name, "True or False");
 }
 
 Index get_length(nb::handle value, const char* name) {
   constexpr Index kLimit = Index{1} << 48;
   // CuPy's arrays with no dimensions, such as the count of label(), have no __index__.
   const nb::object given = PyIndex_Check(value.ptr()) != 0 ? nb::borrow(value) : plain(value);
-  if (PyIndex_Check(given.ptr()) == 0)
-    fail(ErrorCode::type, name, " is ", nb::repr(value).c_str(), ", but must be an integer");
   const Index length = PyNumber_AsSsize_t(given.ptr(), nullptr);
-  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  if (PyErr_Occurred() != nullptr) {
+    if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw nb::python_error();
+    PyErr_Clear();
+    refuse_value(value, name, "an integer");
+  }
   if (length < 0 || length > kLimit)
     fail(ErrorCode::size, name, " is ", nb::repr(value).c_str(), ", but must be from 0 to 2^48");
   return length;
@@ -158,7 +178,9 @@ Size get_window(nb::handle value, const char* name) {
   return {width, height};
 }
 
-int get_int(nb::handle value, const char* name) { return get<int>(value, name, "an integer"); }
+int get_int(nb::handle value, const char* name) {
+  return get<int>(value, name, PyLong_Check(value.ptr()) ? "an integer of up to 32 bits" : "an integer");
+}
 
 std::optional<double> get_optional_number(nb::handle value, const char* name) {
   return value.is_none() ? std::nullopt : std::optional(get_number(value, name));
@@ -172,9 +194,9 @@ Border get_border(nb::handle value) {
   return choose<Border>(value, "border", {"constant", "replicate", "wrap", "mirror", "symmetric"});
 }
 
-Scalar get_fill(nb::handle value, const Images& from) {
-  const Numbers numbers(value, "fill");
-  numbers.check_count(from.channels());
+Scalar get_fill(nb::handle value, const Images& from, const char* name) {
+  const Numbers numbers(value, name);
+  for (const Images& part : from.parts()) numbers.check_count(part.channels());
   Scalar fill = numbers.scalar();
   if (!from.array->is_bool) return fill;
   std::vector<double> truths(fill.count());
@@ -198,18 +220,20 @@ Filter get_filter(nb::handle value) {
 }
 
 Cubic get_cubic(nb::handle value) {
-  const auto [b, c] = get<std::pair<double, double>>(value, "cubic", "a pair (b, c)");
+  const auto [b, c] = get<std::pair<double, double>>(plain(value), "cubic", "a pair (b, c)");
   return {b, c};
 }
 
 Precision get_precision(nb::handle value) { return choose<Precision>(value, "precision", {"exact", "fast"}); }
 
 int position_among(nb::handle value, const char* name, std::span<const std::string_view> choices) {
-  const auto text = get<std::string_view>(value, name, "a string");
+  std::string_view text;
+  const bool is_string = nb::try_cast(value, text);
   if (const auto found = std::ranges::find(choices, text); found != choices.end())
     return static_cast<int>(found - choices.begin());
   std::string list;
   for (const std::string_view choice : choices) list += (list.empty() ? "'" : ", '") + std::string(choice) + "'";
+  if (!is_string) refuse_value(value, name, "a string, one of " + list);
   fail(ErrorCode::option, name, " is '", text, "', but must be one of ", list);
 }
 
@@ -232,7 +256,8 @@ ColorMatrix get_matrix(nb::handle value) {
     constexpr ColorMatrix kMatrices[] = {ColorMatrix::bt601(), ColorMatrix::bt709(), ColorMatrix::bt2020()};
     return kMatrices[choose<int>(value, "matrix", {"bt601", "bt709", "bt2020"})];
   }
-  const auto [kr, kb] = get<std::pair<double, double>>(value, "matrix", "a name such as 'bt709', or a pair (kr, kb)");
+  const auto [kr, kb] =
+      get<std::pair<double, double>>(plain(value), "matrix", "a name such as 'bt709', or a pair (kr, kb)");
   return {kr, kb};
 }
 
@@ -271,9 +296,33 @@ ResizeOptions get_resize_options(nb::handle filter, nb::handle antialias, nb::ha
 }
 
 Type get_type(Call& call, nb::handle dtype, nb::handle out, Type otherwise) {
-  if (!dtype.is_none()) return type_of_dtype(dtype);
-  if (out.is_none() || (PyList_Check(out.ptr()) && nb::len(out) == 0)) return otherwise;
-  return call.array(PyList_Check(out.ptr()) ? nb::object(out[0]) : nb::borrow(out), "out").type;
+  call.note_dtype(!dtype.is_none());
+  if (dtype.is_none()) {
+    const nb::object first = first_of(out);
+    return first.is_none() ? otherwise : call.array(first, "out").type;
+  }
+  const std::optional<Type> type = type_of_dtype(dtype);
+  if (!type && !call.may_give_bools()) {
+    fail(ErrorCode::type, "dtype is bool, but this call gives numbers; ",
+         "opp.convert(result, dtype=bool) tells which of them are not 0");
+  }
+  return type.value_or(Type::u8);
+}
+
+bool asks_for_bool(Call& call, nb::handle dtype, nb::handle out) {
+  if (!dtype.is_none()) return !type_of_dtype(dtype);
+  const nb::object first = first_of(out);
+  return !first.is_none() && call.numbers(first, "out").is_bool;
+}
+
+Type get_unchanged_type(nb::handle dtype, const Images& from) {
+  if (dtype.is_none() || from.parts().empty()) return from.type();
+  if (const auto type = type_of_dtype(dtype);
+      type != (from.array->is_bool ? std::nullopt : std::optional(from.type()))) {
+    fail(ErrorCode::type, "dtype is ", type ? dtype_name(*type) : "bool", ", but this function only picks among src's ",
+         from.array->dtype(), " values; leave dtype= away, and pass the result to opp.convert()");
+  }
+  return from.type();
 }
 
 }  // namespace opp::python

@@ -14,13 +14,14 @@
 
 namespace opp::python {
 
+[[noreturn]] void refuse_value(nb::handle value, const char* name, std::string_view expected);
+
 /// Arguments are converted one by one, and not by nanobind, so that an error names the argument.
 template <class T>
 T get(nb::handle value, const char* name, const char* expected) {
   refuse_loss(value, name);
   T result{};
-  if (!nb::try_cast(value, result))
-    fail(ErrorCode::type, name, " is ", nb::repr(value).c_str(), ", but must be ", expected);
+  if (!nb::try_cast(value, result)) refuse_value(value, name, expected);
   return result;
 }
 
@@ -97,8 +98,8 @@ Enum choose(nb::handle value, const char* name, std::initializer_list<std::strin
 
 Rounding get_rounding(nb::handle value);
 Border get_border(nb::handle value);
-/// What a window sees outside `from`, with a constant border.
-Scalar get_fill(nb::handle value, const Images& from);
+/// A colour for `from`, such as that of a constant border.
+Scalar get_fill(nb::handle value, const Images& from, const char* name = "fill");
 Morphology get_morphology(nb::handle value);
 Smoothing get_smoothing(nb::handle value);
 Norm get_norm(nb::handle value);
@@ -121,5 +122,11 @@ ResizeOptions get_resize_options(nb::handle filter, nb::handle antialias, nb::ha
 
 /// `dtype`, or out's if that is None, or else `otherwise`.
 Type get_type(Call& call, nb::handle dtype, nb::handle out, Type otherwise);
+
+/// Whether `dtype` is bool, or out's is if that is None.
+bool asks_for_bool(Call& call, nb::handle dtype, nb::handle out);
+
+/// That of `from`, for a function that only picks among its values. Throws if `dtype` is another.
+Type get_unchanged_type(nb::handle dtype, const Images& from);
 
 }  // namespace opp::python

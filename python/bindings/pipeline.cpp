@@ -27,7 +27,7 @@ nb::object as_object(Definition definition) {
   nb::list final_shapes;
   for (const Recorded& result : definition.results) {
     results.append(make("layout"_a = result.letters, "shape"_a = tuple_of(result.shape, result.dimensions),
-                        "dtype"_a = dtype_name(result.image.type()), "final_shape"_a = result.final_shape));
+                        "dtype"_a = result.dtype(), "final_shape"_a = result.final_shape));
     final_shapes.append(result.final_shape);
   }
   const nb::capsule handle(new Definition(std::move(definition)),
@@ -57,9 +57,10 @@ nb::object record_stages(H signature, H replay) {
       fail(ErrorCode::option, "layout is '", layout.letters(), "', but a pipeline takes no volumes");
     layout.is_guess = nb::cast<bool>(input[4]);
     const Extents extents = extents_of(layout, nb::cast<std::vector<Index>>(input[1]));
-    const Type type = type_named(nb::cast<std::string_view>(input[2]));
+    const auto dtype = nb::cast<std::string>(input[2]);
+    const Type type = dtype == "bool" ? Type::u8 : type_named(dtype);
     formats.push_back(Recorded::format_for(extents, type, nb::cast<bool>(input[3])));
-    inputs.emplace_back(ImageView(), layout, extents, nb::cast<bool>(input[3]));
+    inputs.emplace_back(ImageView(), layout, extents, nb::cast<bool>(input[3]), dtype == "bool");
   }
   std::vector<Recorded> results;
   // Only the constructor calls this, because every run has these formats.
@@ -68,7 +69,7 @@ nb::object record_stages(H signature, H replay) {
       const ConstImageView view = stages.input(i++);
       const ImageView image(const_cast<void*>(view.data()), view.size(), view.step(), view.type(), view.channels(),
                             view.device());
-      input = {image, input.layout(), input.extents, input.is_planar};
+      input = {image, input.layout(), input.extents, input.is_planar, input.is_bool};
     }
     const auto announce = [&](const std::string& name, bool has_constant) {
       stages.name(name);
@@ -137,7 +138,7 @@ class Run {
       if (is_batch) count_ = images.extents[kImages];
       const Layout item(letters);
       signature.append(nb::make_tuple(format[0], tuple_of(item.arrange(images.extents), item.dimensions()),
-                                      dtype_name(given.type), has_planes(images), format[4]));
+                                      given.dtype(), has_planes(images), format[4]));
       inputs_.push_back(batch_of(images, has_planes(images)));
       if (!first_) first_ = images;
     }
@@ -150,6 +151,7 @@ class Run {
     Extents extents = result.extents;
     extents[kImages] = count_.value_or(1);
     bool is_usable = true;
+    call.give_bools(result.is_bool);
     if (!out.is_none()) {
       const Array& given = call.array(out, "out");
       call.check_out(given, first_input(), result.image.type());
@@ -171,7 +173,7 @@ class Run {
 
 /// `items` has the arrays of each run. Returns the results of all, one after another.
 nb::object run_pipeline(H items, H declared, H prepare) {
-  Call call;
+  Call call(Bools::counted);
   std::vector<Run> runs;
   Index bytes = 0;
   for (const H arrays : items) {
@@ -224,7 +226,7 @@ void define_pipeline(nb::module_& module) {
   nb::class_<Recorded>(module, "Recorded")
       .def_prop_ro("ndim", [](const Recorded& array) { return array.dimensions; })
       .def_prop_ro("shape", [](const Recorded& array) { return tuple_of(array.shape, array.dimensions); })
-      .def_prop_ro("dtype", [](const Recorded& array) { return dtype_name(array.image.type()); })
+      .def_prop_ro("dtype", &Recorded::dtype)
       .def_ro("layout", &Recorded::letters)
       .def_ro("is_planar", &Recorded::is_planar)
       .def_ro("is_guess", &Recorded::is_guess)

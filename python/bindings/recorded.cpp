@@ -11,11 +11,12 @@ ImageFormat Recorded::format_for(const Extents& extents, Type type, bool is_plan
           is_planar ? 1 : channels};
 }
 
-Recorded::Recorded(const ImageView& image, const Layout& layout, const Extents& extents, bool is_planar)
+Recorded::Recorded(const ImageView& image, const Layout& layout, const Extents& extents, bool is_planar, bool is_bool)
     : image(image),
       letters(layout.letters()),
       extents(extents),
       is_planar(is_planar),
+      is_bool(is_bool),
       is_guess(layout.is_guess),
       dimensions(layout.dimensions()),
       shape(layout.arrange(extents)) {

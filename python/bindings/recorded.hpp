@@ -12,9 +12,10 @@ class Layout;
 struct Recorded {
   static ImageFormat format_for(const Extents& extents, Type type, bool is_planar);
 
-  Recorded(const ImageView& image, const Layout& layout, const Extents& extents, bool is_planar);
+  Recorded(const ImageView& image, const Layout& layout, const Extents& extents, bool is_planar, bool is_bool);
 
   Layout layout() const;
+  const char* dtype() const { return is_bool ? "bool" : dtype_name(image.type()); }
 
   /// A row of numbers as a dense array of this shape, for an opp.each().
   Recorded as_values(const std::vector<Index>& lengths) const;
@@ -24,6 +25,7 @@ struct Recorded {
   std::string letters;
   Extents extents;
   bool is_planar;
+  bool is_bool;
   /// Whether nobody has said which of two layouts it has.
   bool is_guess;
   int dimensions;

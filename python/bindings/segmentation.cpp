@@ -39,8 +39,8 @@ nb::object to_labels(Call& call, const Images& from, H dtype, H out, const Work&
 }
 
 nb::object label_array(H src, H connectivity, H background, H dtype, H layout, H out) {
-  Call call;
-  const Images from = call.mask_input(src, "src", get_any_layout(layout));
+  Call call(Bools::counted);
+  const Images from = call.input(src, "src", get_any_layout(layout));
   const LabelOptions options{get_connectivity(connectivity, from),
                              get<std::optional<Index>>(plain(background), "background", "an integer or None")};
   return to_labels(call, from, dtype, out, [&](const Images& to, auto count, Stream stream) {
@@ -53,7 +53,7 @@ nb::object label_array(H src, H connectivity, H background, H dtype, H layout, H
 std::optional<Images> beside(Call& call, H given, const char* name, const Images& from) {
   if (given.is_none()) return std::nullopt;
   const bool has_all_axes = dimensions_of(given) == from.layout.dimensions();
-  Images images = call.mask_input(given, name, (has_all_axes ? from.layout : without_channels(from.layout)).letters());
+  Images images = call.input(given, name, has_all_axes ? from.layout : without_channels(from.layout), Form::either);
   for (std::size_t i = 0; i < std::min(images.parts().size(), from.parts().size()); ++i) {
     if (images.parts()[i].depth() != from.parts()[i].depth())
       fail(ErrorCode::size, name, " has ", images.parts()[i].depth(), " slices, but src has ", from.parts()[i].depth());
@@ -62,8 +62,8 @@ std::optional<Images> beside(Call& call, H given, const char* name, const Images
 }
 
 nb::object watershed_array(H src, H markers, H mask, H connectivity, H dtype, H layout, H out) {
-  Call call;
-  const Images from = call.mask_input(src, "src", get_any_layout(layout));
+  Call call(Bools::counted);
+  const Images from = call.input(src, "src", get_any_layout(layout));
   WatershedOptions options{get_connectivity(connectivity, from)};
   Type usual = Type::s32;
   if (const std::optional<Images> seeds = beside(call, markers, "markers", from)) {
@@ -88,8 +88,7 @@ nb::object on_any_layout(Call& call, const Images& from, const Images& to, const
 }
 
 nb::object fill_holes_of_array(H src, H connectivity, H layout, H out) {
-  Call call;
-  call.keep_bools();
+  Call call(Bools::kept);
   const Images from = call.input(src, "src", get_any_layout(layout));
   const HoleOptions options{get_connectivity(connectivity, from, Connectivity::four)};
   return on_any_layout(call, from, call.output_like(out, from, from.type()),
@@ -97,8 +96,7 @@ nb::object fill_holes_of_array(H src, H connectivity, H layout, H out) {
 }
 
 nb::object remove_small_of_array(H src, H min_area, H connectivity, H layout, H out) {
-  Call call;
-  call.keep_bools();
+  Call call(Bools::kept);
   const Images from = call.input(src, "src", get_any_layout(layout));
   const Index least = get_length(min_area, "min_area");
   const SmallRegionOptions options{get_connectivity(connectivity, from)};
@@ -108,8 +106,8 @@ nb::object remove_small_of_array(H src, H min_area, H connectivity, H layout, H 
 }
 
 nb::object maxima_of_array(H src, H threshold, H connectivity, H layout, H out) {
-  Call call;
-  const Images from = call.mask_input(src, "src", get_any_layout(layout));
+  Call call(Bools::counted);
+  const Images from = call.input(src, "src", get_any_layout(layout));
   const MaximaOptions options{get_connectivity(connectivity, from), get_optional_number(threshold, "threshold")};
   return on_any_layout(call, from, call.gray_output(out, from, Type::u8),
                        [&](const auto& a, const auto& b, Stream stream) { local_maxima(a, b, options, stream); });
@@ -117,8 +115,8 @@ nb::object maxima_of_array(H src, H threshold, H connectivity, H layout, H out) 
 
 nb::object compress_array(H labels, H highest, H dtype, H layout, H out) {
   const auto most = get<std::optional<Index>>(plain(highest), "highest", "an integer or None");
-  Call call;
-  const Images from = call.mask_input(labels, "labels", get_any_layout(layout));
+  Call call(Bools::counted);
+  const Images from = call.input(labels, "labels", get_any_layout(layout));
   const auto compress = [&](const Images& to, auto count, Stream stream) {
     compress_labels_into(from.batch(), to.batch(), count, most ? *most : highest_label(from.batch(), stream), stream);
   };
@@ -126,8 +124,8 @@ nb::object compress_array(H labels, H highest, H dtype, H layout, H out) {
 }
 
 nb::object tabulate_regions(H labels, H count, H intensity, H spacing, H layout) {
-  Call call;
-  const Images from = call.mask_input(labels, "labels", get_any_layout(layout));
+  Call call(Bools::counted);
+  const Images from = call.input(labels, "labels", get_any_layout(layout));
   const VoxelSize voxel = get_spacing(spacing, from);
   std::optional<Images> values;
   if (!intensity.is_none()) values = call.input(intensity, "intensity", from.layout, Form::either);
@@ -166,8 +164,8 @@ nb::object to_lists(Call& call, const Images& from, H make, const Find& find, co
 }
 
 nb::object trace_array(H labels, H connectivity, H layout, H make) {
-  Call call;
-  const Images from = call.mask_input(labels, "labels", get_layout(layout));
+  Call call(Bools::counted);
+  const Images from = call.input(labels, "labels", get_layout(layout));
   const ContourOptions options{get_connectivity(connectivity, from)};
   return to_lists(
       call, from, make, [&](const auto& batch, Stream stream) { return find_contours_of_each(batch, options, stream); },
@@ -181,7 +179,8 @@ nb::object trace_array(H labels, H connectivity, H layout, H make) {
 /// Reads the arguments of a flood, and returns the work that makes its mask.
 auto flood_from(Call& call, const Images& from, H seed, H low, H high, H relative, H connectivity) {
   const std::optional<Each> seeds = get_each(call, seed, "seed", from);
-  const auto [x, y] = seeds ? std::array<Index, 2>() : get<std::array<Index, 2>>(plain(seed), "seed", "a pair (x, y)");
+  const auto [x, y] =
+      seeds ? std::array<Index, 2>() : get<std::array<Index, 2>>(plain(seed), "seed", "a pair (x, y) of integers");
   const FloodOptions options =
       with_range(FloodOptions{.connectivity = get_connectivity(connectivity, from, Connectivity::four),
                               .relative = get_flag(relative, "relative")},
@@ -193,16 +192,15 @@ auto flood_from(Call& call, const Images& from, H seed, H low, H high, H relativ
 }
 
 nb::object flood_array(H src, H seed, H low, H high, H relative, H connectivity, H layout, H out) {
-  Call call;
-  const Images from = call.mask_input(src, "src", get_layout(layout));
+  Call call(Bools::counted);
+  const Images from = call.input(src, "src", get_layout(layout));
   const auto make_mask = flood_from(call, from, seed, low, high, relative, connectivity);
   const Images to = call.gray_output(out, from, Type::u8);
   return call.finish([&] { make_mask(to, call.stream()); });
 }
 
 nb::object flood_fill_array(H src, H seed, H value, H low, H high, H relative, H connectivity, H layout, H out) {
-  Call call;
-  call.keep_bools();
+  Call call(Bools::kept);
   const Images from = call.input(src, "src", get_layout(layout));
   const auto make_mask = flood_from(call, from, seed, low, high, relative, connectivity);
   const Operand paint =
@@ -226,8 +224,8 @@ DistanceOptions get_sites(Call& call, const Images& from, H low, H high, H is_si
 }
 
 nb::object distance_array(H src, H low, H high, H is_signed, H spacing, H dtype, H layout, H out) {
-  Call call;
-  const Images from = call.mask_input(src, "src", get_any_layout(layout));
+  Call call(Bools::counted);
+  const Images from = call.input(src, "src", get_any_layout(layout));
   DistanceOptions options = get_sites(call, from, low, high, is_signed);
   options.spacing = get_spacing(spacing, from);
   const Images to = call.gray_output(out, from, get_type(call, dtype, out, Type::f32));
@@ -238,8 +236,8 @@ nb::object distance_array(H src, H low, H high, H is_signed, H spacing, H dtype,
 }
 
 nb::object nearest_array(H src, H low, H high, H is_signed, H layout, H out) {
-  Call call;
-  const Images from = call.mask_input(src, "src", get_layout(layout));
+  Call call(Bools::counted);
+  const Images from = call.input(src, "src", get_layout(layout));
   const DistanceOptions options = get_sites(call, from, low, high, is_signed);
   const Images to = call.outputs(out, from, Type::s32, [](const Images& part, auto) {
     return Shape{Layout(part.layout.has(kImages) ? "NHWC" : "HWC"),
@@ -259,19 +257,25 @@ nb::object canny_array(H src, H low, H high, H norm, H smoothing, H size, H bord
   return call.finish([&] { canny(from.batch(), rule, to.batch(), options, call.stream()); });
 }
 
+/// The features are computed in floats of 32 bits, whatever the source has.
+Images without_doubles(Call& call, H src, H layout) {
+  const Images from = call.input(src, "src", get_layout(layout));
+  return from.type() == Type::f64 ? call.converted(from, Type::f32) : from;
+}
+
 nb::object harris_array(H src, H window, H k, H smoothing, H size, H border, H layout, H out) {
   const Harris rule{get_int(window, "window"), get_number(k, "k"), 1, get_smoothing(smoothing), get_int(size, "size")};
   const WindowOptions options{.border = get_border(border)};
   Call call;
-  const Images from = call.input(src, "src", get_layout(layout));
+  const Images from = without_doubles(call, src, layout);
   const Images to = call.gray_output(out, from, Type::f32);
   return call.finish([&] { harris_response(from.batch(), rule, to.batch(), options, call.stream()); });
 }
 
 nb::object hough_array(H src, H threshold, H most, H distance_step, H angle_step, H min_angle, H max_angle, H layout,
                        H make) {
-  Call call;
-  const Images from = call.mask_input(src, "src", get_layout(layout));
+  Call call(Bools::counted);
+  const Images from = call.input(src, "src", get_layout(layout));
   const HoughOptions options{is_each(threshold) ? 0 : get_length(threshold, "threshold"),
                              get_number(distance_step, "distance_step"),
                              get_number(angle_step, "angle_step"),
@@ -287,12 +291,13 @@ nb::object hough_array(H src, H threshold, H most, H distance_step, H angle_step
 
 nb::object hog_array(H src, H corners, H window, H cell, H block, H bins, H border, H layout, H out) {
   Call call;
-  const Images from = call.input(src, "src", get_layout(layout));
+  const Images from = without_doubles(call, src, layout);
   const Hog rule{get_int(cell, "cell"), get_int(block, "block"), get_int(bins, "bins")};
   const WindowOptions options{.border = get_border(border)};
   const Size size = window.is_none() ? Size() : get_window(window);
   std::vector<Offset> places;
-  for (const auto [x, y] : get<std::vector<std::array<Index, 2>>>(plain(corners), "corners", "a list of pairs (x, y)"))
+  for (const auto [x, y] :
+       get<std::vector<std::array<Index, 2>>>(plain(corners), "corners", "a list of pairs (x, y) of integers"))
     places.push_back({x, y});
   const Images to = call.outputs(out, from, Type::f32, [&](const Images& part, auto) {
     const Index length = hog_length(window.is_none() ? part.size() : size, rule);

@@ -39,8 +39,10 @@ nb::object threshold_arrays(H src, H other, H below, H below_value, H above, H a
 nb::object compare_array(H src, H comparison, H value, H tolerance, H per_pixel, H layout, H out) {
   const auto relation = choose<Comparison>(comparison, "comparison", {"<", "<=", "==", "!=", ">=", ">"});
   const CompareOptions options{.tolerance = get_number(tolerance, "tolerance")};
+  if (options.tolerance > 0 && relation != Comparison::equal && relation != Comparison::not_equal)
+    fail(ErrorCode::option, "tolerance goes only with the comparisons '==' and '!='");
   const bool reduces = get_flag(per_pixel, "per_pixel");
-  Elementwise operands({{"src", src, Usage::images}, {"value", value}}, layout, {.matter = reduces});
+  Elementwise operands({{"src", src, Usage::images}, {"value", value}}, layout, Bools::counted, {.matter = reduces});
   const ImageBatch dst = operands.output(out, Type::u8, !reduces);
   return operands.finish(
       [&](Stream stream) { compare(operands.images(0), relation, operands[1], dst, options, stream); });
@@ -48,7 +50,8 @@ nb::object compare_array(H src, H comparison, H value, H tolerance, H per_pixel,
 
 nb::object in_range_array(H src, H low, H high, H per_pixel, H layout, H out) {
   const bool reduces = get_flag(per_pixel, "per_pixel");
-  Elementwise operands({{"src", src, Usage::images}, {"low", low}, {"high", high}}, layout, {.matter = reduces});
+  Elementwise operands({{"src", src, Usage::images}, {"low", low}, {"high", high}}, layout, Bools::counted,
+                       {.matter = reduces});
   if (operands[1].is_image() || operands[2].is_image())
     fail(ErrorCode::type, "low and high must be numbers; use compare for arrays");
   const ImageBatch dst = operands.output(out, Type::u8, !reduces);
@@ -63,7 +66,7 @@ nb::object composite_arrays(H top, H bottom, H operation, H src_premultiplied, H
       get_flag(src_premultiplied, "src_premultiplied"), get_flag(out_premultiplied, "out_premultiplied")};
   if (!opacities.is_none())
     options.opacities = get<std::array<double, 2>>(plain(opacities), "opacities", "two numbers");
-  Elementwise operands({{"top", top, Usage::images}, {"bottom", bottom, Usage::images}}, layout, {});
+  Elementwise operands({{"top", top, Usage::images}, {"bottom", bottom, Usage::images}}, layout, Bools::refused, {});
   const ImageBatch dst = operands.output(out, operands.type());
   return operands.finish(
       [&](Stream stream) { composite(operands.images(0), operands.images(1), dst, options, stream); });
@@ -71,7 +74,7 @@ nb::object composite_arrays(H top, H bottom, H operation, H src_premultiplied, H
 
 template <void (*kOperation)(const ConstImageBatch&, const ImageBatch&, Stream)>
 nb::object with_alpha(H src, H layout, H out) {
-  Elementwise operands({{"src", src}}, layout, {4});
+  Elementwise operands({{"src", src}}, layout, Bools::refused, {4});
   const ImageBatch dst = operands.output(out, operands.type());
   return operands.finish([&](Stream stream) { kOperation(operands.images(0), dst, stream); });
 }

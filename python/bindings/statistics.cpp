@@ -79,7 +79,7 @@ class Summary {
     return results;
   }
 
-  Call call;
+  Call call{Bools::counted};
   const Images from;
 
  private:
@@ -129,16 +129,25 @@ class Summary {
   std::vector<nb::object> final_shapes_;
 };
 
-Statistic get_statistic(H name) {
-  // clang-format off
-  static constexpr std::string_view kNames[] = {
+// clang-format off
+constexpr std::string_view kStatistics[] = {
       "count", "sum", "mean", "variance", "deviation", "minimum", "minimum_x", "minimum_y", "maximum", "maximum_x",
       "maximum_y", "norm_l1", "norm_l2", "norm_inf", "sum_of_squares", "sum_of_logarithms", "count_in_range",
       "zero_crossings", "dot", "distance_l1", "distance_l2", "distance_inf", "squared_distance",
       "relative_distance_l1", "relative_distance_l2", "relative_distance_inf", "mean_absolute_error",
       "mean_squared_error", "psnr", "mean_relative_error", "max_relative_error", "quality_index"};
-  // clang-format on
-  return static_cast<Statistic>(position_among(name, "statistic", kNames));
+// clang-format on
+
+Statistic get_statistic(H name) { return static_cast<Statistic>(position_among(name, "statistic", kStatistics)); }
+
+/// The library knows a statistic by its place in a list.
+Error with_statistics_named(Error error, const std::vector<Measurement>& measurements) {
+  for (int i = 0; const Measurement& one : measurements) {
+    const std::string term = "`measurements`[" + std::to_string(i++) + "]";
+    error = with_term(error, term + "`.dst`", "`dtype`");
+    error = with_term(error, term, "statistic '" + std::string(kStatistics[static_cast<int>(one.statistic)]) + "'");
+  }
+  return with_term(error, "`options.other` is not given", "no second one is given; pass it as other=");
 }
 
 Type usual_type(Statistic statistic, Type src, Type other, bool absolute) {
@@ -178,6 +187,7 @@ nb::object measure_arrays(H src, H names, H other, H mask, H pool_channels, H ab
   if (has_places && summary.from.layout.is_volume())
     fail(ErrorCode::option, "src is a volume, but the places of extremes and zero crossings are only for images");
   const Type type = summary.from.type();
+  if (summary.from.array->is_bool && !options.peak) options.peak = 1;
   options.other = summary.other(other);
   options.mask = summary.mask(mask);
   lows.check_count(summary.from.channels());
@@ -193,7 +203,11 @@ nb::object measure_arrays(H src, H names, H other, H mask, H pool_channels, H ab
   }
   const bool may_overflow = is_long_integer(type) && dtype.is_none();
   return summary.run([&](const ConstImageBatch& images, Stream stream) {
-    measure_into(images, measurements, options, stream);
+    try {
+      measure_into(images, measurements, options, stream);
+    } catch (const Error& error) {
+      throw with_statistics_named(error, measurements);
+    }
     for (const Measurement& one : measurements) {
       if (may_overflow && one.statistic == Statistic::sum) refuse_saturated_sums(images, options, one.dst, stream);
     }
@@ -212,7 +226,7 @@ nb::object count_bins(H src, H bins, H edges, H range, H mask, H include_high, H
   const HistogramOptions options{summary.mask(mask), include_high.is_none() ? range.is_none() && edges.is_none()
                                                                             : get_flag(include_high, "include_high")};
   const Type type = summary.from.type();
-  const double span = has_integers(type) ? std::ldexp(1.0, 8 * size_of(type)) : 1;
+  const double span = has_integers(type) && !summary.from.array->is_bool ? std::ldexp(1.0, 8 * size_of(type)) : 1;
   const bool is_signed = type == Type::s8 || type == Type::s16 || type == Type::s32 || type == Type::s64;
   std::array<double, 2> ends{is_signed ? -span / 2 : 0, is_signed ? span / 2 : span};
   if (!range.is_none() && !is_each(range))
@@ -272,7 +286,7 @@ nb::object similarity(H src, H other, H peak, H window, H multiscale, H k1, H k2
   Summary summary(src, layout);
   const std::optional<ConstImageBatch> others = summary.other(other);
   if (!others) fail(ErrorCode::type, "other is None, but must be an array");
-  const SsimOptions options{get_optional_number(peak, "peak"),
+  const SsimOptions options{peak.is_none() && summary.from.array->is_bool ? 1 : get_optional_number(peak, "peak"),
                             choose<SsimWindow>(window, "window", {"gaussian", "uniform"}),
                             get_flag(multiscale, "multiscale"), get_number(k1, "k1"), get_number(k2, "k2")};
   const ImageBatch dst = summary.add_result(Type::f64);
@@ -281,7 +295,7 @@ nb::object similarity(H src, H other, H peak, H window, H multiscale, H k1, H k2
 }
 
 nb::object integrate(H src, H squares, H dtype, H layout, H out) {
-  Call call;
+  Call call(Bools::counted);
   const Images from = call.input(src, "src", get_layout(layout));
   const IntegralOptions options{get_flag(squares, "squares")};
   const Type type = from.type();
@@ -300,8 +314,14 @@ nb::object integrate(H src, H squares, H dtype, H layout, H out) {
 }
 
 nb::object sum_along(H src, H exclusive, H dtype, H out) {
-  Call call;
-  const bool has_rows = !is_list_of_images(src) && call.array(src, "src").dimensions == 2;
+  Call call(Bools::counted);
+  const Array* given = is_list_of_images(src) ? nullptr : &call.array(src, "src");
+  const bool has_rows = given != nullptr && given->dimensions > 1;
+  if (has_rows && given->dimensions > 2) {
+    fail(ErrorCode::size, "src has shape ", shape_text(given->shape, given->dimensions),
+         ", but must be a signal, or have one in each row; reshape it to (-1, ", given->shape[given->dimensions - 1],
+         ") to sum along its last axis, or see integral for images");
+  }
   const Images from = call.input(src, "src", Layout(has_rows ? "NW" : "W"), Form::either);
   const RunningSumOptions options{get_flag(exclusive, "exclusive")};
   const Images to = call.output_like(out, from, get_type(call, dtype, out, widest_of_kind(from.type())));
@@ -313,7 +333,7 @@ nb::object sum_along(H src, H exclusive, H dtype, H out) {
 }
 
 nb::object deviate(H src, H window, H dtype, H layout, H out) {
-  Call call;
+  Call call(Bools::counted);
   const Images from = call.input(src, "src", get_layout(layout));
   Size extent = get_window(window);
   if (!from.layout.has(kRows) && !nb::isinstance<nb::sequence>(plain(window))) extent.height = 1;
@@ -345,7 +365,7 @@ Images get_patterns(Call& call, H pattern, const Images& from) {
 }
 
 nb::object match(H src, H pattern, H method, H extent, H pool_channels, H undefined, H dtype, H layout, H out) {
-  Call call;
+  Call call(Bools::counted);
   const Images from = call.input(src, "src", get_layout(layout));
   const bool is_of_nothing = from.parts().empty();
   const Images patterns = is_of_nothing ? from : get_patterns(call, pattern, from);

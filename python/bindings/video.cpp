@@ -151,6 +151,9 @@ nb::object map_lenses(H like, H calibrations, H is_batch, H model, H width, H he
   const Images map = call.output(
       out, Images(kind, Layout("W")), Layout(get_flag(is_batch, "is_batch") ? "NHWC" : "HWC"),
       {std::ssize(all), size.height, size.width, 2}, get_type(call, dtype, out, Type::f32), Form::interleaved);
+  if (map.type() != Type::f32 && map.type() != Type::f64)
+    fail(ErrorCode::type, out.is_none() ? "dtype" : "out", " is ", map.array->dtype(),
+         ", but must be float32 or float64");
   return call.finish([&] { undistortion_map(all, map.batch(), call.stream()); });
 }
 

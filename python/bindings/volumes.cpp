@@ -22,11 +22,11 @@ nb::object filter_volumes(H src, H given, bool only_picks,
   if (get_alpha(given[7]) != Alpha::independent)
     fail(ErrorCode::option, "alpha is only for images, but src is a volume");
   const nb::object out = given[6];
-  Call call;
-  if (only_picks) call.keep_bools();
+  Call call(only_picks ? Bools::kept : Bools::refused);
   const Images from = call.input(src, "src", get_any_layout(given[5]));
   const VolumeBatch sources = from.volumes();
-  const VolumeBatch results = call.output_like(out, from, get_type(call, given[4], out, from.type())).volumes();
+  const Type type = only_picks ? get_unchanged_type(given[4], from) : get_type(call, given[4], out, from.type());
+  const VolumeBatch results = call.output_like(out, from, type).volumes();
   return Item::finish(call, from, [&](const Item& item) -> Item::Work {
     const VolumeWindowOptions options{get_border(item.value(given[0], "border")),
                                       get_fill(item.value(given[1], "fill"), from)};
@@ -142,7 +142,7 @@ nb::object resize_volume(H src, H out, H layout, const std::array<H, 3>& lengths
   if (out.is_none() && std::ranges::all_of(lengths, &H::is_none))
     fail(ErrorCode::type, "give width=, height=, depth= or out=");
   Call call;
-  if (options.filter == Filter::nearest) call.keep_bools();
+  call.resample_with(options.filter);
   const Images from = call.input(src, "src", get_any_layout(layout));
   const Images to = resized_outputs(call, out, from, lengths);
   return call.finish([&] { resize(sources_of(from), to.volumes(), options, call.stream()); });
@@ -164,7 +164,8 @@ nb::object remap_volume(Call& call, const Images& from, H map1, H map2, H out, c
   const int dimensions = is_list ? 4 : dimensions_of(map1);
   if (!map2.is_none() || dimensions < 4)
     fail(ErrorCode::size, "the map of a volume must be one array of shape (D, H, W, 3) or (N, D, H, W, 3)");
-  const Images maps = call.input(map1, "map1", Layout(dimensions == 4 ? "DHWC" : "NDHWC"), Form::interleaved);
+  const Images given = call.input(map1, "map1", Layout(dimensions == 4 ? "DHWC" : "NDHWC"), Form::interleaved);
+  const Images maps = given.type() <= Type::s64 ? call.converted(given, Type::f32) : given;
   const Images to = resized_outputs(call, out, from, [&](const Images& part, Size3 /*usual*/) {
     const bool has_own = is_list && from.is_list() && !part.is_list() && maps.parts().size() == from.parts().size();
     const Images& map = has_own ? maps.parts()[&part - from.parts().data()] : maps;

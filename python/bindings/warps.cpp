@@ -48,7 +48,7 @@ struct WarpCall {
   }
 
   Images source(H src, H layout) {
-    if (options.filter == Filter::nearest) call.keep_bools();
+    call.resample_with(options.filter);
     return call.input(src, "src", get_any_layout(layout));
   }
 
@@ -85,8 +85,9 @@ Each listed_matrices(H value) {
   if (!nb::try_cast(value, matrices[0]) || matrices[0].empty()) {
     matrices.clear();
     constexpr const char* kExpected = "2 or 3 rows of 3 numbers, or a sequence with those for each image";
-    for (const H item : get<std::vector<H>>(value, "matrix", kExpected))
-      matrices.push_back(get<Matrix>(plain(item), "matrix", kExpected));
+    for (const H item : get<std::vector<H>>(value, "matrix", kExpected)) {
+      if (!nb::try_cast(plain(item), matrices.emplace_back())) refuse_value(value, "matrix", kExpected);
+    }
   }
   std::vector<double> numbers;
   for (Matrix& matrix : matrices) {
@@ -189,6 +190,15 @@ const Array& first_array(Call& call, H value, const char* name) {
 struct MapArguments {
   MapArguments(Call& call, H map1, H map2) : first(part(call, map1, "map1", has_images(call, map1, map2))) {
     if (!map2.is_none()) second = part(call, map2, "map2", first.layout.has(kImages));
+    // A compact map has integers of 16 bits. Wider ones, as from numpy.meshgrid, are positions that a float holds.
+    const auto is_plain = [](Type type) {
+      return (type >= Type::u32 && type <= Type::s64) || type == Type::f32 || type == Type::f64;
+    };
+    const Type other = second.value_or(first).type();
+    if (!is_plain(first.type()) || !is_plain(other)) return;
+    const Type type = first.type() == Type::f64 || other == Type::f64 ? Type::f64 : Type::f32;
+    first = call.converted(first, type);
+    if (second) second = call.converted(*second, type);
   }
 
   /// Three axes are N, H and W for x or y alone, and H, W and C for pairs.
@@ -341,7 +351,7 @@ struct SampledArgument {
 
 nb::object sample_array(H src, H points, H out, H layout, H filter, H border, H fill, H normalized, H layered,
                         H precision) {
-  Call call;
+  Call call(Bools::counted);
   // The source comes first, because its stream is the one to work on.
   first_array(call, src, "src");
   const Array& where = first_array(call, points, "points");
@@ -351,7 +361,8 @@ nb::object sample_array(H src, H points, H out, H layout, H filter, H border, H 
          ", but must be (P, D), (H, W, D) or (N, H, W, D), with D from 1 to 3");
   }
   const Layout points_layout(std::string_view("NHWC").substr(kImageDimensions - where.dimensions));
-  const Images at = call.input(points, "points", points_layout, Form::interleaved);
+  const Images given = call.input(points, "points", points_layout, Form::interleaved);
+  const Images at = given.type() <= Type::s64 || given.type() == Type::f64 ? call.converted(given, Type::f32) : given;
   const SampledArgument source(call, src, layout, coordinates, get_flag(layered, "layered"));
   const Images& from = source.images;
   const Numbers numbers(fill, "fill");

@@ -48,7 +48,7 @@ def add(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
 
     Parameters
     ----------
-    {any_src, operand, arithmetic}
+    {any_src, operand, mask_arithmetic}
 
     Examples
     --------
@@ -70,7 +70,7 @@ def subtract(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
 
     Parameters
     ----------
-    {any_src, operand, arithmetic}
+    {any_src, operand, mask_arithmetic}
 
     Examples
     --------
@@ -87,12 +87,17 @@ def multiply(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
 
     Parameters
     ----------
-    {any_src, operand, arithmetic}
+    {any_src, operand, mask_arithmetic}
 
     Examples
     --------
     >>> opp.multiply(np.uint8([5, 200]), 1.5).tolist()
     [8, 255]
+
+    A mask keeps some pixels. For an image with its channels last, it is `mask[..., None]`:
+
+    >>> opp.multiply(np.uint8([5, 200]), np.array([False, True])).tolist()
+    [0, 200]
     """
     return _core.multiply(src, value, keywords)
 
@@ -121,7 +126,7 @@ def absolute_difference(src: Array, value: Operand, **keywords: Unpack[Keywords]
 
     Parameters
     ----------
-    {any_src, operand, arithmetic}
+    {any_src, operand, mask_arithmetic}
 
     Examples
     --------
@@ -136,7 +141,7 @@ def minimum(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
 
     Parameters
     ----------
-    {any_src, operand, arithmetic}
+    {any_src, operand, mask_arithmetic}
 
     Examples
     --------
@@ -151,7 +156,7 @@ def maximum(src: Array, value: Operand, **keywords: Unpack[Keywords]) -> Array:
 
     Parameters
     ----------
-    {any_src, operand, arithmetic}
+    {any_src, operand, mask_arithmetic}
 
     Examples
     --------

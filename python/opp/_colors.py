@@ -6,7 +6,7 @@ import numpy as np
 
 from . import _core
 from ._types import AnyLayout, Array, CurveShape, DType, Numbers, Transfer, Values
-from ._windows import on_host
+from ._windows import as_array, on_host
 
 
 def twist_color(
@@ -110,10 +110,11 @@ def lookup(
     Parameters
     ----------
     src : array or list of arrays
-        The indices, as uint8 or uint16. One past the end of the table gets the last entry.
-    table : array
-        The entries, on the host or on the device of `src`. With a second axis, it has a column for each channel of
-        `src`, or is a palette for a source of one channel. `opp.each()` gives each image a table of its own.
+        The indices, as any integers or bool; uint8 and uint16 are quickest. One past the end of the table gets the last
+        entry, and a negative one the first.
+    table : array or sequence
+        The entries, up to 65,536, on the host or on the device of `src`. With a second axis, it has a column for each
+        channel of `src`, or is a palette for a source of one channel. `opp.each()` gives each image a table of its own.
     {any_layout, in_place}
 
     Returns
@@ -128,7 +129,7 @@ def lookup(
     >>> opp.lookup(np.uint8([[0, 1]]), np.uint8([[1, 2, 3], [4, 5, 6]])).tolist()
     [[[1, 2, 3], [4, 5, 6]]]
     """
-    return _core.lookup(src, table, layout, out)
+    return _core.lookup(src, as_array(table, "lookup: table"), layout, out)
 
 
 def apply_curves(
@@ -186,7 +187,7 @@ def lookup_3d(
         RGB or RGBA images, of uint8, uint16, or floats of up to 32 bits.
     cube : array
         The new RGB at `cube[blue, green, red]`, which is the order of a .cube file, with 2 to 256 points on each axis.
-        It may be an `opp.each()` of such arrays with one shape.
+        It may be an `opp.each()` of such arrays with one shape. float64 is rounded to float32.
     {dtype, any_layout, in_place, like_src}
 
     Examples
@@ -200,7 +201,7 @@ def lookup_3d(
     greens = None
     if isinstance(cube, _core.Each):
         cube, greens = _as_rows(cube.values)
-    return _core.lookup_3d(src, cube, greens, dtype, layout, out)
+    return _core.lookup_3d(src, as_array(cube, "lookup_3d: cube"), greens, dtype, layout, out)
 
 
 def _as_rows(cubes: Any) -> tuple[_core.Each, int]:

@@ -72,12 +72,22 @@ array or list of arrays
 dtype : dtype, optional
     The type of the result, by default that of the first array with the most dimensions. An `out` must have it.
 {scaling}
+[mask_arithmetic]
+dtype : dtype, optional
+    The type of the result, by default that of the first array with the most dimensions. An `out` must have it. An
+    array of bool counts as 0 and 1, and leaves the type to the other array. As in NumPy, two masks give bool, a
+    mask and an integer int64, and a mask and a float gives floats, here float32.
+{scaling}
 [bits]
 src : array or list of arrays
     A signal, an image or a volume of integers, or a batch or a list of those.
+[bits_or_bools]
+src : array or list of arrays
+    A signal, an image or a volume of integers or of bool, or a batch or a list of those. Masks of bool give bool.
 [bit_operand]
 value : array, int or sequence of int
     The other bits: an array of the same dtype, one number, one for each channel, or an `opp.each()` of numbers.
+    Beside uint8 or a number, True is 1 and the result is uint8. `multiply` applies a mask of bool to an image.
 [bit_count]
 count : array, int or sequence of int
     How many bits: an array of the same dtype, one number, one for each channel, or an `opp.each()` of numbers.
@@ -193,7 +203,8 @@ keep_outside : bool, default False
 {alpha}
 [maps]
 map1 : array
-    The positions in the source, in pixels, as float32 or float64: H x W x 2 pairs of x and y, or H x W of x alone.
+    The positions in the source, in pixels: H x W x 2 pairs of x and y, or H x W of x alone. They are floats or
+    integers of 32 or 64 bits.
 map2 : array, optional
     H x W of y, if `map1` has only x. By default `map1` has both.
 [matrix]
@@ -291,7 +302,7 @@ dtype : dtype, optional
     The type of the labels, which has 32 or 64 bits. By default it is that of `out`, or else int32.
 [sum_dtype]
 dtype : dtype, optional
-    The type of the sums, by default float64 for floats, uint64 for uint64, and int64 for other integers.
+    The type of the sums, by default float64 for floats, uint64 for uint64, and int64 for bool and other integers.
 [chunked_layout]
 layout : {"HW", "DHW"}, optional
     What the last axes are: an image or a volume. Each index of the axes before them is worked on by itself. By

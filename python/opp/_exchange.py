@@ -39,7 +39,7 @@ def convert(
     """Changes an array's dtype, with a scale and an offset on the way: `src * scale + offset`.
 
     Nothing is scaled unless you ask, so give `scale=1 / 255` to take bytes to floats from 0 to 1. Integers saturate,
-    and NaN becomes 0 in them.
+    and NaN becomes 0 in them. True is 1. A result of bool is True where `src` is not 0, and takes no scale or offset.
 
     Parameters
     ----------

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
+from ._arguments import leaves
 
 # DLPack's numbers for devices, and for CUDA's legacy default stream and for "do not synchronize".
 _HOST_DEVICES = (1, 3)
@@ -123,9 +124,10 @@ def export(array: Any, name: str, stream: int | None) -> tuple[object, int | Non
     if not hasattr(array, "__dlpack__"):
         if hasattr(array, "__cuda_array_interface__"):
             return _export_interface(array, name, stream)
+        is_single = isinstance(array, int | float | str | None)
         raise TypeError(
-            f"{name} is a {type(array).__name__}, but must be a NumPy, PyTorch, CuPy or JAX array; "
-            "numpy.asarray() makes one"
+            f"{name} is {repr(array) if is_single else 'a ' + type(array).__name__:.60}, but must be a NumPy, PyTorch, "
+            f"CuPy or JAX array{'' if is_single else '; numpy.asarray() makes one'}"
         )
     library = _library(array)
     if library == "torch" and array.is_meta and _core.is_dry_run():
@@ -174,6 +176,13 @@ def dtype_name(dtype: Any) -> str:
         return _name_in_numpy(np.dtype(dtype))
     except TypeError:
         return repr(dtype)
+
+
+def dtype_beside_bools(*operands: Any) -> str:
+    """That of arithmetic on masks and constants. It has the kind that NumPy's has, with floats of 32 bits."""
+    names = " ".join({dtype_name(getattr(leaf, "dtype", type(leaf))) for leaf in leaves(operands)})
+    kinds = {"complex": "complex64", "float": "float32", "int": "int64"}
+    return next((dtype for kind, dtype in kinds.items() if kind in names), "bool")
 
 
 def is_list_of_arrays(value: object) -> bool:
@@ -279,8 +288,7 @@ def row_on_gpu_of(image: Any, numbers: Any) -> Any:
     if any(_library(part) != library for part in parts) or "complex" in dtype_name(image.dtype):
         return None
     row = parts[0] if len(parts) == 1 else sys.modules[library].stack(parts)
-    dtype = dtype_name(row.dtype)
-    return cast(row.reshape(-1), "uint8" if dtype == "bool" else dtype)
+    return cast(row.reshape(-1), dtype_name(row.dtype))
 
 
 def on_host(value: Any) -> Any:
@@ -312,8 +320,7 @@ def values_for_each(image: Any, values: Any, name: str) -> Any:
             raise ValueError(f"{name} is opp.each() of values that differ in shape") from error
         if values.dtype.kind not in "biufc":
             raise TypeError(f"{name} is opp.each() of values that are not numbers")
-    dtype = dtype_name(values.dtype)
-    return cast(values, "uint8" if dtype == "bool" else dtype)
+    return cast(values, dtype_name(values.dtype))
 
 
 def contiguous(array: Any) -> Any:

@@ -25,8 +25,6 @@ from ._tracing import (
     leaves,
     mapped,
     open_traces,
-    plain_value,
-    view_as,
 )
 from ._types import Layout
 
@@ -171,9 +169,8 @@ def _may_be_stage(call: Call) -> bool:
         return False
     # A sum of floats is a pass of its own in any case, and the statistics of a list are one array.
     is_statistic = isinstance(call.results[0], TracedValues)
-    return not is_statistic or (
-        call.name == "measure" and _multiplicity_of_call(call) != "list" and "int" in _format_of(images[0]).dtype
-    )
+    is_whole = "int" in (dtype := _format_of(images[0]).dtype) or dtype == "bool"
+    return not is_statistic or (call.name == "measure" and _multiplicity_of_call(call) != "list" and is_whole)
 
 
 def _constants_as_stage(call: Call, values: dict[int, Any], staged: set[int]) -> set[int] | None:
@@ -263,18 +260,13 @@ class _Plan:
             run(values, used)
             for slot in dead:
                 values.pop(slot, None)
-        if isinstance(self._result, Traced) and not self._result.is_truth:
+        if isinstance(self._result, Traced):
             return values[self._result.slot]
         return _delivered(self._result, lambda traced: values[traced.slot])
 
 
 def _delivered(result: Any, value_of: Callable[[Traced], Any]) -> Any:
-    def deliver(leaf: Any) -> Any:
-        if not isinstance(leaf, Traced):
-            return leaf
-        return view_as(value_of(leaf), "bool") if leaf.is_truth else value_of(leaf)
-
-    return mapped(result, deliver)
+    return mapped(result, lambda leaf: value_of(leaf) if isinstance(leaf, Traced) else leaf)
 
 
 def _traced_result(result: Any) -> Any:
@@ -288,7 +280,7 @@ def _signature(tree: Any, values: list[Any]) -> Any:
     if isinstance(tree, SEQUENCES) and not is_list_of_arrays(tree):
         return type(tree), *[_signature(item, values) for item in tree]
     if is_array(tree):
-        values.append(plain_value(tree))
+        values.append(tree)
         return frozenset(map(_array_signature, tree)) if isinstance(tree, list) else _array_signature(tree)
     if is_number(tree) or isinstance(tree, _core.Each):
         values.append(getattr(tree, "values", tree))

@@ -1,4 +1,4 @@
-"""Operations on the bits of integers, as for combining masks of 0 and 255."""
+"""Operations on the bits of integers, and on masks of bool or of 0 and 255."""
 
 from . import _core
 from ._types import AnyLayout, Array, Operand
@@ -11,7 +11,7 @@ def bitwise_and(src: Array, value: Operand, *, layout: AnyLayout | None = None, 
 
     Parameters
     ----------
-    {bits, bit_operand, any_layout, in_place, like_src}
+    {bits_or_bools, bit_operand, any_layout, in_place, like_src}
 
     Examples
     --------
@@ -26,7 +26,7 @@ def bitwise_or(src: Array, value: Operand, *, layout: AnyLayout | None = None, o
 
     Parameters
     ----------
-    {bits, bit_operand, any_layout, in_place, like_src}
+    {bits_or_bools, bit_operand, any_layout, in_place, like_src}
 
     Examples
     --------
@@ -41,7 +41,7 @@ def bitwise_xor(src: Array, value: Operand, *, layout: AnyLayout | None = None, 
 
     Parameters
     ----------
-    {bits, bit_operand, any_layout, in_place, like_src}
+    {bits_or_bools, bit_operand, any_layout, in_place, like_src}
 
     Examples
     --------
@@ -82,15 +82,17 @@ def shift_right(src: Array, count: Operand, *, layout: AnyLayout | None = None, 
 
 
 def bitwise_not(src: Array, *, layout: AnyLayout | None = None, out: Array | None = None) -> Array:
-    """Inverts every bit, which gives the negative of an unsigned image: `~src`.
+    """Inverts every bit, which gives the negative of an unsigned image, or a mask's complement: `~src`.
 
     Parameters
     ----------
-    {bits, any_layout, in_place, like_src}
+    {bits_or_bools, any_layout, in_place, like_src}
 
     Examples
     --------
     >>> opp.bitwise_not(np.uint8([0, 15])).tolist()
     [255, 240]
+    >>> opp.bitwise_not(np.array([True, False])).tolist()
+    [False, True]
     """
     return _core.bitwise_not(src, layout, out)

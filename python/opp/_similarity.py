@@ -34,7 +34,8 @@ def ssim(
     other : array or list of arrays
         The image to compare with, of the same dtype. It broadcasts.
     peak : float, optional
-        The range of the levels, such as 1 or 255. By default it is that of an integer dtype; floats need it.
+        The range of the levels, such as 1 or 255. By default it is that of an integer dtype, or 1 for bool; floats
+        need it.
     window : {"gaussian", "uniform"}, default "gaussian"
         The paper's window of 11 x 11 with a sigma of 1.5 pixels, or scikit-image's default of 7 x 7.
     multiscale : bool, default False

@@ -97,7 +97,7 @@ def measure(
         What "zero_crossings" counts in a row: neighbours on both sides of 0; neighbours whose sign bits differ; or the
         first, with a half for each step to or from 0.
     peak : float, optional
-        The range of the levels for "psnr". By default it is that of an integer dtype; floats need it.
+        The range of the levels for "psnr". By default it is that of an integer dtype, or 1 for bool; floats need it.
     undefined : float, optional
         The result where there is none, as for the mean of no pixels, in the statistic's own unit. By default it is NaN,
         and -1 for a position.
@@ -184,6 +184,8 @@ def histogram(
     >>> opp.histogram(np.uint8([0, 1, 70, 255]), 4).tolist()
     [2, 1, 0, 1]
     """
+    if getattr(bins, "ndim", None) == 0:
+        bins = on_host(bins, "histogram: bins").item()
     if range is not None and isinstance(bins, Integral):
         bins = _edges_in_type_of_ends(src, int(bins), range)
     if isinstance(bins, (int, Integral)):
@@ -195,7 +197,7 @@ def histogram(
         edges = np.ascontiguousarray(on_host(edges, "histogram: bins"), np.float64)
     is_sound = edges.ndim == (2 if is_each else 1) and edges.shape[-1] >= 2
     if not is_sound or (isinstance(edges, np.ndarray) and not (edges[..., 1:] >= edges[..., :-1]).all()):
-        raise ValueError("histogram: bins must be a number, or a row of at least two edges in rising order")
+        raise ValueError("histogram: bins must be an integer, or a row of at least two edges in rising order")
     count = edges.shape[-1] - 1
     return _core.histogram(src, count, _core.Each(edges) if is_each else edges, range, mask, include_high, layout)[0]
 

@@ -27,7 +27,9 @@ def _has_floats(operand: Any) -> bool:
 
 
 def _promoted(first: str, second: str) -> str:
-    """As in PyTorch, an integer of any size takes on the type of a float."""
+    """As in PyTorch, bool takes on any other type, and an integer of any size that of a float."""
+    if "bool" in (first, second):
+        return second if first == "bool" else first
     floats = {name for name in (first, second) if "int" not in name}
     if first == second or len(floats) == 1:
         return floats.pop() if floats else first
@@ -41,7 +43,7 @@ def _is_per_channel(array: Any, layout: str) -> bool:
 
 
 def operate(symbol: str, planes: Sequence[bool], a: Any, b: Any, layout: Layout | None = None) -> Any:
-    """`a symbol b`. A truth is a uint8 of 1 or 0. `planes` tells which operand is a batch with no axis of channels."""
+    """`a symbol b`. `planes` tells which operand is a batch with no axis of channels."""
     if any(isinstance(operand, list) and not operand for operand in (a, b)):
         return []
     operands = [a, b]
@@ -60,14 +62,14 @@ def operate(symbol: str, planes: Sequence[bool], a: Any, b: Any, layout: Layout 
     if symbol in ARITHMETIC:
         if "int" in dtype and (symbol == "/" or _has_floats(samples[1 - leader])):
             dtype = "float32" if np.dtype(dtype).itemsize <= 2 else "float64"
-        return getattr(opp, ARITHMETIC[symbol])(*operands, dtype=dtype, layout=layout)
+        return getattr(opp, ARITHMETIC[symbol])(*operands, dtype=None if dtype == "bool" else dtype, layout=layout)
     if dtypes[0] != dtypes[1]:
         operands = [opp.convert(x, dtype=dtype) if dtypes[i] != dtype else x for i, x in enumerate(operands)]
     src, value = operands[leader], operands[1 - leader]
     if symbol in LOGIC:
         return getattr(opp, LOGIC[symbol])(src, value, layout=layout)
     comparison: Any = COMPARISONS[symbol] if leader else symbol
-    return opp.bitwise_and(opp.compare(src, comparison, value, layout=layout), 1, layout=layout)
+    return opp.convert(opp.compare(src, comparison, value, layout=layout), dtype="bool", layout=layout)
 
 
 def operate_on_values(symbol: str, *operands: Any) -> Any:

@@ -2,7 +2,6 @@
 
 import functools
 import operator
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, NoReturn
 
@@ -12,7 +11,7 @@ import opp
 
 from . import _core
 from ._arguments import Intercepting
-from ._frameworks import NO_IMAGE, dtype_name, is_list_of_arrays
+from ._frameworks import NO_IMAGE, is_list_of_arrays
 from ._traced_arithmetic import ARITHMETIC, COMPARISONS, LOGIC, call_on_values, operate, operate_on_values
 
 #: Those of all threads. While there is none, nothing need look for stand-ins among its arguments.
@@ -25,7 +24,6 @@ _NOT_ARRAYS = (type, np.dtype, np.generic)
 
 _STATISTICS = ("measure", "ssim", "histogram", "radial_profile")
 _READ_ON_HOST = ("compress_labels", "find_contours", "hough_lines", "measure_regions")
-_KEEP_TRUTHS = ("copy", "dilate", "erode", "median_filter", "mirror", "morphology", "rank_filter", "transpose")
 _CHANGE_SOURCE = ("draw_boxes", "draw_overlay", "fill", "fill_boxes", "flood_fill")
 _TAKE_NO_LAYOUT = ("copy", "getitem", "merge_channels", "resize_frame", "running_sum", "split_channels")
 _RESULT_LAYOUTS = {"preprocess": "NCHW", "split_channels": "NCHW", "merge_channels": "NHWC"}
@@ -72,9 +70,6 @@ def _refuse(what: str, remedy: str) -> NoReturn:
 
 class Traced(Intercepting):
     """An argument of a fused function, or a result within its body."""
-
-    #: Whether it is an array of bool to the caller. Calls get it as uint8.
-    is_truth = False
 
     def __init__(self, trace: "Trace", value: Any) -> None:
         self.trace, self.value, self.slot = trace, value, len(trace.traced)
@@ -156,7 +151,7 @@ class _TracedData(Traced):
         return self
 
     def __invert__(self) -> Any:
-        return self.trace.add_operator("^", self, True) if self.is_truth else opp.bitwise_not(self)
+        return opp.bitwise_not(self)
 
     def __abs__(self) -> Any:
         return opp.absolute(self)
@@ -181,7 +176,6 @@ class TracedImages(_TracedData):
         result = self.trace.add(operator.getitem, "getitem", (self, index), {})
         if result.ndim == 0:
             self._refuse_reading()
-        result.is_truth = self.is_truth
         if not isinstance(first, slice) and first is not Ellipsis:
             result.layout = _usual_layout(tuple(result.value.shape))
         return result
@@ -285,21 +279,6 @@ def _parts(result: Any) -> list[Any]:
     return list(result) if isinstance(result, tuple | list) else [result]
 
 
-def view_as(array: Any, dtype: str) -> Any:
-    """The same bytes as "bool" or "uint8"."""
-    if isinstance(array, list):
-        return [view_as(item, dtype) for item in array]
-    return array.view(getattr(sys.modules["torch"], dtype) if type(array.dtype).__module__ == "torch" else dtype)
-
-
-def plain_value(leaf: Any) -> Any:
-    """What the stand-in for an argument holds."""
-    if isinstance(leaf, _core.Each):
-        return leaf.values
-    sample = leaf[0] if isinstance(leaf, list) and leaf else leaf
-    return view_as(leaf, "uint8") if dtype_name(getattr(sample, "dtype", "")) == "bool" else leaf
-
-
 class Trace:
     """The calls of one run of a body."""
 
@@ -327,18 +306,16 @@ class Trace:
             return TracedValues(self, leaf.values)
         if not is_array(leaf):
             return leaf
-        value = plain_value(leaf)
         # Symbolic shapes cannot be put in a set.
-        shapes = [tuple(part.shape) for part in _parts(value)]
+        shapes = [tuple(part.shape) for part in _parts(leaf)]
         traced: _TracedData
         if shapes and all(len(shape) == 0 for shape in shapes):
-            traced = TracedValues(self, value)
+            traced = TracedValues(self, leaf)
             traced.is_batch = False
         else:
-            traced = TracedImages(self, value)
+            traced = TracedImages(self, leaf)
             layouts = {self._layout_for(shape) for shape in shapes}
             traced.layout = layouts.pop() if len(layouts) == 1 else None
-        traced.is_truth = value is not leaf
         return traced
 
     def _layout_for(self, shape: tuple[int, ...]) -> str | None:
@@ -364,13 +341,8 @@ class Trace:
         a, b = mapped(operands, self._capture)
         if isinstance(a, TracedImages) or isinstance(b, TracedImages):
             planes = [isinstance(x, TracedImages) and x.layout == "NHW" for x in (a, b)]
-            result = self.add(functools.partial(operate, symbol, planes), symbol, (a, b), {})
-        else:
-            result = self.add(functools.partial(operate_on_values, symbol), symbol, (a, b), {})
-        truths = [x.is_truth if isinstance(x, _TracedData) else isinstance(x, bool) for x in (a, b)]
-        if isinstance(result, _TracedData):
-            result.is_truth = symbol in COMPARISONS or (symbol in LOGIC and all(truths))
-        return result
+            return self.add(functools.partial(operate, symbol, planes), symbol, (a, b), {})
+        return self.add(functools.partial(operate_on_values, symbol), symbol, (a, b), {})
 
     def add_each(self, values: _TracedData) -> TracedValues:
         if isinstance(values, TracedValues):
@@ -387,10 +359,7 @@ class Trace:
         arguments, keywords = mapped((arguments, keywords), self._capture)
         if not any(isinstance(leaf, TracedImages) for leaf in leaves((arguments, keywords))):
             function = functools.partial(call_on_values, function)
-        result = self.add(function, name, arguments, keywords)
-        if name in _KEEP_TRUTHS and arguments and isinstance(arguments[0], _TracedData) and "fill" not in keywords:
-            result.is_truth = arguments[0].is_truth
-        return result
+        return self.add(function, name, arguments, keywords)
 
     def add(self, function: Callable[..., Any], name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         """Makes a call, and returns its result with stand-ins for the arrays or the number."""

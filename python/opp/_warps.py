@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._types import Alpha, AnyLayout, Array, Border, Layout, Numbers, Precision, Values, WarpFilter
+from ._windows import as_array
 
 
 def warp(
@@ -192,7 +193,7 @@ def fit_matrix(src_points: Numbers, dst_points: Numbers) -> NDArray[np.float64]:
 
 def sample(
     src: Array,
-    points: Array,
+    points: Array | Numbers,
     *,
     filter: Literal["nearest", "linear"] = "linear",
     border: Border = "replicate",
@@ -211,8 +212,9 @@ def sample(
     ----------
     src : array or list of arrays
         An array with an axis for each coordinate, x last, and perhaps channels after those.
-    points : array or list of arrays
-        float32 of shape (P, D) or (H, W, D), with the D coordinates x, y and z in that order, in pixels.
+    points : array, nested sequences, or list of arrays
+        Of shape (P, D) or (H, W, D), with the D coordinates x, y and z in that order, in pixels. Integers and float64
+        are rounded to float32.
     filter : {"nearest", "linear"}, default "linear"
         How values are interpolated.
     {border, fill}
@@ -237,4 +239,6 @@ def sample(
     >>> opp.sample(np.array([0, 10, 30], np.uint8), np.array([[0.5], [1], [2.25]], np.float32))
     array([ 0.,  5., 25.], dtype=float32)
     """
-    return _core.sample(src, points, out, layout, filter, border, fill, normalized, layered, precision)
+    return _core.sample(
+        src, as_array(points, "sample: points"), out, layout, filter, border, fill, normalized, layered, precision
+    )

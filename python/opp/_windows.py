@@ -56,6 +56,12 @@ def on_host(numbers: Numbers, name: str) -> Any:
     return array
 
 
+def as_array(value: Any, name: str) -> Any:
+    """Makes an array of numbers in nested sequences. Anything else stays as it is, also a list of images."""
+    is_nested = isinstance(value, list) and bool(value) and getattr(value[0], "ndim", 0) == 0
+    return on_host(value, name) if is_nested or isinstance(value, tuple) else value
+
+
 def beside(src: Any, numbers: Numbers, name: str) -> Any:
     """An array on src's GPU as it is, so that the call need not wait for it. Any other numbers on the host."""
     if not shares_gpu(src, numbers):

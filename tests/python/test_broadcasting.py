@@ -131,7 +131,7 @@ def test_errors_name_the_function_and_the_argument():
         opp.threshold_difference(batch, batch, above=opp.each([1, 2, 3]))
     with pytest.raises(ValueError, match=r"^shift_left: count has 2 numbers for 3 channels"):
         opp.shift_left(batch, opp.each([(1, 2), (3, 4)]))
-    with pytest.raises(TypeError, match=r"^bitwise_not: out is float32"):
+    with pytest.raises(TypeError, match=r"^bitwise_not: src is float32"):
         opp.bitwise_not(np.float32([1]))
     with pytest.raises(TypeError, match=r"^add: got an unexpected keyword argument 'scale'"):
         opp.add(batch, 1, scale=2)

@@ -101,7 +101,7 @@ def test_too_few_numbers_for_each_image_are_refused():
     images = np.zeros((2, 5, 7, 3), np.uint8)
     with pytest.raises(ValueError, match=r"fill: value is opp.each\(\) of 3 values, but there are 2 images"):
         opp.fill(images, opp.each([1, 2, 3]))
-    with pytest.raises(ValueError, match="convert: scale has 2 values and out has 3 channels"):
+    with pytest.raises(ValueError, match="convert: scale has 2 values and the result has 3 channels"):
         opp.convert(images, dtype="float32", scale=opp.each([[1, 2], [3, 4]]))
 
 

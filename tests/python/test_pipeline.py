@@ -209,7 +209,7 @@ def test_a_statistic_goes_only_into_an_out_that_suits_it(mutable_library, batch)
         (TypeError, "out has dtype uint8, but must have int64", zeros((), np.uint8)),
         (TypeError, "out has dtype float32, but must have int64", zeros((), np.float32)),
         (ValueError, "out has shape", zeros((1,), np.int64)),
-        (TypeError, "out is a int", 0),
+        (TypeError, "out is 0, but must be a NumPy", 0),
     ]:
         with pytest.raises(error, match=text):
             summing()(image, out=(first, out))

@@ -248,7 +248,7 @@ def draw(boxes=(0, 0, 2, 2), color=255, **options):
         (lambda: opp.resize_frame(HDR[:0], src_format="p010", width=2, height=2), ValueError, "nothing to fill"),
         (lambda: draw((1, 2, 3)), ValueError, "boxes has rows of 3 numbers"),
         (lambda: draw([(1, 2, 3, 4), (1, 2)]), TypeError, "boxes must be rows"),
-        (lambda: draw(color="red"), TypeError, "color must be rows"),
+        (lambda: draw(color="red"), TypeError, "color is 'red', but must be R, G and B"),
         (lambda: draw(color=[(1, 2, 3)] * 2), ValueError, "one for each box"),
         (lambda: draw(opp.each([[(1, 2, 3, 4)]] * 2)), ValueError, "boxes has 2"),
         (lambda: draw(thickness=-1), ValueError, "thickness is -1.*filled"),

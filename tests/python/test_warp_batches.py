@@ -108,7 +108,7 @@ def test_a_graph_reads_the_matrices_when_it_runs(gpu_library):
         (lambda: opp.warp(BATCH, shifts(4).astype(complex)), "matrix is complex128"),
         (lambda: opp.rotate(BATCH, opp.each([1, np.nan, 2, 3])), r"degrees\[1\] is nan"),
         (lambda: opp.rotate(BATCH, opp.each([0, 10, 20, 30]), expand=True), "give src as a list"),
-        (lambda: opp.rotate(BATCH.astype(np.int64), 10), "int64, for which filter must be nearest"),
+        (lambda: opp.rotate(BATCH.astype(np.int64), 10), "int64, which cannot be interpolated"),
         (lambda: opp.rotate(BATCH > 9, 10), "dtype bool"),
         (lambda: opp.rotate(BATCH > 9, 10, filter="nearest", fill=2), "fill must be True or False"),
         (lambda: opp.remap(BATCH, POSITIONS[:3]), "map1 has 3 images"),
