@@ -74,6 +74,34 @@ TEST_P(VolumeGeometry, WarpsAndMapsInterpolate) {
   }
 }
 
+TEST_P(VolumeGeometry, LinearFiltersGiveTheSameBytesOnEveryBackEnd) {
+  for (int round = 0; round < 90; ++round) {
+    const Type type = random.pick<Type>({Type::u8, Type::u16, Type::s16, Type::f32});
+    const int channels = random.pick<int>({1, 1, 2, 3});
+    const Voxels from = random_voxels(random, random_size(random, {round % 2 == 0 ? 150 : 12, 12, 12}), type, channels);
+    const Voxels before = random_voxels(random, random_size(random, {round % 2 == 0 ? 80 : 8, 9, 6}), type, channels);
+    const Transform3 transform = random_transform(random);
+    const Voxels places = Voxels::from(before.size, 3, [&](Index x, Index y, Index z, int c) {
+      return random.chance(20) ? random.pick<double>({-1, 0, -1e-20, 7, 11, 3e9, -3e9, NAN})
+                               : static_cast<float>(moved(transform, x, y, z)[c]);
+    });
+    const WarpOptions options{.border = random_border(random), .fill = 9, .keep_outside = random.chance(4)};
+    const auto result_on = [&](Device own) {
+      const TestImage src(from.stacked, type, own, random);
+      const TestImage dst(before.stacked, type, own, random);
+      const TestImage map(places.stacked, Type::f32, own, random);
+      const ConstVolumeBatch source(src, from.size.depth);
+      const VolumeBatch result(dst, before.size.depth);
+      if (round % 3 == 0) warp_back(source, result, transform, options);
+      if (round % 3 == 1) remap(source, result, {map, before.size.depth}, options);
+      if (round % 3 == 2) resize(source, result, {.antialias = false});
+      return dst.read();
+    };
+    const Pixels result = result_on(device);
+    on_simplest_back_end([&] { EXPECT_TRUE(matches(result, result_on(Device::cpu()))) << "round " << round; });
+  }
+}
+
 TEST_P(VolumeGeometry, AForwardTransformIsInverted) {
   const Voxels from = random_voxels(random, {5, 4, 3}, Type::u16);
   const TestImage dst = noise({3, 20}, Type::u16, 1);
