@@ -9,6 +9,7 @@ import numpy as np
 import opp
 
 from . import _core
+from ._arguments import leaves
 from ._frameworks import dtype_name, is_list_of_arrays
 from ._types import Layout
 
@@ -24,6 +25,10 @@ def _has_floats(operand: Any) -> bool:
     if isinstance(operand, tuple | list):
         return any(map(_has_floats, operand))
     return isinstance(operand, float) or "float" in dtype_name(getattr(operand, "dtype", ""))
+
+
+def _is_bool(operand: Any) -> bool:
+    return all(isinstance(leaf, bool) or dtype_name(getattr(leaf, "dtype", "")) == "bool" for leaf in leaves(operand))
 
 
 def _promoted(first: str, second: str) -> str:
@@ -60,9 +65,12 @@ def operate(symbol: str, planes: Sequence[bool], a: Any, b: Any, layout: Layout 
         operands[1 - leader] = other.reshape(-1)
 
     if symbol in ARITHMETIC:
-        if "int" in dtype and (symbol == "/" or _has_floats(samples[1 - leader])):
+        if ("int" in dtype or dtype == "bool") and (symbol == "/" or _has_floats(samples[1 - leader])):
             dtype = "float32" if np.dtype(dtype).itemsize <= 2 else "float64"
-        return getattr(opp, ARITHMETIC[symbol])(*operands, dtype=None if dtype == "bool" else dtype, layout=layout)
+        elif dtype == "bool" and not _is_bool(samples[1 - leader]):
+            # PyTorch has int64 here, whose products a GPU does not fuse.
+            dtype = "int32"
+        return getattr(opp, ARITHMETIC[symbol])(*operands, dtype=dtype, layout=layout)
     if dtypes[0] != dtypes[1]:
         operands = [opp.convert(x, dtype=dtype) if dtypes[i] != dtype else x for i, x in enumerate(operands)]
     src, value = operands[leader], operands[1 - leader]

@@ -78,13 +78,15 @@ def test_fused_calls_give_the_same(back_end):
         lambda a, b, gray: (a * b) + (gray < 9),
         lambda a, b, gray: (gray > 99) * 2 - 1,
         lambda a, b, gray: (a & True) * 1000,
+        lambda a, b, gray: -1 * (a * True) + 3 * b,
     ],
 )
 def test_fused_operators_mean_what_they_do_in_numpy(back_end, body):
     fused, arrays = opp.fuse(body), [back_end.array(x) for x in (A, B, GRAY)]
+    expected = body(A, B, GRAY)
     for _ in range(2):
-        assert_same(back_end.numpy(fused(*arrays)), body(A, B, GRAY))
-    assert fused.explain(*arrays).startswith("1 pass")
+        assert_same(back_end.numpy(fused(*arrays)), np.int32(expected) if expected.dtype == np.int64 else expected)
+    assert all(fused.explain(*arrays, target=target).startswith("1 pass") for target in ("cpu", "sm_90"))
 
 
 def test_a_comparison_of_statistics_is_a_mask_for_each_image(back_end):
