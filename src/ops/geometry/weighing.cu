@@ -23,10 +23,25 @@ struct WeighingResize {
   bool is_sparse;
 };
 
+/// Calls work(k) for each k under `count`, in unrolled groups whose loads are in flight together.
+template <class Work>
+OPP_DEVICE void in_groups(int count, const Work& work) {
+  int k = 0;
+  const auto take = [&](int group) {
+#pragma unroll
+    for (int i = 0; i < group; ++i) work(k + i);
+    k += group;
+  };
+#pragma unroll 1
+  while (k + 4 <= count) take(4);
+  if ((count & 2) != 0) take(2);
+  if ((count & 1) != 0) take(1);
+}
+
 /// A tile has a column for each lane. Its block filters the source rows that it needs into slots in shared memory, and
 /// then those vertically. K is the taps of both axes, or 0 for any.
 template <int K>
-__global__ void __launch_bounds__(kResizeWarps* kWarp, blocks_that_fit(kResizeWarps* kWarp, 5))
+__global__ void __launch_bounds__(kResizeWarps* kWarp, blocks_that_fit(kResizeWarps* kWarp, K == 0 ? 4 : 5))
     resize_weighing_kernel(const __grid_constant__ PerItem<WeighingResize> item) {
   extern __shared__ WeighedSums weighed_slots[];
   const WeighingResize job = item.own();
@@ -58,11 +73,12 @@ __global__ void __launch_bounds__(kResizeWarps* kWarp, blocks_that_fit(kResizeWa
     }
     Array<WeighedSums, kRowsAtOnce> sums{};
     const float* weight = job.across.weights + column;
-#pragma unroll(K != 0 ? K : 2)
-    for (int k = 0; k < taps_across; ++k, weight += job.across.length) {
+    in_groups(taps_across, [&](int k) {
+      const float scaled = *weight * kDenormalGain;
+      weight += job.across.length;
 #pragma unroll
-      for (int r = 0; r < kRowsAtOnce; ++r) sums[r].add(*weight * kDenormalGain, weighed_as_denormals(pixels[r][k]));
-    }
+      for (int r = 0; r < kRowsAtOnce; ++r) sums[r].add(scaled, weighed_as_denormals(pixels[r][k]));
+    });
 #pragma unroll
     for (int r = 0; r < kRowsAtOnce; ++r) weighed_slots[(first + r) * kWarp + lane] = sums[r];
   }
@@ -74,9 +90,10 @@ __global__ void __launch_bounds__(kResizeWarps* kWarp, blocks_that_fit(kResizeWa
     const int slot = job.is_sparse ? row * taps_down : job.down.start(top + row) - first_row;
     const float* weight = job.down.weights + (top + row);
     WeighedSums sums{};
-#pragma unroll 4
-    for (int k = 0; k < taps_down; ++k, weight += job.down.length)
+    in_groups(taps_down, [&](int k) {
       sums.add(*weight, bits_as<WeighedSums>(load_aligned<kChunkBytes>(weighed_slots + (slot + k) * kWarp + lane)));
+      weight += job.down.length;
+    });
     *reinterpret_cast<u32*>(to) = unweighed(sums, kDenormalUnit);
   }
 }
