@@ -306,3 +306,23 @@ def test_the_example_makes_the_ladder_that_numpy_does(back_end, checkout, photog
         assert (
             b"".join(back_end.numpy(plane).tobytes() for plane in example["ladder"](*on_device)[0]) == written.tobytes()
         )
+
+
+@pytest.mark.parametrize("transfer", ["pq", "hlg"])
+@pytest.mark.parametrize("format", ["nv12", "p010"])
+def test_tone_mapped_frames_are_the_same_at_any_alignment(back_end, rng, transfer, format):
+    options = {"src_format": "p010", "dst_format": format, "src_transfer": transfer, "dst_range": "full"}
+    for rows, left, width in (3, 0, 4), (9, 4, 200), (12, 1, 136), (15, 0, 198), (3, 3, 2):
+        frames = rng.integers(0, 1024, (2, rows, 204), np.uint16) << 6
+        expected = opp.tone_map(frames[..., left : left + width], **options)
+        actual = opp.tone_map(back_end.array(frames)[..., left : left + width], **options)
+        for ours, theirs in zip(actual, expected, strict=True):
+            np.testing.assert_array_equal(back_end.numpy(ours), theirs, strict=True)
+
+
+@pytest.mark.parametrize("transfer", ["bt1886", "srgb", "bt709", "linear"])
+def test_tone_mapping_keeps_black_and_white_in_16_bits(back_end, transfer):
+    picture = back_end.array(np.uint16([[[0] * 3, [65535] * 3]]))
+    options = {"src_format": "rgb", "dst_format": "rgb", "dst_transfer": transfer, "dtype": "uint16", "layout": "HWC"}
+    result = opp.tone_map(picture, src_peak=100, dst_peak=100, **options)
+    assert back_end.numpy(result).tolist() == [[[0] * 3, [65535] * 3]]

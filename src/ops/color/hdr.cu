@@ -40,10 +40,11 @@ struct ThroughToneCurve : WithoutTable {
 
 constexpr int kQuadThreads = 128;
 constexpr int kQuadWidth = 4;
+/// More would spread the cost of starting a thread further, but leave too few threads for a small frame.
+constexpr int kQuadsDown = 2;
 
 struct Quads {
   u32 across;
-  u32 last;
   /// Whether all are whole, and each row of one is a word or two.
   bool are_aligned;
 };
@@ -64,70 +65,97 @@ class WarpPower {
   float octave_;
 };
 
+/// Four samples of a row.
+using QuadRow = Words<kQuadWidth * sizeof(u16)>;
+
+template <class Out>
+OPP_DEVICE auto quantized(const Array<float, kQuadWidth>& levels, const Quantizer& quantizer) {
+  Array<Out, kQuadWidth> samples;
+  if constexpr (sizeof(Out) == 1) {
+    // A product with the least denormal number has the whole number for its bits.
+    const auto whole = [&](int i) { return bits_as<s32>(__fmul_rz(levels[i], 0x1p-149F)); };
+    samples = bits_as<decltype(samples)>(pack_saturated(whole(0), whole(1), whole(2), whole(3)));
+  } else {
+#pragma unroll
+    for (int i = 0; i < kQuadWidth; ++i) samples[i] = as_sample<Out>(levels[i], quantizer);
+  }
+  return samples;
+}
+
+/// From two rows of luma and one of chroma to the same. Chroma is added in the skeleton's order.
+template <bool kIsHlg>
+OPP_DEVICE auto map_quad(const ToneCurve<float>& curve, const WarpPower& ootf, const WarpPower& oetf,
+                         const Array<QuadRow, 3>& samples) {
+  const auto sample = [&](int row, int i) { return static_cast<float>(u32{element_of<u16>(samples[row], i)}); };
+  Array<Array<Color, kQuadWidth>, 2> colors;
+  Array<Array<float, kQuadWidth>, 3> levels;
+#pragma unroll
+  for (int k = 0; k < 2 * kQuadWidth; ++k) {
+    const int row = k / kQuadWidth;
+    const int i = k % kQuadWidth;
+    colors[row][i] = curve.mapped<kIsHlg>({sample(row, i), sample(2, i & ~1), sample(2, i | 1), 0}, ootf, oetf);
+    levels[row][i] = colors[row][i][0];
+  }
+#pragma unroll
+  for (int i = 0; i < kQuadWidth; ++i) {
+    const auto sum = [&](int x) { return colors[0][x][1 + i % 2] + colors[1][x][1 + i % 2]; };
+    levels[2][i] = (sum(i & ~1) + sum(i | 1)) / 4;
+  }
+  return levels;
+}
+
 /// From P010 and its like to those or NV12, with the pixels in registers, because staging them takes nearly as long as
-/// the curve does. A thread makes 4 x 2 pixels, and adds their chroma in the skeleton's order. The sides are even.
+/// the curve does. A thread makes some quads of 4 x 2 pixels, one below another. The sides are even.
 template <bool kIsHlg, class Out>
 __global__ void __launch_bounds__(kQuadThreads)
     semi_planar_kernel(const __grid_constant__ PerItem<ColorItem<Quads>> item,
                        const __grid_constant__ ToneCurve<float> curve, const __grid_constant__ Quantizer quantizer) {
   const ColorItem<Quads> own = item.own();
   const ColorImages& images = own.images;
-  // A spare lane is still needed for its octaves, and repeats the last quad.
   const u32 place = blockIdx.x * kQuadThreads + threadIdx.x;
-  const u32 quad = smaller(place, own.grid.last);
-  const u32 band = quad / own.grid.across;
-  const s64 x = s64{quad - band * own.grid.across} * kQuadWidth;
-  await_earlier_work();
+  const u32 band = place / own.grid.across;
+  const s64 x = s64{place - band * own.grid.across} * kQuadWidth;
+  const s64 y = s64{band} * kQuadsDown;
+  // A lane that has none is still needed for its octaves.
+  const auto quads = static_cast<int>(smaller<s64>(images.size.height / 2 - y, kQuadsDown));
   const int count = x + kQuadWidth <= images.size.width ? kQuadWidth : kQuadWidth / 2;
-  const s64 y = 2 * s64{band};
-  const Array<const u8*, 3> from{images.src[0].row(y), images.src[0].row(y + 1), images.src[1].row(band)};
-  // Two rows of luma, and one of chroma.
-  Array<Words<kQuadWidth * sizeof(u16)>, 3> samples;
-  if (own.grid.are_aligned) {
-#pragma unroll
-    for (int i = 0; i < 3; ++i) samples[i] = load_aligned<kQuadWidth * sizeof(u16)>(from[i] + x * sizeof(u16));
-  } else {
-#pragma unroll
-    for (int i = 0; i < 3; ++i) {
-      const u16* first = reinterpret_cast<const u16*>(from[i]) + x;
-      samples[i] = {first[0] | u32{first[1]} << 16, count == kQuadWidth ? first[2] | u32{first[3]} << 16 : 0};
-    }
-  }
-  const auto store = [&](u8* row, const Array<Out, kQuadWidth>& levels) {
-    using Run = AlignedWords<kQuadWidth * sizeof(Out)>;
-    Out* to = reinterpret_cast<Out*>(row) + x;
-    if (own.grid.are_aligned) {
-      *reinterpret_cast<Run*>(to) = bits_as<Run>(levels);
-      return;
-    }
-#pragma unroll
-    for (int i = 0; i < kQuadWidth; ++i) {
-      if (i < count) to[i] = levels[i];
-    }
-  };
-  const auto sample = [&](int row, int i) { return static_cast<float>(u32{element_of<u16>(samples[row], i)}); };
+  Array<const u8*, 2> from{images.src[0].row(2 * y) + x * sizeof(u16), images.src[1].row(y) + x * sizeof(u16)};
+  Array<u8*, 2> to{images.dst[0].row(2 * y) + x * sizeof(Out), images.dst[1].row(y) + x * sizeof(Out)};
   const WarpPower ootf(curve.ootf);
   const WarpPower oetf(curve.oetf);
-  Array<Array<Color, kQuadWidth>, 2> colors;
-  Array<Array<Out, kQuadWidth>, 2> luma;
+  await_earlier_work();
+#pragma unroll 1
+  for (int quad = 0; quad < kQuadsDown; ++quad) {
+    const Array<const u8*, 3> rows{from[0], from[0] + images.src[0].step, from[1]};
+    Array<QuadRow, 3> samples{};
+    if (quad < quads && own.grid.are_aligned) {
 #pragma unroll
-  for (int row = 0; row < 2; ++row) {
+      for (int i = 0; i < 3; ++i) samples[i] = load_aligned<sizeof(QuadRow)>(rows[i]);
+    } else if (quad < quads) {
 #pragma unroll
-    for (int i = 0; i < kQuadWidth; ++i) {
-      colors[row][i] = curve.mapped<kIsHlg>({sample(row, i), sample(2, i & ~1), sample(2, i | 1), 0}, ootf, oetf);
-      luma[row][i] = as_sample<Out>(colors[row][i][0], quantizer);
+      for (int i = 0; i < 3; ++i) {
+        const auto* first = reinterpret_cast<const u16*>(rows[i]);
+        samples[i] = {first[0] | u32{first[1]} << 16, count == kQuadWidth ? first[2] | u32{first[3]} << 16 : 0};
+      }
     }
-  }
-  Array<Out, kQuadWidth> means;
+    const auto levels = map_quad<kIsHlg>(curve, ootf, oetf, samples);
+    const Array<u8*, 3> results{to[0], to[0] + images.dst[0].step, to[1]};
+    if (quad < quads && own.grid.are_aligned) {
+      using Run = AlignedWords<kQuadWidth * sizeof(Out)>;
 #pragma unroll
-  for (int i = 0; i < kQuadWidth; ++i) {
-    const auto sum = [&](int x) { return colors[0][x][1 + i % 2] + colors[1][x][1 + i % 2]; };
-    means[i] = as_sample<Out>((sum(i & ~1) + sum(i | 1)) / 4, quantizer);
+      for (int i = 0; i < 3; ++i)
+        *reinterpret_cast<Run*>(results[i]) = bits_as<Run>(quantized<Out>(levels[i], quantizer));
+    } else if (quad < quads) {
+#pragma unroll
+      for (int k = 0; k < 3 * kQuadWidth; ++k) {
+        const int i = k % kQuadWidth;
+        if (i < count)
+          reinterpret_cast<Out*>(results[k / kQuadWidth])[i] = quantized<Out>(levels[k / kQuadWidth], quantizer)[i];
+      }
+    }
+    from = {rows[1] + images.src[0].step, from[1] + images.src[1].step};
+    to = {results[1] + images.dst[0].step, to[1] + images.dst[1].step};
   }
-  if (place != quad) return;
-  store(images.dst[0].row(y), luma[0]);
-  store(images.dst[0].row(y + 1), luma[1]);
-  store(images.dst[1].row(band), means);
 }
 
 /// Returns false, and does nothing, if the job has other layouts, or an odd side.
@@ -142,16 +170,15 @@ bool launch_semi_planar(const ToneCurve<float>& curve, const ColorBatch& batch) 
   };
   const auto [width, height] = images.size;
   const s64 across = divide_up(width, kQuadWidth);
-  const s64 quads = across * (height / 2);
+  const s64 threads = across * divide_up(height / 2, kQuadsDown);
   if (job.src.type != Type::u16 || !suits(job.src) || !suits(job.dst) || (width | height) % 2 != 0 ||
-      quads > kHighest<int>)
+      threads > kHighest<int>)
     return false;
   const bool are_aligned =
       width % kQuadWidth == 0 && is_aligned(images.src, job.src.type) && is_aligned(images.dst, job.dst.type);
   launch(job.dst.type == Type::u8 ? semi_planar_kernel<kIsHlg, u8> : semi_planar_kernel<kIsHlg, u16>,
-         {grid_size(divide_up(quads, kQuadThreads)), kQuadThreads}, stream,
-         ColorItem<Quads>{images, {grid_size(across), grid_size(quads) - 1, are_aligned}}, curve,
-         job.program.quantizer);
+         {grid_size(divide_up(threads, kQuadThreads)), kQuadThreads}, stream,
+         ColorItem<Quads>{images, {grid_size(across), are_aligned}}, curve, job.program.quantizer);
   return true;
 }
 

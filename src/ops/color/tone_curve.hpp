@@ -33,6 +33,7 @@ OPP_HD float quick_exp2(float x, float factor) {
 template <class Real>
 struct ToneFunctions {
   static OPP_HD Real e_to(Real x) { return exponential(x); }
+  static OPP_HD Real inverse(Real light) { return 1 / light; }
   static OPP_HD Real pq_decoded(Real signal) { return Pq<Real>::decoded(signal); }
   static OPP_HD Real pq_encoded(Real light) { return Pq<Real>::encoded(light); }
 };
@@ -40,6 +41,17 @@ struct ToneFunctions {
 template <>
 struct ToneFunctions<float> {
   static OPP_HD float e_to(float x) { return quick_exp2(x, 1.44269504F); }
+
+  /// reciprocal() less its test for 0.
+  static OPP_HD float inverse(float light) {
+#ifdef __CUDA_ARCH__
+    float estimate;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(light));
+    return std::fma(estimate, -std::fma(light, estimate, -1.0F), estimate);
+#else
+    return 1 / light;
+#endif
+  }
 
   /// The light is signal^1.5 times the 16th power of a smooth function of the signal's root.
   static OPP_HD float pq_decoded(float signal) {
@@ -122,7 +134,7 @@ struct ToneCurve {
   using Functions = ToneFunctions<Real>;
   using Pixel = Array<Real, 4>;
 
-  /// It keeps the functions away from 0.
+  /// It keeps PQ's function away from 0.
   static constexpr Real kDarkest = 0x1p-40;
   /// 0.5 cd/m2, which is under every knee.
   static constexpr Real kUnderKnee = 5e-5;
@@ -155,7 +167,8 @@ struct ToneCurve {
       // Luma comes last, so that the pixels of a block share the rest.
       const Array<Real, 5>& row = decoding[c];
       const Real chroma = std::fma(row[2], levels[2], std::fma(row[1], levels[1], row[4]));
-      signal[c] = most_of(within_unit(std::fma(row[0], levels[0], chroma)), kDarkest);
+      signal[c] = within_unit(std::fma(row[0], levels[0], chroma));
+      if (!kIsHlg) signal[c] = most_of(signal[c], kDarkest);
       light[c] = kIsHlg ? Hlg<Real>::decoded(signal[c], [](Real x) { return Functions::e_to(x); })
                         : Functions::pq_decoded(signal[c]);
     }
@@ -168,7 +181,7 @@ struct ToneCurve {
     const Real shown = kIsHlg ? own_ootf(most_of(mixed(luminance, light), Power<Real>::kLeastBase)) : 1;
     const Real brightest = most_of(largest(light) * shown, kUnderKnee);
     const Real before = kIsHlg ? Functions::pq_encoded(brightest) : light[3];
-    const Real after = Functions::pq_decoded(compressed(before)) * reciprocal(brightest);
+    const Real after = Functions::pq_decoded(compressed(before)) * Functions::inverse(brightest);
     return (before > knee ? after : 1) * shown;
   }
 
