@@ -33,7 +33,7 @@ def main() -> int:
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="cpu tries the rows on small batches")
     options = parser.parse_args()
     if options.cases:
-        runpy.run_path(options.cases)
+        runpy.run_path(str(options.cases))
     else:
         for module in (".rows", ".chains"):
             importlib.import_module(module, __package__)
