@@ -18,9 +18,12 @@ struct alignas(kChunkBytes) WeighedSums {
 };
 
 OPP_DEVICE Array<u32, 4> weighed_levels(u32 pixel) {
-  const u32 alpha = pixel >> 24;
-  return {__dp2a_lo(alpha, pixel, 0U), __dp2a_lo(__byte_perm(pixel, 0, 0x4344), pixel, 0U), __dp2a_hi(alpha, pixel, 0U),
-          alpha};
+  Array<u32, 4> levels{0, 0, 0, pixel >> 24};
+  // A dot product with alpha in one half of a word picks a colour and multiplies it at once.
+  asm("dp2a.lo.u32.u32 %0, %1, %2, 0;" : "=r"(levels[0]) : "r"(levels[3]), "r"(pixel));
+  asm("dp2a.lo.u32.u32 %0, %1, %2, 0;" : "=r"(levels[1]) : "r"(__byte_perm(pixel, 0, 0x4344)), "r"(pixel));
+  asm("dp2a.hi.u32.u32 %0, %1, %2, 0;" : "=r"(levels[2]) : "r"(levels[3]), "r"(pixel));
+  return levels;
 }
 
 OPP_DEVICE WeighedSums weighed(u32 pixel) {

@@ -26,16 +26,14 @@ struct WeighingResize {
 /// Calls work(k) for each k under `count`, in unrolled groups whose loads are in flight together.
 template <class Work>
 OPP_DEVICE void in_groups(int count, const Work& work) {
-  int k = 0;
-  const auto take = [&](int group) {
+  const auto take = [&](int first, int group) {
 #pragma unroll
-    for (int i = 0; i < group; ++i) work(k + i);
-    k += group;
+    for (int i = 0; i < group; ++i) work(first + i);
   };
 #pragma unroll 1
-  while (k + 4 <= count) take(4);
-  if ((count & 2) != 0) take(2);
-  if ((count & 1) != 0) take(1);
+  for (int k = 0; k + 4 <= count; k += 4) take(k, 4);
+  if ((count & 2) != 0) take(count & ~3, 2);
+  if ((count & 1) != 0) take(count - 1, 1);
 }
 
 /// A tile has a column for each lane. Its block filters the source rows that it needs into slots in shared memory, and
