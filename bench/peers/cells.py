@@ -81,7 +81,7 @@ class Scene:
         out, theirs = self.xp.empty_like(src), self.xp.empty_like(src)
         has_it = src.ndim == 2 and dtype != "float32"
         peers: dict[str, Run] = {"OpenCV": partial(cv2.createCLAHE(2).apply, src, theirs)} if has_it else {}
-        bins = None if src.ndim == 2 else 256
+        bins = 256 if src.ndim == 3 and dtype == "uint16" else None
         return self.case(partial(opp.clahe, src, bins=bins, layout=self.layout, out=out), src, src.itemsize, peers)
 
     def holes(self) -> Case:

@@ -76,6 +76,20 @@ def test_clahe_of_equal_slices_is_that_of_one(back_end, photographs):
     assert_allclose(back_end.numpy(result), np.stack([cv2.createCLAHE(0).apply(gray)] * 6), atol=1)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "float16", "float32", "float64"])
+def test_clahe_has_the_same_bits_on_a_gpu(gpu_library, rng, dtype):
+    gpu = gpu_library("cupy")
+    for shape, tiles, bins in [
+        ((21, 163, 327), (4, 2, 3), 256),
+        ((5, 7, 301), (50, 3, 1), 64),
+        ((9, 40, 130), (30, 8, 9), 999),
+        ((1, 700, 1001), (3, 1, 1), 256),
+    ]:
+        stack = rng.normal(60, 15, shape).clip(0, 127).astype(dtype)
+        options = {"tiles": tiles, "bins": bins, "layout": "DHW"}
+        assert_array_equal(gpu.numpy(opp.clahe(gpu.array(stack), **options)), opp.clahe(stack, **options), strict=True)
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
 def test_batches(back_end, dtype):
     check_batches(back_end, lambda src, layout: opp.percentile(src, [3, 50], layout=layout), dtype, gives_images=False)

@@ -9,6 +9,12 @@ namespace {
 
 constexpr int kWordsWithCopies = 8 << 10;
 
+/// The cost of a step is spread over a longer run, as far as the registers allow.
+template <class Bits, bool kHasBytes>
+constexpr int kCountedRun = kRunOf<Bits> * (sizeof(Bits) > (kHasBytes ? 2 : 1) ? 2 : 1);
+template <int kRun>
+constexpr u32 kWholeRun = (1U << kRun) - 1;
+
 struct Counting : LevelJob {
   /// The blocks of a tile, and the runs of one of its rows.
   u32 parts;
@@ -17,39 +23,60 @@ struct Counting : LevelJob {
   int copies;
 };
 
-/// Calls work(run, selected) with this thread's runs of its block's tile. `selected` has a bit for each element.
-template <class Bits, class Work>
+/// Calls work(words, selected) with this thread's runs of its block's tile. `selected` has a bit for each element.
+template <class Bits, int kRun, class Work>
 OPP_DEVICE void for_each_run(const Counting& job, const Work& work) {
-  constexpr int kRun = kRunOf<Bits>;
+  constexpr int kBytes = kRun * sizeof(Bits);
   const Tiling& tiling = job.tiling;
   const Array<s64, 3> corner = tiling.corner(static_cast<int>(blockIdx.x / job.parts));
   const auto rows = static_cast<u32>(tiling.tile[1]);
-  const s64 runs = job.runs_across * tiling.tile[1] * tiling.tile[2];
-  const bool is_one_row = runs == job.runs_across;
-  Words<kChunkBytes> next{};
+  const auto slices = static_cast<u32>(tiling.tile[2]);
+  const auto place_of = [&](u32 index) {
+    const u32 row = index / job.runs_across;
+    return uint3{index - row * job.runs_across, row % rows, row / rows};
+  };
+  // The runs, rows and slices that lie in the volume and have no mask, and so take a single load.
+  const auto inside = [&](int axis) { return larger<s64>(tiling.whole[axis] - corner[axis], 0); };
+  const bool is_plain = job.src.pixel_step == sizeof(Bits) && !job.mask.is_given();
+  const uint3 plain{is_plain ? static_cast<u32>(inside(0) / kRun) : 0, static_cast<u32>(inside(1)),
+                    static_cast<u32>(inside(2))};
+  const u8* first = job.src.row(corner[1], corner[2]) + corner[0] * job.src.pixel_step;
+  const auto last_length = static_cast<int>(tiling.tile[0] - s64{job.runs_across - 1} * kRun);
+  Words<kBytes> next{};
   u32 next_selected = 0;
-  const auto load = [&](u32 index) {
-    const u32 row = is_one_row ? 0 : index / job.runs_across;
-    const u32 slice = row < rows ? 0 : row / rows;
-    const s64 left = s64{index - row * job.runs_across} * kRun;
-    const auto length = static_cast<int>(smaller<s64>(tiling.tile[0] - left, kRun));
-    const s64 y = tiling.inside(1, corner[1] + (row - slice * rows));
-    const s64 z = tiling.inside(2, corner[2] + slice);
-    next = load_samples<Bits>(job.src, corner[0] + left, y, z, length, tiling.whole[0]);
+  const auto load = [&](uint3 at) {
+    const int length = at.x + 1 == job.runs_across ? last_length : kRun;
     next_selected = (1U << length) - 1;
+    if (at.x < plain.x && at.y < plain.y && at.z < plain.z) {
+      const u8* row = first + (at.y * job.src.row_step + at.z * job.src.slice_step);
+      next = load_run<kBytes>(row + s64{at.x} * kBytes, kBytes, row + s64{plain.x} * kBytes);
+      return;
+    }
+    const s64 x = corner[0] + s64{at.x} * kRun;
+    const s64 y = tiling.inside(1, corner[1] + at.y);
+    const s64 z = tiling.inside(2, corner[2] + at.z);
+    next = load_samples<Bits, kRun>(job.src, x, y, z, length, tiling.whole[0]);
     if (!job.mask.is_given()) return;
-    const auto mask = load_samples<u8, kRun>(job.mask, corner[0] + left, y, z, length, tiling.whole[0]);
+    const auto mask = load_samples<u8, kRun>(job.mask, x, y, z, length, tiling.whole[0]);
 #pragma unroll
     for (int i = 0; i < kRun; ++i) next_selected &= element_of<u8>(mask, i) == 0 ? ~(1U << i) : ~0U;
   };
+  const uint3 stride = place_of(job.parts * blockDim.x);
+  uint3 at = place_of(blockIdx.x % job.parts * blockDim.x + threadIdx.x);
   // A run is on its way while the one before it is worked on.
-  const u32 stride = job.parts * blockDim.x;
 #pragma unroll 1
-  for (s64 index = blockIdx.x % job.parts * blockDim.x + threadIdx.x; index < runs + stride; index += stride) {
-    const Words<kChunkBytes> words = next;
+  for (bool has_more = true; has_more;) {
+    const Words<kBytes> words = next;
     const u32 selected = next_selected;
-    if (index < runs) load(static_cast<u32>(index));
-    if (selected != 0) work(unpacked<Bits>(words), selected);
+    has_more = at.z < slices;
+    if (has_more) load(at);
+    if (selected != 0) work(words, selected);
+    // Each sum is tested before it is made, since it may not fit.
+    const bool ends_row = at.x >= job.runs_across - stride.x;
+    const bool ends_slice = at.y + (ends_row ? 1 : 0) >= rows - stride.y;
+    at.x += stride.x - (ends_row ? job.runs_across : 0);
+    at.y += stride.y + (ends_row ? 1 : 0) - (ends_slice ? rows : 0);
+    at.z += stride.z + (ends_slice ? 1 : 0);
   }
 }
 
@@ -61,16 +88,35 @@ OPP_DEVICE void widen(Extremes& shared, Extremes own) {
   if (own.high > load_atomically(shared.high)) raise_atomically(shared.high, own.high);
 }
 
-template <class Bits>
+template <class Bits, int kRun>
 __global__ void __launch_bounds__(BlockTeam::kMostThreads)
     range_kernel(const __grid_constant__ PerItem<Counting> item) {
   const Counting job = item.own();
   await_earlier_work();
   Extremes keys{};
-  for_each_run<Bits>(job, [&](const auto& run, u32 selected) {
-    const auto mask = [&](int i) { return is_selected(selected, i) ? kHighest<Bits> : Bits{0}; };
-    keys = keys.with(job.leveling.extremes_of(run, mask));
+  // Whole runs of short integers and of floats have extremes of their own type, which are quicker to find.
+  using Quick = std::conditional_t<sizeof(Bits) == 4, float, u32>;
+  Quick low = kHighest<Quick>;
+  Quick high = kLowest<Quick>;
+  for_each_run<Bits, kRun>(job, [&](const auto& words, u32 selected) {
+    if (selected != kWholeRun<kRun> || (sizeof(Bits) != 4 && !has_short_integers<Bits>(job.leveling))) {
+      const auto mask = [&](int i) { return is_selected(selected, i) ? kHighest<Bits> : Bits{0}; };
+      keys = keys.with(job.leveling.extremes_of(unpacked<Bits>(words), mask));
+    } else if constexpr (sizeof(Bits) == 4) {
+#pragma unroll
+      for (const float value : unpacked<float>(words).values) {
+        if (fabsf(value) < kInfinite<float>) low = fminf(low, value), high = fmaxf(high, value);
+      }
+    } else if constexpr (sizeof(Bits) <= 2) {
+#pragma unroll
+      for (const u32 key : unpacked<Bits>(flipped(words, job.leveling)).values)
+        low = smaller(low, key), high = larger(high, key);
+    }
   });
+  const auto key_of = [&](Quick value) {
+    return sizeof(Bits) == 4 ? job.leveling.keying.template key<4>(bits_as<u32>(value)) : bits_as<u32>(value);
+  };
+  if (low <= high) keys = keys.with(Extremes::of(key_of(low), key_of(high)));
   keys = BlockTeam().merged(keys, [](const Extremes& a, const Extremes& b) { return a.with(b); });
   if (threadIdx.x < kWarp) widen(job.survey->keys, keys);
 }
@@ -79,14 +125,31 @@ __global__ void __launch_bounds__(BlockTeam::kMostThreads)
 struct ByteCounters {
   static constexpr int kWords = kMostLevels / 4;
 
+  static OPP_DEVICE u32 one_of(u32 level) { return 1U << level / kWords * 8; }
+
+  /// Returns the word as it was, for settle().
+  OPP_DEVICE u32 add(u32 level, u32 amount) const { return atomicAdd(words + level % kWords, amount * one_of(level)); }
+
+  /// Adds 1 to each. No branch lies between the atomic operations, so they overlap.
+  template <int N>
+  OPP_DEVICE void add_all(const Array<int, N>& run) const {
+    Array<u32, N> before;
+    bool overflows = false;
+#pragma unroll
+    for (int i = 0; i < N; ++i) before[i] = add(run[i], 1);
+#pragma unroll
+    for (int i = 0; i < N; ++i) overflows |= (~before[i] & 255 * one_of(run[i])) == 0;
+    if (!overflows) return;
+#pragma unroll
+    for (int i = 0; i < N; ++i) settle(run[i], 1, before[i]);
+  }
+
   /// A byte that overflows gives the histogram its 256, and takes from it the 1 that the next byte has gained.
-  OPP_DEVICE void add(int level, u32 amount) const {
-    int shift = level / kWords * 8;
-    const u32 before = atomicAdd(words + level % kWords, amount << shift);
-    while ((before >> shift & 255) + amount > 255) {
+  OPP_DEVICE void settle(u32 level, u32 amount, u32 before) const {
+#pragma unroll 1
+    while (__byte_perm(before, 0, 0x4440 + level / kWords) + amount > 255) {
       atomicAdd(counts + level, 256U);
       level += kWords;
-      shift += 8;
       amount = 1;
       if (level >= levels) return;
       atomicAdd(counts + level, ~0U);
@@ -95,62 +158,59 @@ struct ByteCounters {
 
   u32* words;
   u32* counts;
-  int levels;
+  u32 levels;
 };
 
-template <class Bits>
+template <class Bits, bool kHasBytes>
 __global__ void __launch_bounds__(BlockTeam::kMostThreads)
     count_kernel(const __grid_constant__ PerItem<Counting> item) {
-  constexpr int kRun = kRunOf<Bits>;
+  constexpr int kRun = kCountedRun<Bits, kHasBytes>;
   extern __shared__ uint4 level_memory[];
   auto* words = reinterpret_cast<u32*>(level_memory);
   const Counting job = item.own();
   const int levels = job.leveling.count;
   const int copies = job.copies;
-  const int used_words = copies == 0 ? ByteCounters::kWords : levels * copies;
+  const int used_words = kHasBytes ? ByteCounters::kWords : (levels + 1) * copies;
   BlockTeam().share(0, divide_up(used_words, 4), [&](int i) { level_memory[i] = {}; });
   __syncthreads();
   await_earlier_work();
   u32* counts = job.counts_of(static_cast<int>(blockIdx.x / job.parts));
   const EvenLevels<Bits> even(job.leveling, job.leveling.kind == Leveling::Kind::even ? job.survey->keys : Extremes{});
-  u32* own_copy = words + (lane_in_warp() & (copies - 1));
+  // kNoLevel has counters too, which spares the others a branch.
+  u32* of_levels = words + copies;
+  u32* own_copy = of_levels + (lane_in_warp() & (copies - 1));
   u32 lowest = kHighest<u32>;
   int highest = kNoLevel;
-  for_each_run<Bits>(job, [&](const auto& run, u32 selected) {
-    Array<int, kRun> own = levels_of(run, job.leveling, even);
-    if (selected != (1U << kRun) - 1) {
+  for_each_run<Bits, kRun>(job, [&](const auto& run, u32 selected) {
+    Array<int, kRun> own = levels_in(run, job.leveling, even);
+    if (selected != kWholeRun<kRun>) {
 #pragma unroll
       for (int i = 0; i < kRun; ++i) own[i] = is_selected(selected, i) ? own[i] : kNoLevel;
     }
-    if (copies != 0) {
+    if (!kHasBytes) {
 #pragma unroll
-      for (const int level : own.values) {
-        if (level != kNoLevel) atomicAdd(own_copy + level * copies, 1U);
-      }
+      for (const int level : own.values) atomicAdd(own_copy + level * copies, 1U);
       return;
     }
-    u32 low = kHighest<u32>;
+    int low = kMostLevels;
     int high = kNoLevel;
 #pragma unroll
-    for (const int level : own.values) low = smaller<u32>(low, level), high = larger(high, level);
-    lowest = smaller(lowest, low);
+    for (const int level : own.values) low = smaller(low, level), high = larger(high, level);
     highest = larger(highest, high);
-    const ByteCounters bytes{words, counts, levels};
-    // The lanes would wait for one another all through a flat background.
-    if (low == static_cast<u32>(high)) {
-      u32 amount = 0;
-#pragma unroll
-      for (const int level : own.values) amount += level != kNoLevel ? 1 : 0;
-      if (amount != 0) bytes.add(high, amount);
-      return;
+    const ByteCounters bytes{words, counts, static_cast<u32>(levels)};
+    if (low != kNoLevel) {
+      lowest = smaller<u32>(lowest, low);
+      // The lanes would wait for one another all through a flat background.
+      return low == high ? bytes.settle(high, kRun, bytes.add(high, kRun)) : bytes.add_all(own);
     }
 #pragma unroll
     for (const int level : own.values) {
-      if (level != kNoLevel) bytes.add(level, 1);
+      lowest = smaller<u32>(lowest, level);
+      if (level != kNoLevel) bytes.settle(level, 1, bytes.add(level, 1));
     }
   });
   __syncthreads();
-  if (copies == 0) {
+  if (kHasBytes) {
     widen(job.survey->levels, highest == kNoLevel ? Extremes{} : Extremes::of(lowest, highest));
     BlockTeam().share(0, ByteCounters::kWords, [&](int level) {
       for (u32 word = words[level]; word != 0 && level < levels; word >>= 8, level += ByteCounters::kWords) {
@@ -163,7 +223,7 @@ __global__ void __launch_bounds__(BlockTeam::kMostThreads)
   BlockTeam().share(0, levels, [&](int level) {
     u32 count = 0;
     // Each lane starts in another bank.
-    for (int copy = 0; copy < copies; ++copy) count += words[level * copies + ((copy + level) & (copies - 1))];
+    for (int copy = 0; copy < copies; ++copy) count += of_levels[level * copies + ((copy + level) & (copies - 1))];
     if (count != 0) atomicAdd(counts + level, count);
   });
 }
@@ -177,7 +237,9 @@ void count_levels(const LevelJob& job, Stream stream) {
   const bool has_bytes = levels > kWordsWithCopies;
   const int threads = BlockTeam::kMostThreads / (has_bytes ? 1 : 2);
   visit_bits(job.leveling.type, [&]<class Bits>(Bits) {
-    const s64 runs_across = divide_up<s64>(tiling.tile[0], kRunOf<Bits>);
+    constexpr int kRunWithBytes = kCountedRun<Bits, true>;
+    constexpr int kRunWithWords = kCountedRun<Bits, false>;
+    const s64 runs_across = divide_up<s64>(tiling.tile[0], has_bytes ? kRunWithBytes : kRunWithWords);
     const s64 runs = runs_across * tiling.tile[1] * tiling.tile[2];
     // One wave of blocks, or in a batch enough for the largest image not to end long after the others.
     constexpr s64 kMostRunsEach = 128;
@@ -191,10 +253,11 @@ void count_levels(const LevelJob& job, Stream stream) {
     const Counting counting{job, static_cast<u32>(parts), static_cast<u32>(runs_across), copies};
     const unsigned blocks = grid_size(parts * tiling.count());
     if (job.leveling.kind == Leveling::Kind::even)
-      launch(range_kernel<Bits>, {blocks, static_cast<unsigned>(threads)}, stream, counting);
-    launch(count_kernel<Bits>,
-           {blocks, static_cast<unsigned>(threads), 4 * (has_bytes ? ByteCounters::kWords : kWordsWithCopies)}, stream,
-           counting);
+      launch(has_bytes ? range_kernel<Bits, kRunWithBytes> : range_kernel<Bits, kRunWithWords>,
+             {blocks, static_cast<unsigned>(threads)}, stream, counting);
+    launch(has_bytes ? count_kernel<Bits, true> : count_kernel<Bits, false>,
+           {blocks, static_cast<unsigned>(threads), 4 * (has_bytes ? ByteCounters::kWords : kWordsWithCopies + kWarp)},
+           stream, counting);
   });
 }
 

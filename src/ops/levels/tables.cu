@@ -37,6 +37,7 @@ __global__ void __launch_bounds__(kThreads) table_kernel(const __grid_constant__
 }  // namespace
 
 void apply_tables(const TableJob& job, Stream stream) {
+  if (job.is_adaptive && blend_in_cells(job, stream)) return;
   const Array<s64, 3>& whole = job.counted.tiling.whole;
   visit_bits(job.counted.leveling.type, [&]<class Bits>(Bits) {
     const s64 runs_across = divide_up<s64>(whole[0], kRunOf<Bits>);

@@ -208,7 +208,7 @@ struct TableJob {
       weights[i] = position_of(i) - middle.whole;
     }
     // Most runs lie between one pair of centres.
-    const bool has_one_pair = weights[0] >= 0 && weights[N - 1] <= 1;
+    const bool has_one_pair = weights[0] >= 0 && weights[N - 1] < 1;
     Array<int, N> to_right;
     if (!has_one_pair) {
       OPP_UNROLL
@@ -297,6 +297,8 @@ void apply_tables(const TableJob& job);
 
 namespace cuda {
 void apply_tables(const TableJob& job, Stream stream);
-}
+/// Does an adaptive job if the tables around a strip fit in shared memory, and says whether they do.
+bool blend_in_cells(const TableJob& job, Stream stream);
+}  // namespace cuda
 
 }  // namespace opp
