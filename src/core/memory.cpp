@@ -1,5 +1,8 @@
 #include "opp/memory.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstdlib>
 
 #include "core/check.hpp"
@@ -21,6 +24,17 @@ Memory own_memory(Device device) { return device.is_cuda() ? Memory::device : Me
 void check_bytes(std::size_t bytes) {
   if (bytes > kMaxBytes)
     Check("Buffer").fail(ErrorCode::size, "bytes is ", bytes, ", which is more than the limit of 2^48");
+}
+
+/// A large buffer is often new to the process, and its first touch then costs a fault for every page.
+void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t kLeastBytes = 4 << 20;
+  if (bytes < kLeastBytes) return;
+  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(data) % sysconf(_SC_PAGESIZE);
+  // It is only advice, which a system may refuse.
+  madvise(static_cast<u8*>(data) + skipped, bytes - skipped, MADV_HUGEPAGE);
+#endif
 }
 
 s64 step_for(const ConstImageView& shape, const ImageOptions& options) {
@@ -48,6 +62,7 @@ Buffer::Buffer(std::size_t bytes, Device device, std::optional<Memory> memory) {
   } else if (kind == Memory::host) {
     data = std::aligned_alloc(kHostAlignment, round_up(bytes, kHostAlignment));
     if (data == nullptr) check.fail(ErrorCode::out_of_memory, "there is no room for ", bytes, " bytes of host memory");
+    prefer_huge_pages(data, bytes);
   } else {
     if (!device.is_cuda()) device = Device::best();
     if (!device.is_cuda()) check.fail(ErrorCode::device, "pinned and managed memory need a GPU, and there is none");
