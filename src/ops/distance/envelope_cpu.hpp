@@ -3,6 +3,7 @@
 // The lower envelope of the parabolas along a line. A parabola (x - c)^2 + g^2 is x^2 plus the line c^2 + g^2 - 2 c x,
 // so the envelope is a convex hull, which takes one pass and no division.
 
+#include <utility>
 #include <vector>
 
 #include "core/portable.hpp"
@@ -13,7 +14,7 @@ namespace opp::cpu {
 template <class Square, class Wide>
 class Envelope {
  public:
-  explicit Envelope(s64 length) : length_(length), hull_(length + 1) {}
+  explicit Envelope(s64 length) : length_(length), hull_(length + 2) {}
 
   /// Replaces the squares of the distances across the line, which are negative with no site, by those of the whole
   /// distances. It calls found(x, column) for each place that is no site, unless the line has none.
@@ -35,17 +36,23 @@ class Envelope {
   };
 
   template <class Found>
-  void solve_span(Square* squares, s64 begin, s64 end, const Found& found) {
-    Parabola* const first = hull_.data();
+  [[gnu::noinline]] void solve_span(Square* squares, s64 begin, s64 end, const Found& found) {
+    Parabola* const first = hull_.data() + 1;
     Parabola* last = first;
+    // Copies of the last two, so that a test does not wait for a store.
+    Parabola top{};
+    Parabola second{};
     for (s64 i = larger<s64>(begin - 1, 0), stop = smaller(end + 1, length_); i < stop; ++i) {
       if (squares[i] < 0) continue;
       const auto x = static_cast<Square>(i);
       const Square height = x * x + squares[i];
-      while (last - first > 1 && Wide{height - last[-1].height} * (last[-1].column - last[-2].column) <=
-                                     Wide{last[-1].height - last[-2].height} * (x - last[-1].column))
+      while (last - first > 1 && Wide{height - top.height} * (top.column - second.column) <=
+                                     Wide{top.height - second.height} * (x - top.column)) {
+        top = std::exchange(second, last[-3]);
         --last;
-      *last++ = {x, height, squares[i]};
+      }
+      second = std::exchange(top, {x, height, squares[i]});
+      *last++ = top;
     }
     const Parabola* lowest = first;
     for (s64 i = begin; i < end && last != first; ++i) {
