@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
-distributed = pytest.importorskip("dask.distributed")
 pytest.importorskip("opp.dask")
 
 
@@ -113,6 +112,29 @@ def test_a_resize_is_that_of_the_whole(rng, options, shape, chunks, layout, dtyp
     assert_array_equal(result.compute(), expected, strict=True)
 
 
+@pytest.mark.parametrize("level", [0, 30000], ids=["regions", "none"])
+def test_chunks_on_a_gpu_stay_there(rng, gpu_library, level):
+    gpu_library("cupy")
+    cupy = pytest.importorskip("cupy")
+    stack = rng.integers(0, 9999, (1, 2, 9, 20, 23), np.uint16)
+    pipeline = opp.Pipeline()
+    pipeline.stage(opp.median_filter, pipeline.input((20, 23), "uint16"), 3)
+
+    def results(chunks):
+        smooth = opp.dask.apply(pipeline, chunks)
+        labels, counts = opp.dask.label(smooth > 6000 + level, connectivity=6)
+        regions = opp.dask.measure_regions(labels, counts, intensity=chunks, spacing=(0.5, 0.5, 2))
+        images = da.compute(smooth, labels, opp.dask.resize(chunks, width=11, height=30, depth=4))
+        return images, [counts, *regions, *opp.dask.measure(chunks, ["mean", "deviation", "maximum"])]
+
+    images, numbers = results(da.from_array(cupy.asarray(stack), (1, 1, 4, 12, 12)))
+    expected_images, expected_numbers = results(da.from_array(stack, -1))
+    for image, expected in zip(images, expected_images, strict=True):
+        assert_array_equal(image.get(), expected, strict=True)
+    for own, expected in zip(numbers, expected_numbers, strict=True):
+        assert_allclose(own, expected, rtol=1e-11, strict=True)
+
+
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [
@@ -132,6 +154,7 @@ def test_a_bad_argument_is_named_before_any_work(call, error, words):
 
 
 def test_a_cluster_takes_a_volume_larger_than_its_workers_memory():
+    distributed = pytest.importorskip("dask.distributed")
     shape, chunk, worker_bytes = (1, 1, 400, 1024, 1024), (1, 1, 50, 256, 256), 400_000_000
 
     def lattice(block_id=None):
