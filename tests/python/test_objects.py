@@ -57,6 +57,9 @@ def test_a_watershed_from_all_minima_is_scikit_images(back_end, rng, shape, layo
     assert_array_equal(back_end.numpy(labels), expected, strict=True)
     assert int(highest) == count
     assert_array_equal(back_end.numpy(opp.watershed(back_end.array(image), **options)[0]), expected)
+    options["mask"] = back_end.array(mask * np.int32(256))
+    for seeds in None, back_end.array(markers):
+        assert_array_equal(back_end.numpy(opp.watershed(back_end.array(image), markers=seeds, **options)[0]), expected)
 
 
 @SPACES

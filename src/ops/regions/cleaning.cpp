@@ -22,6 +22,9 @@ struct Clean {
   void run(const Task& task) const {
     const Size size = task.src[0].size();
     const Neighbourhood around(size, depths[task.first_image], connectivity);
+    if (!coincide(task.src[0], task.dst[0])) copy(task.src[0], task.dst[0], {}, task.stream);
+    if (least_area && !task.device.is_cuda())
+      return cpu::clear_small_regions(around.label_job(Plane(task.src[0]), Plane(task.dst[0]), true), *least_area);
     const Temporary<u32> roots(size.width * size.height, task.device, task.stream);
     const Cleaning planes{Plane(roots.image(size)), Plane(task.dst[0])};
     const auto for_each = [&](Size places, const auto& work) {
@@ -29,7 +32,6 @@ struct Clean {
     };
     const Size runs{divide_up(size.width, Cleaning::kRun), size.height};
     find_roots(around.label_job(Plane(task.src[0]), planes.roots, least_area.has_value()), task.device, task.stream);
-    if (!coincide(task.src[0], task.dst[0])) copy(task.src[0], task.dst[0], {}, task.stream);
     if (least_area) {
       for_each(runs, CountAreas{planes, *least_area});
       return for_each(runs, ClearSmallRegions{planes, *least_area});

@@ -40,6 +40,36 @@ struct Flooding {
     return node;
   }
 
+  /// The same for a pixel that leads to its basin's first root, and that to its present one, as nearly all do between
+  /// the rounds. So the branches are easy to predict.
+  OPP_HD u32 root_beyond(u32 link) const { return root_of(load_maybe_stale(links[link])); }
+
+  /// The lowest of the neighbours for which counts(other) holds, and of `lowest`, which may be kNoRoot.
+  template <class Counts>
+  OPP_HD u32 lowest_around(u32 node, u32 lowest, const Counts& counts) const {
+    const u32 y = node / around.width;
+    const u32 x = node - y * around.width;
+    const u32* own = heights;
+    u32 height = lowest == kNoRoot ? kHighest<u32> : own[lowest];
+    u32 ties = 0;
+    around.for_each(x, y, [&](int dx, s64 dy) {
+      const u32 other = beside(node, dx, dy);
+      const u32 is_in = counts(other) ? ~0U : 0;
+      const u32 of_other = own[other] | ~is_in;
+      const u32 is_below = of_other < height ? ~0U : 0;
+      ties = (ties & ~is_below) | (of_other == height ? (other ^ node) & is_in : 0);
+      lowest ^= (lowest ^ other) & is_below;
+      height = smaller(height, of_other);
+    });
+    // Only a tie has branches between its loads.
+    if (ties == 0) return lowest;
+    around.for_each(x, y, [&](int dx, s64 dy) {
+      const u32 other = beside(node, dx, dy);
+      if (own[other] == height && counts(other) && (lowest == kNoRoot || wins_tie(other, lowest))) lowest = other;
+    });
+    return lowest;
+  }
+
   Neighbourhood around;
   ItemPointer<u8> roles;
   /// The high 32 bits of the keys, and for keys of 64 the rest.
@@ -53,23 +83,37 @@ struct Flooding {
   ItemPointer<u64> highest_label;
 };
 
+/// A place of the first pass and of the last is a column of so many pixels, whose loads are all on their way at once.
+inline constexpr int kFloodedRows = 4;
+
 struct SurveyGround : Flooding {
-  OPP_HD void operator()(s64 x, s64 y) const {
-    const u32 node = src.src.number(x, y);
-    if (mask.first != nullptr && mask.at<u8>(x, y) == 0) {
-      roles[node] = kOutside;
-      heights[node] = kHighest<u32>;
-      return;
+  OPP_HD void operator()(s64 x, s64 band) const {
+    const auto row = [&](int r) { return smaller<s64>(band * kFloodedRows + r, src.src.height - 1); };
+    Array<bool, kFloodedRows> are_inside;
+    Array<u64, kFloodedRows> own{};
+    Array<u64, kFloodedRows> labels{};
+    bool has_any = false;
+    OPP_UNROLL_ALL
+    for (int r = 0; r < kFloodedRows; ++r)
+      has_any |= are_inside[r] = mask.first == nullptr || mask.bits(x, row(r)) != 0;
+    if (has_any) {
+      OPP_UNROLL_ALL
+      for (int r = 0; r < kFloodedRows; ++r) labels[r] = markers.bits(x, row(r));
+      OPP_UNROLL_ALL
+      for (int r = 0; r < kFloodedRows; ++r) own[r] = src.height(x, row(r));
     }
-    const u64 height = src.height(x, y);
-    const u64 label = markers.bits(x, y);
-    const bool is_marker = label != 0 && label <= highest_marker;
-    roles[node] = is_marker ? kMarker : kFree;
-    heights[node] = static_cast<u32>(fine_heights != nullptr ? height >> 32 : height);
-    if (fine_heights != nullptr) fine_heights[node] = static_cast<u32>(height);
-    if (!is_marker) return;
-    passes[node] = label;
-    if (label > load_atomically(*highest_label)) raise_atomically(*highest_label, label);
+    OPP_UNROLL_ALL
+    for (int r = 0; r < kFloodedRows; ++r) {
+      const u32 node = src.src.number(x, row(r));
+      const bool is_marker = are_inside[r] && labels[r] != 0 && labels[r] <= highest_marker;
+      heights[node] = are_inside[r] ? static_cast<u32>(fine_heights != nullptr ? own[r] >> 32 : own[r]) : kHighest<u32>;
+      if (fine_heights != nullptr) fine_heights[node] = static_cast<u32>(own[r]);
+      links[node] = are_inside[r] ? node : kNoRoot;
+      roles[node] = is_marker ? kMarker : are_inside[r] ? kFree : kOutside;
+      if (!is_marker) continue;
+      passes[node] = labels[r];
+      if (labels[r] > load_maybe_stale(*highest_label)) raise_atomically(*highest_label, labels[r]);
+    }
   }
 
   Heights src;
@@ -79,64 +123,45 @@ struct SurveyGround : Flooding {
   u64 highest_marker;
 };
 
+// The next four are tests for keep_pixels().
+
+/// Keeps the free pixels.
 struct DrainToLowest : Flooding {
-  OPP_HD void operator()(s64 x, s64 y) const {
-    const u32 node = static_cast<u32>(y) * around.width + static_cast<u32>(x);
-    const u8 role = roles[node];
-    u32 lowest = role == kOutside ? kNoRoot : node;
-    if (role == kFree) {
-      const u32* own = heights;
-      u32 height = own[node];
-      bool is_tied = false;
-      around.for_each(static_cast<u32>(x), static_cast<u32>(y), [&](int dx, s64 dy) {
-        const u32 other = beside(node, dx, dy);
-        const u32 of_other = own[other];
-        is_tied = of_other < height ? false : is_tied | ((of_other == height) & (other != lowest));
-        lowest = of_other < height ? other : lowest;
-        height = smaller(height, of_other);
-      });
-      // Only a tie has branches between its loads.
-      if (is_tied) {
-        around.for_each(static_cast<u32>(x), static_cast<u32>(y), [&](int dx, s64 dy) {
-          const u32 other = beside(node, dx, dy);
-          if (own[other] == height && wins_tie(other, lowest)) lowest = other;
-        });
-      }
-      if (lowest == node) passes[node] = 0;
-    }
-    links[node] = lowest;
-  }
-};
-
-// The rest are tests for keep_pixels(). A pixel stays as long as it may be at a pass of a basin with no marker.
-
-struct FindBasin : Flooding {
   OPP_HD bool operator()(u32 node) const {
     if (roles[node] != kFree) return false;
+    const u32 lowest = lowest_around(node, node, [](u32 /*other*/) { return true; });
+    links[node] = lowest;
+    if (lowest != node) return true;
+    passes[node] = 0;
+    set_bits_atomically(pits[node / 32], 1U << node % 32);
+    return true;
+  }
+
+  /// A bit for each pixel that is lower than all its neighbours, and no marker.
+  ItemPointer<u32> pits;
+};
+
+/// Links a pixel straight to its root, and keeps it unless that is a marker.
+struct FindBasin : Flooding {
+  OPP_HD bool operator()(u32 node) const {
     const u32 root = root_of(node);
     if (root != node) store_atomically(links[node], root);
     return roles[root] != kMarker;
   }
 };
 
+/// Keeps a pixel as long as it may be at a pass of a basin with no marker.
 struct OfferPass : Flooding {
   OPP_HD bool operator()(u32 node) const {
-    const u32 root = root_of(node);
+    const u32 root = root_beyond(load_maybe_stale(links[node]));
     if (roles[root] == kMarker) return false;
     u64 known = load_atomically(passes[root]);
     if (known != 0 && heights[static_cast<u32>(known >> 32)] < heights[node]) return true;
-    u32 lowest = kNoRoot;
-    u32 height = 0;
-    around.for_each(node % around.width, node / around.width, [&](int dx, s64 dy) {
-      const u32 other = beside(node, dx, dy);
+    const u32 lowest = lowest_around(node, kNoRoot, [&](u32 other) {
       const u32 link = load_maybe_stale(links[other]);
-      if (link == root || link == kNoRoot) return;
-      const u32 of_other = heights[other];
-      if ((lowest != kNoRoot && !is_lower(other, of_other, lowest, height)) || root_of(other) == root) return;
-      lowest = other;
-      height = of_other;
+      return root_beyond(link == kNoRoot ? root : link) != root;
     });
-    if (lowest == kNoRoot) return node == root;
+    if (lowest == kNoRoot) return false;
     const u32 low = is_lower(lowest, node) ? lowest : node;
     const u32 high = low == node ? lowest : node;
     while (true) {
@@ -150,7 +175,7 @@ struct OfferPass : Flooding {
   }
 };
 
-/// A root that another basin has just been joined to may leave its own pass for the next round.
+/// For the pits. A root that another basin has just been joined to may leave its own pass for the next round.
 struct Spill : Flooding {
   OPP_HD bool operator()(u32 node) const {
     if (load_maybe_stale(links[node]) != node) return true;
@@ -172,10 +197,18 @@ struct Spill : Flooding {
 };
 
 struct PaintBasins : Flooding {
-  OPP_HD void operator()(s64 x, s64 y) const {
-    const u32 link = load_maybe_stale(links[dst.number(x, y)]);
-    put_bits(dst, x, y, link == kNoRoot ? 0 : passes[root_of(link)]);
-    if (x == 0 && y == 0 && count.to != nullptr) write_as(count.to, count.type, static_cast<double>(*highest_label));
+  OPP_HD void operator()(s64 x, s64 band) const {
+    const auto row = [&](int r) { return smaller<s64>(band * kFloodedRows + r, dst.height - 1); };
+    Array<u32, kFloodedRows> own;
+    OPP_UNROLL_ALL
+    for (int r = 0; r < kFloodedRows; ++r) own[r] = load_maybe_stale(links[dst.number(x, row(r))]);
+    u64 label = 0;
+    OPP_UNROLL_ALL
+    for (int r = 0; r < kFloodedRows; ++r) {
+      if (r == 0 || own[r] != own[r - 1]) label = own[r] == kNoRoot ? 0 : passes[root_beyond(own[r])];
+      put_bits(dst, x, row(r), label);
+    }
+    if (x == 0 && band == 0 && count.to != nullptr) write_as(count.to, count.type, static_cast<double>(*highest_label));
   }
 
   Plane dst;

@@ -47,6 +47,21 @@ struct TileNodes : NodeArray {
   OPP_DEVICE u32 read(u32 node) const { return atomicOr(parents + node, 0U); }
 };
 
+/// The pixels of a large region all read its root, so they take the links from the first-level cache. One that is out
+/// of date still leads to an ancestor.
+struct CachedNodes {
+  OPP_DEVICE u32& parent(u32 node) const { return plane.parent(node); }
+  OPP_DEVICE u32 read(u32 node) const { return load_maybe_stale(parent(node)); }
+
+  const Plane& plane;
+};
+
+OPP_DEVICE void unite_pixels(const Plane& plane, u32 a, u32 b) {
+  a = root_of(CachedNodes{plane}, a);
+  b = root_of(CachedNodes{plane}, b);
+  if (a != b) unite(plane, a, b);
+}
+
 /// Which of a pixel's neighbours on a line, and on the line beside it, have its value.
 struct Alike {
   /// Calls link(shift) for the pixels of the other line that its neighbours do not already join it to. `before` and
@@ -192,7 +207,7 @@ __global__ void __launch_bounds__(kThreads) slices_kernel(const __grid_constant_
     const auto link = [&](int dx, int dy) {
       // The pair on the left, or the one above, is joined, and so is each of the two to its neighbour there.
       if ((equals(-1, 0, 0) && equals(dx - 1, dy, -1)) || (equals(0, -1, 0) && equals(dx, dy - 1, -1))) return;
-      unite(job.dst, job.dst.number(x, y), job.dst.number(x + dx, y + dy - height));
+      unite_pixels(job.dst, job.dst.number(x, y), job.dst.number(x + dx, y + dy - height));
     };
     // The voxel straight before, and one in the own slice, each lead to the oblique neighbours beside them.
     const bool is_straight = equals(0, 0, -1);
@@ -217,7 +232,7 @@ __global__ void __launch_bounds__(kThreads) root_kernel(const __grid_constant__ 
 #pragma unroll
   for (int r = 0; r < kRowsEach; ++r) {
     if (own.labels[r] == kNoRoot) continue;
-    if (own.labels[r] != known) root = root_of(roots, known = own.labels[r]);
+    if (own.labels[r] != known) root = root_of(CachedNodes{roots}, known = own.labels[r]);
     if (root != known) roots.at(own.x, own.top + r) = root;
   }
 }

@@ -36,7 +36,11 @@ struct Renumbering {
     return is_in_range(label) && (x == 0 || src.at(x - 1, y) != label) && (y == 0 || src.at(x, y - 1) != label);
   }
 
-  OPP_HD void mark(u32 label) const { set_bits_atomically(bits[label / 32], 1U << label % 32); }
+  /// A large region would otherwise queue up its atomic operations on one word.
+  OPP_HD void mark(u32 label) const {
+    if ((load_maybe_stale(bits[label / 32]) >> label % 32 & 1) == 0)
+      set_bits_atomically(bits[label / 32], 1U << label % 32);
+  }
 
   OPP_HD u32 rank_of(u32 label) const {
     return is_in_range(label) ? ranks[label / 32] + count_bits(bits[label / 32] << (31 - label % 32)) : 0;
@@ -140,6 +144,8 @@ OPP_API void compress_listed(const Plane& largest, ListedLabels list, const Sign
 namespace cpu {
 /// With a count, regions get their numbers from 1 and not their roots.
 void label(const LabelJob& job, std::optional<Count> count);
+/// job.dst is job.src or a copy of it, and gets zeros for the regions of fewer pixels than `least`.
+void clear_small_regions(const LabelJob& job, s64 least);
 }  // namespace cpu
 
 namespace cuda {

@@ -104,7 +104,33 @@ class Runs {
     });
   }
 
+  /// Writes zeros over the regions of fewer pixels than `least`.
+  void clear_small(const Plane& dst, s64 least) {
+    std::vector<u32> areas(first_of_row_.back());
+    for (u32 run = 0; run < areas.size(); ++run) parents_[run] = parents_[parents_[run]];
+    for_each_piece(0, src_.height, [&](u32 run, s64 /*x*/, s64 /*y*/, int length) { areas[parents_[run]] += length; });
+    parallel_for(src_.height, s64{64} * first_of_row_.back(), [&](s64 begin, s64 end) {
+      for_each_piece(begin, end, [&](u32 run, s64 x, s64 y, int length) {
+        if (areas[parents_[run]] < least) std::fill_n(&dst.at<T>(x, y), length, 0);
+      });
+    });
+  }
+
  private:
+  /// Calls work(run, x, y, length) for the part that each run of some rows has in each word.
+  template <class Work>
+  void for_each_piece(s64 top, s64 bottom, const Work& work) const {
+    for (s64 y = top; y < bottom; ++y) {
+      for (s64 i = 0; i < across_; ++i) {
+        const Word word = row(y)[i];
+        for_each_bit(word.starts | (word.foreground & 1), [&](int bit) {
+          const int length = std::countr_one((word.foreground & ~word.starts) >> bit >> 1) + 1;
+          work(run_at(64 * i + bit, y), 64 * i + bit, y, length);
+        });
+      }
+    }
+  }
+
   Word* row(s64 y) const { return words_.get() + y * across_; }
 
   u32 find_runs(s64 y) {
@@ -219,6 +245,14 @@ void label(const LabelJob& job, std::optional<Count> count) {
     const u32 regions = runs.name_regions(count.has_value());
     runs.paint(job.dst, count ? 0 : kNoRoot);
     if (count) count->put(regions);
+  });
+}
+
+void clear_small_regions(const LabelJob& job, s64 least) {
+  visit_bits(job.src.element_bytes, [&]<class T>(T) {
+    Runs<T> runs(job);
+    runs.connect();
+    runs.clear_small(job.dst, least);
   });
 }
 

@@ -1,5 +1,7 @@
 #include "ops/regions/maxima.hpp"
 
+#include <cstring>
+
 #include "opp/segmentation.hpp"
 #include "opp/statistics.hpp"
 #include "ops/each_place.hpp"
@@ -22,20 +24,55 @@ std::optional<T> least_above(std::optional<double> threshold) {
   }
 }
 
-template <class Value>
-void find_summits(const Summits& summits, const ItemPointer<u8>& lowest, Value least, const Task& task) {
-  const Size size = task.src[0].size();
+/// What SearchColumn does, for a segment of a row, in loops that vectorise.
+template <class T>
+void search_row(const SummitSearch<T> search, s64 first, u32 y, s64 count) {
+  constexpr s64 kRun = 256;
+  const Neighbourhood& around = search.around;
+  const T floor = search.floor();
+  const T* middle = &search.src.template at<T>(0, y);
+  const T* above = y % around.rows > 0 ? &search.src.template at<T>(0, y - 1) : middle;
+  const T* below = y % around.rows + 1 < around.rows ? &search.src.template at<T>(0, y + 1) : middle;
+  std::fill_n(&search.dst.template at<u8>(first, y), count, 0);
+  // Where corners do not count, the pixels above and below stand in for them.
+  const s64 corner = around.axes > 1 ? 1 : 0;
+  const auto stands = [&](s64 x, s64 to_left, s64 to_right) {
+    const T own = search.ordered(middle[x]);
+    T highest = own;
+    const auto meet = [&](T other) { highest = search.ordered(other) > highest ? search.ordered(other) : highest; };
+    meet(middle[x - to_left]), meet(middle[x + to_right]);
+    meet(above[x - to_left * corner]), meet(above[x]), meet(above[x + to_right * corner]);
+    meet(below[x - to_left * corner]), meet(below[x]), meet(below[x + to_right * corner]);
+    return (own > floor) & (own >= search.least) & (own == highest);
+  };
+  const s64 last = s64{around.width} - 1;
+  const s64 end = smaller(first + count, last);
+  for (s64 x = larger<s64>(first, 1); x < end; x += kRun) {
+    const s64 length = smaller(kRun, end - x);
+    u8 flags[kRun + 8];
+    for (s64 k = 0; k < length; ++k) flags[k] = stands(x + k, 1, 1) ? 1 : 0;
+    std::fill_n(flags + length, 8, 0);
+    for (s64 k = 0; k < length; k += 8) {
+      u64 due = 0;
+      std::memcpy(&due, flags + k, 8);
+      for (; due != 0; due &= due - 1) search.examine(static_cast<u32>(x + k + std::countr_zero(due) / 8), y);
+    }
+  }
+  if (first == 0 && last > 0 && stands(0, 0, 1)) search.examine(0, y);
+  if (first + count > last && stands(last, last > 0 ? 1 : 0, 0)) search.examine(static_cast<u32>(last), y);
+}
+
+template <class T>
+void find_summits(const SummitSearch<T>& search, const Task& task) {
+  const Neighbourhood& around = search.around;
   const auto on_cpu = [&] {
-    const FindSummits<Value, kCpuSummitRun> work{summits, lowest, least};
-    cpu::for_each_segment({divide_up(size.width, kCpuSummitRun), size.height}, 8 * kCpuSummitRun,
-                          [work](s64 first, s64 y, s64 count) {
-                            const auto own = work;
-                            for (s64 place = first; place < first + count; ++place) own(place, y);
-                          });
+    search.parents[0] = 0;
+    cpu::for_each_segment(task.src[0].size(), 8,
+                          [&](s64 x, s64 y, s64 count) { search_row(search, x, static_cast<u32>(y), count); });
   };
   run_on(task.device, on_cpu, [&] {
-    cuda::for_each({divide_up(size.width, kGpuSummitRun), size.height}, task.stream,
-                   FindSummits<Value, kGpuSummitRun>{summits, lowest, least});
+    cuda::for_each({around.width, s64{SearchColumn<T>::bands_in(around.rows)} * around.depth}, task.stream,
+                   SearchColumn<T>{search});
   });
 }
 
@@ -74,9 +111,10 @@ struct LocalMaxima {
       const ItemPointer<u8> floor(lowest.view());
       if (!least) return fill(0, task.dst[0], {}, stream);
       if constexpr (std::is_integral_v<T>) {
-        find_summits(summits, floor, summits.height_of_bits<std::make_unsigned_t<T>>(*least), task);
+        using Bits = std::make_unsigned_t<T>;
+        find_summits<Bits>({summits, floor, summits.height_of_bits<Bits>(*least)}, task);
       } else {
-        find_summits(summits, floor, *least, task);
+        find_summits<T>({summits, floor, *least}, task);
       }
     });
     keep_pixels(summits.summits, JoinSummits{summits}, device, stream);

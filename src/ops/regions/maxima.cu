@@ -2,11 +2,11 @@
 #include "ops/regions/maxima.hpp"
 #include "ops/regions/pixel_set.cuh"
 
-OPP_FOR_EACH(opp::FindSummits<opp::u8, opp::kGpuSummitRun>);
-OPP_FOR_EACH(opp::FindSummits<opp::u16, opp::kGpuSummitRun>);
-OPP_FOR_EACH(opp::FindSummits<opp::u32, opp::kGpuSummitRun>);
-OPP_FOR_EACH(opp::FindSummits<opp::u64, opp::kGpuSummitRun>);
-OPP_FOR_EACH(opp::FindSummits<float, opp::kGpuSummitRun>);
-OPP_FOR_EACH(opp::FindSummits<double, opp::kGpuSummitRun>);
+OPP_FOR_EACH(opp::SearchColumn<opp::u8>);
+OPP_FOR_EACH(opp::SearchColumn<opp::u16>);
+OPP_FOR_EACH(opp::SearchColumn<opp::u32>);
+OPP_FOR_EACH(opp::SearchColumn<opp::u64>);
+OPP_FOR_EACH(opp::SearchColumn<float>);
+OPP_FOR_EACH(opp::SearchColumn<double>);
 OPP_KEEP_PIXELS(opp::JoinSummits);
 OPP_KEEP_PIXELS(opp::MarkMaxima);

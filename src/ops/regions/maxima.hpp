@@ -18,82 +18,38 @@ struct Summits : Heights {
   Plane dst;
 };
 
-inline constexpr int kGpuSummitRun = 4;
-inline constexpr int kCpuSummitRun = 16;
-
-/// Also clears dst. A place is a run of N pixels of a row. Integers are read as unsigned ones.
-template <class T, int N>
-struct FindSummits : Summits {
-  /// As wide as the values, which keeps the CPU's vectors in step.
-  using Flag = std::conditional_t<sizeof(T) <= 2, T, std::conditional_t<sizeof(T) == 4, u32, u64>>;
-
+/// Integers are read as unsigned ones.
+template <class T>
+struct SummitSearch : Summits {
   OPP_HD T ordered(T value) const {
     if constexpr (std::is_integral_v<T>) value ^= static_cast<T>(keying.flip);
     return value;
   }
+  OPP_HD T floor() const { return ordered(*reinterpret_cast<const T*>(lowest.get())); }
 
-  /// Has a bit for each pixel of the run that is a summit. Past the ends of a row, the pixel at the end repeats.
-  template <bool kIsInside>
-  OPP_HD u32 summits_of(s64 x, u32 y) const {
-    const auto load = [&](s64 row, int shift) {
-      const T* pixels = &src.at<T>(0, row);
-      Array<T, N> run;
-      OPP_UNROLL
-      for (int k = 0; k < N; ++k)
-        run[k] = ordered(pixels[kIsInside ? x + shift + k : clamped<s64>(x + shift + k, 0, src.width - 1)]);
-      return run;
-    };
-    const Array<T, N> own = load(y, 0);
-    const T floor = ordered(*reinterpret_cast<const T*>(lowest.get()));
-    Array<Flag, N> stands;
-    OPP_UNROLL
-    for (int k = 0; k < N; ++k) stands[k] = (own[k] > floor) & (own[k] >= least) ? 1 : 0;
-    const auto compare = [&](s64 row, int shift) {
-      const Array<T, N> other = load(row, shift);
-      OPP_UNROLL
-      for (int k = 0; k < N; ++k) stands[k] = other[k] > own[k] ? 0 : stands[k];
-    };
+  /// For a pixel that may be a summit. One whose neighbours are all lower is a maximum at once, and joins no set.
+  OPP_HD void examine(u32 x, u32 y) const {
+    const T own = ordered(src.at<T>(x, y));
     const u32 slice = around.slice_of(y);
-    // The pixel's own row comes first, and most runs have no summit left after it.
-    OPP_UNROLL_BY(1)
-    for (int i = 0; i < 9; ++i) {
-      Flag any = 0;
-      OPP_UNROLL
-      for (int k = 0; k < N; ++k) any |= stands[k];
-      if (any == 0) return 0;
-      const int dy = (i + 1) % 3 - 1;
-      const int dz = (i / 3 + 1) % 3 - 1;
-      if (dz != 0 && around.depth == 1) break;
-      const int changed = (dy != 0 ? 1 : 0) + (dz != 0 ? 1 : 0);
-      if (changed > around.axes || y - slice * around.rows + dy >= around.rows || slice + dz >= around.depth) continue;
-      const s64 row = s64{y} + dy + dz * s64{around.rows};
-      if (changed > 0) compare(row, 0);
-      if (changed == around.axes) continue;
-      compare(row, -1);
-      compare(row, 1);
+    const T before = ordered(src.at<T>(x, slice > 0 ? y - around.rows : y));
+    const T after = ordered(src.at<T>(x, slice + 1 < around.depth ? y + around.rows : y));
+    // In a volume, these two turn most pixels away.
+    if ((before > own) | (after > own)) return;
+    bool has_higher = false;
+    bool has_equal = false;
+    around.for_each(x, y, [&](int dx, s64 dy) {
+      const T other = ordered(src.at<T>(s64{x} + dx, y + dy));
+      has_higher |= other > own;
+      has_equal |= (other == own) & ((dx | dy) != 0);
+    });
+    if (has_higher) return;
+    if (!has_equal) {
+      dst.at<u8>(x, y) = 255;
+      return;
     }
-    u32 found = 0;
-    OPP_UNROLL
-    for (int k = 0; k < N; ++k) found |= stands[k] != 0 && (kIsInside || x + k < src.width) ? 1U << k : 0;
-    return found;
-  }
-
-  OPP_HD void operator()(s64 place, s64 y) const {
-    const s64 x = place * N;
-    const bool is_inside = x > 0 && x + N < src.width;
-    const u32 found = is_inside ? summits_of<true>(x, static_cast<u32>(y)) : summits_of<false>(x, static_cast<u32>(y));
-    u8* marks = &dst.at<u8>(x, y);
-    OPP_UNROLL
-    for (int k = 0; k < N && is_inside; ++k) marks[k] = 0;
-    for (int k = 0; !is_inside && k < N && x + k < src.width; ++k) marks[k] = 0;
-    if (x == 0 && y == 0) parents[0] = 0;
-    if (found == 0) return;
-    const u32 first = src.number(x, y);
-    for (u32 rest = found; rest != 0; rest &= rest - 1)
-      parents[s64{first} + lowest_bit(rest) + 1] = first + lowest_bit(rest) + 1;
-    const u64 bits = u64{found} << first % 32;
-    set_bits_atomically(summits.bits[first / 32], static_cast<u32>(bits));
-    if (bits >> 32 != 0) set_bits_atomically(summits.bits[first / 32 + 1], static_cast<u32>(bits >> 32));
+    const u32 pixel = src.number(x, y);
+    parents[s64{pixel} + 1] = pixel + 1;
+    set_bits_atomically(summits.bits[pixel / 32], 1U << pixel % 32);
   }
 
   /// The image's lowest value, of src's type.
@@ -102,7 +58,58 @@ struct FindSummits : Summits {
   T least;
 };
 
-// These two are tests for keep_pixels().
+/// Clears dst, and examines the pixels with no higher neighbour in their own slice. A place is a column of kRows.
+template <class T>
+struct SearchColumn : SummitSearch<T> {
+  static constexpr int kRows = 16;
+
+  OPP_HD static u32 bands_in(u32 rows) { return (rows - 1) / kRows + 1; }
+
+  OPP_HD void operator()(s64 x, s64 band) const {
+    const SummitSearch<T>& search = *this;
+    const Neighbourhood& near = search.around;
+    const u32 slice = static_cast<u32>(band) / bands_in(near.rows);
+    const u32 first = (static_cast<u32>(band) - slice * bands_in(near.rows)) * kRows;
+    const u32 top = slice * near.rows + first;
+    const auto count = static_cast<int>(smaller<u32>(near.rows - first, kRows));
+    // Past the slice's edges, the pixel at the edge repeats.
+    const int left = x > 0 ? -1 : 0;
+    const int right = x + 1 < near.width ? 1 : 0;
+    const int last = near.rows - first > kRows ? kRows : count - 1;
+    const u8* row = reinterpret_cast<const u8*>(&search.src.template at<T>(x, top - (first > 0 ? 1 : 0)));
+    Array<T, kRows + 2> middles;
+    Array<T, kRows + 2> highest;
+    OPP_UNROLL
+    for (int r = -1; r <= kRows; ++r) {
+      const auto* pixel = reinterpret_cast<const T*>(row);
+      middles[r + 1] = search.ordered(*pixel);
+      highest[r + 1] = higher(higher(middles[r + 1], search.ordered(pixel[left])), search.ordered(pixel[right]));
+      if (r < 0 ? first > 0 : r < last) row += search.src.step;
+    }
+    const T floor = search.floor();
+    u8* mark = &search.dst.template at<u8>(x, top);
+    u32 due = 0;
+    OPP_UNROLL
+    for (int r = 0; r < kRows; ++r, mark += search.dst.step) {
+      const T own = middles[r + 1];
+      const T across = near.axes > 1 ? higher(highest[r], highest[r + 2]) : higher(middles[r], middles[r + 2]);
+      due |= (own > floor) & (own >= search.least) & !(higher(highest[r + 1], across) > own) ? 1U << r : 0;
+      if (r < count) *mark = 0;
+    }
+    if (x == 0 && band == 0) search.parents[0] = 0;
+    for (due &= (1U << count) - 1; due != 0; due &= due - 1) search.examine(static_cast<u32>(x), top + lowest_bit(due));
+  }
+
+  OPP_HD static T higher(T a, T b) {
+    if constexpr (std::is_integral_v<T>) {
+      return larger(a, b);
+    } else {
+      return std::fmax(a, b);
+    }
+  }
+};
+
+// These two are tests for keep_pixels(), of the summits that have a neighbour of their own height.
 
 struct JoinSummits : Summits {
   OPP_HD bool operator()(u32 pixel) const {

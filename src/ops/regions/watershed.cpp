@@ -24,7 +24,7 @@ struct Watershed {
                    " cannot hold");
     }
     if (task.has_src(2)) {
-      check_plane(check, {"options.mask", task.src[2]}, TypeSet<u8>::kTypes);
+      check_plane(check, {"options.mask", task.src[2]}, IntegerTypes::kTypes);
       check.same_size(src, {"options.mask", task.src[2]});
     }
   }

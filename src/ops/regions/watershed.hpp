@@ -8,7 +8,7 @@
 namespace opp {
 
 struct Basins : Heights {
-  OPP_HD bool is_inside(s64 x, s64 y) const { return mask.first == nullptr || mask.at<u8>(x, y) != 0; }
+  OPP_HD bool is_inside(s64 x, s64 y) const { return mask.first == nullptr || mask.bits(x, y) != 0; }
 
   /// Those inside the mask, in raster order.
   template <class Work>
@@ -24,7 +24,7 @@ struct Basins : Heights {
   /// The roots of the flats.
   Plane flats;
   Plane drains;
-  /// Of u8, or empty.
+  /// Of any integers, or empty.
   Plane mask = {};
 };
 
