@@ -2,6 +2,7 @@
 
 #include "npp/adapters/lists.hpp"
 #include "npp/kernels/basins.hpp"
+#include "npp/kernels/fills.hpp"
 #include "ops/regions/labels.hpp"
 
 namespace opp::npp {
@@ -25,22 +26,6 @@ Plane largest_plane(NppiSize roi, Type type) {
   return Plane({nullptr, Extent(roi), 0, type, 1});
 }
 
-NppiConnectedRegion region_of(const ConstImageView& image, NppiPoint seed, const ConstImageView& mask, Stream stream) {
-  NppiConnectedRegion result{};
-  const Image value = Image::temporary({1, 1}, Type::u32, image.channels(), image.device(), stream);
-  convert(image.crop({seed.x, seed.y, 1, 1}), value, {}, stream);
-  copy(value, {result.aSeedPixelValue, {1, 1}, value.row_bytes(), Type::u32, image.channels()}, {}, stream);
-  const Image labels = Image::temporary(mask.size(), Type::u32, 1, mask.device(), stream);
-  convert(mask, labels, {.scale = 1.0 / 255}, stream);
-  const Region region = measure_regions(labels, 1, stream)[0];
-  const auto [x, y, width, height] = region.box;
-  // Its width and height are the last column and row.
-  result.oBoundingBox = {static_cast<int>(x), static_cast<int>(y), static_cast<int>(x + width - 1),
-                         static_cast<int>(y + height - 1)};
-  result.nConnectedPixelCount = static_cast<Npp32u>(region.area);
-  return result;
-}
-
 }  // namespace
 
 void fill_from_seed(Call& call, const Pixels& image, const Pixels& /*same*/, NppiPoint seed, bool relative,
@@ -61,12 +46,13 @@ void fill_from_seed(Call& call, const Pixels& image, const Pixels& /*same*/, Npp
   const Stream stream = call.stream();
   const Image mask = Image::temporary(to.size(), Type::u8, 1, to.device(), stream);
   flood(to, {seed.x, seed.y}, mask, options, stream);
-  if (region != nullptr) *region = region_of(to, seed, mask, stream);
-  fill_where(outer, mask, to, {}, stream);
-  if (!boundary.is_given()) return;
-  const Image core = Image::temporary(to.size(), Type::u8, 1, to.device(), stream);
-  erode(mask, Size{3, 3}, core, {}, stream);
-  fill_where(inner, core, to, {}, stream);
+  const auto painted = detail::paint_region(mask, {seed.x, seed.y}, inner, outer, to, region != nullptr, stream);
+  if (!painted) return;
+  const auto [first, last, area, seed_value] = *painted;
+  // The box's width and height are the last column and row.
+  *region = {{static_cast<int>(first.x), static_cast<int>(first.y), static_cast<int>(last.x), static_cast<int>(last.y)},
+             area,
+             {seed_value[0], seed_value[1], seed_value[2]}};
 }
 
 void label_markers(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int norm, Npp8u* scratch) {

@@ -2,9 +2,11 @@
 #include "npp/kernels/circles.hpp"
 #include "npp/kernels/contours.hpp"
 #include "npp/kernels/distances.hpp"
+#include "npp/kernels/fills.hpp"
 #include "npp/kernels/medians.hpp"
 
 OPP_FOR_EACH(opp::AverageMiddleTwo);
+OPP_FOR_EACH(opp::PaintRegion);
 OPP_FOR_EACH(opp::MeasureCircle);
 OPP_FOR_EACH(opp::MarkContourPixel);
 OPP_FOR_EACH(opp::WriteRegionRecord);
