@@ -23,11 +23,18 @@ struct FindCorners {
     const Image dx = Image::temporary(size, Type::f32, 1, task.device, task.stream);
     const Image dy = Image::temporary(size, Type::f32, 1, task.device, task.stream);
     gradient(task.src[0], {harris.smoothing, harris.size}, {.x = dx, .y = dy}, options, task.stream);
+    if (task.dst[0].empty()) return;
+    const StructureTensors tensors{size, harris.window, options.border, {}};
+    SumProducts products{tensors, FloatRows(dx), FloatRows(dy)};
+    HarrisResponse response{tensors, harris.k, harris.scale, SinkRows(task.dst[0])};
+    bool is_done = false;
+    if (task.device.is_cuda())
+      on_gpu(task.device, [&] { is_done = cuda::find_responses(products, response, task.stream); });
+    if (is_done) return;
     const Temporary<float> column_sums(3 * size.width * size.height, task.device, task.stream);
-    const StructureTensors tensors{size, harris.window, options.border, column_sums.items()};
-    for_each_place(task.device, size, task.stream, SumProducts{tensors, FloatRows(dx), FloatRows(dy)});
-    for_each_place(task.device, size, task.stream,
-                   HarrisResponse{tensors, harris.k, harris.scale, SinkRows(task.dst[0])});
+    products.column_sums = response.column_sums = column_sums.items();
+    for_each_place(task.device, size, task.stream, products);
+    for_each_place(task.device, size, task.stream, response);
   }
 
   Harris harris;

@@ -49,6 +49,10 @@ struct HarrisResponse : StructureTensors {
     for_each_in_window(x, size.width, [&](s64 column) {
       for (int i = 0; i < 3; ++i) sums[i] += column_sum(column, y, i);
     });
+    put(x, y, sums);
+  }
+
+  OPP_HD void put(s64 x, s64 y, const Array<float, 3>& sums) const {
     // The two terms nearly cancel along an edge.
     const double xx = sums[0];
     const double xy = sums[1];
@@ -61,5 +65,10 @@ struct HarrisResponse : StructureTensors {
   double scale;
   SinkRows dst;
 };
+
+namespace cuda {
+/// Both passes in one launch. It does nothing, and returns false, for a long window.
+bool find_responses(const SumProducts& products, const HarrisResponse& response, Stream stream);
+}  // namespace cuda
 
 }  // namespace opp

@@ -40,13 +40,19 @@ struct DescribeWindows {
   void run(const Task& task) const {
     WindowCall call(Check("hog"), task, options, WindowCall::Channels::joined);
     const ImageView& dst = task.dst[0];
+    if (dst.empty()) return;
     const DeviceCopy corners(task.src[1], task.device, task.stream);
     const Size cells{window_in(task.src[0]).width / hog.cell, window_in(task.src[0]).height / hog.cell};
     const Temporary<float> histograms(dst.height() * cells.width * cells.height * hog.bins, task.device, task.stream);
     const HogCells all{hog, cells, histograms.items()};
-    for_each_place(task.device, {cells.width * cells.height, dst.height()}, task.stream,
-                   VoteInCell{all, call.job_for({1, 1}, {}), corners.view().row<Offset>(0)},
-                   s64{128} * hog.cell * hog.cell);
+    const VoteInCell vote{all, call.job_for({1, 1}, {}), corners.view().row<Offset>(0)};
+    const auto vote_in_cells = [&](s64 first, s64 row, s64 count) {
+      for (s64 cell = first; cell < first + count; ++cell) vote(cell, row);
+    };
+    const Size places{cells.width * cells.height, dst.height()};
+    run_on(
+        task.device, [&] { cpu::for_each_segment(places, s64{128} * hog.cell * hog.cell, vote_in_cells); },
+        [&] { cuda::vote(vote, dst.height(), task.stream); });
     const s64 in_block = s64{hog.block} * hog.block * hog.bins;
     for_each_place(task.device, {dst.width() / in_block, dst.height()}, task.stream,
                    NormalizeBlock{all, SinkRows(dst), order}, 32 * in_block);
