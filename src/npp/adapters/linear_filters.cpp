@@ -44,6 +44,18 @@ void round_as_if_unsigned(Call& call, const Windowed& window, const float* taps,
   convert(sums, to, {scale, bias * scale, Rounding::toward_zero, window.options.keep_alpha}, call.stream());
 }
 
+/// NPP's Gaussian taps of 3 to 15 pixels, from the centre outward, as its response to an impulse shows them. They are a
+/// few units in the last place from the exact ones, which is enough to move a truncated result of 16 bits.
+constexpr float kGaussianTaps[][8] = {
+    {0.45186275F, 0.27406862F},
+    {0.30575705F, 0.23691201F, 0.11020948F},
+    {0.23301804F, 0.19969574F, 0.12569168F, 0.058103576F},
+    {0.18871394F, 0.17019188F, 0.12483704F, 0.07447625F, 0.036137816F},
+    {0.15872389F, 0.14740762F, 0.1180736F, 0.081571974F, 0.048605375F, 0.024979454F},
+    {0.13702282F, 0.12961803F, 0.1097193F, 0.083108544F, 0.05633177F, 0.034166947F, 0.018544026F},
+    {0.12057188F, 0.115468F, 0.10141649F, 0.081693366F, 0.06035263F, 0.040891867F, 0.025410257F, 0.014481457F},
+};
+
 void check_rate(float rate) {
   if (!(rate > 1 && rate <= 10)) throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nRate must be over 1, and at most 10");
 }
@@ -109,6 +121,12 @@ void average_box(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi,
 
 void blur_by_size(Call& call, const Pixels& src, const Pixels& dst, NppiSize roi, int mask_size, const Edges& edges) {
   const auto [from, to, size, options] = Windowed(call, src, dst, roi, edges, size_of_mask(mask_size));
+  if (dst.type() == Type::u16 && size.width == size.height) {
+    std::array<float, 15> taps{};
+    for (int i = 0; i < size.width; ++i) taps.at(i) = kGaussianTaps[size.width / 2 - 1][std::abs(i - size.width / 2)];
+    const Kernel kernel{ConstSignalView(taps.data(), size.width, Type::f32)};
+    return separable_filter(from, kernel, kernel, to, options, call.stream());
+  }
   gaussian_blur(from, {.sigma = 0.4 + 0.2 * static_cast<double>(std::max(size.width, size.height)), .window = size}, to,
                 options, call.stream());
 }

@@ -16,8 +16,8 @@ WITHIN_A_LEVEL = {
     r"nppi(.*XYZ|RGBToYCC|YCC|GradientColorToGray|BGRTo.*709HDTV|(Color|RGB)ToGray_16|ColorToGray_8u_C4)": 0.002,
     r"nppi(ColorTwist(Batch|32fC|32f_(16|8s))|RGBTo.*ColorTwist|YUV422ToRGB_.*ColorTwist32f_C2)": 0.001,
     r"nppi(.*UYV|P01|NV12To.*(601|2020|P2C4)|RGBToNV12_8u_.3)": 0.001,
-    r"nppiFilter((Row|Column)?(Border)?32f|Unsharp|Wiener|Gauss.*_(8u|16s))": 0.001,
-    r"nppiFilter(Gauss|Bilateral)": 0.035,
+    r"nppiFilter((Row|Column)?(Border)?32f|Unsharp|Wiener|Gauss.*_(8u|16[su]))": 0.001,
+    r"nppiFilterBilateral": 0.035,
     r"nppi(CrossCorr|SqrDistance)|npps(10Log10|Exp)_": 0.001,
 }
 
