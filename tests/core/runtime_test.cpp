@@ -48,9 +48,13 @@ TEST(Runtime, WorksInTheChildOfAFork) {
 
 TEST(Runtime, ChoosesAnInstructionSet) {
   const std::vector<std::string> names = cpu_instruction_sets();
-  set_cpu_instruction_set(names.back());
-  EXPECT_EQ(cpu_instruction_set(), names.back());
-  EXPECT_EQ(cpu_instruction_sets(), names);
+  for (const std::string& name : names) {
+    set_cpu_instruction_set(name);
+    EXPECT_EQ(cpu_instruction_set(), name);
+    EXPECT_EQ(cpu_instruction_sets(), names);
+    // Asking must not change where the kernels go.
+    EXPECT_EQ(cpu_instruction_set(), name);
+  }
   set_cpu_instruction_set(names.front());
   EXPECT_EQ(cpu_instruction_set(), names.front());
   EXPECT_TRUE(refuses(ErrorCode::option, names.front(), [] { set_cpu_instruction_set("MMX"); }));
