@@ -167,3 +167,15 @@ IMAGE = np.zeros((4, 5), np.uint8)
 def test_an_error_names_the_argument(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+@pytest.mark.parametrize("name", ["nearest", "linear", "cubic"])
+@pytest.mark.parametrize("border", SCIPY_MODES)
+def test_rows_that_span_over_a_gigabyte_give_the_same(rng, border, name):
+    image = rng.integers(0, 256, (9, 300), np.uint8)
+    # The memory between the rows is never touched.
+    spread = np.empty((9, 1 << 27), np.uint8)[:, :300]
+    spread[:] = image
+    turn = cv2.getRotationMatrix2D((150, 4), 3, 0.9)
+    ours, expected = (opp.warp(source, turn, filter=name, border=border) for source in (spread, image))
+    assert distance(ours, expected) == 0

@@ -12,6 +12,11 @@ namespace opp::cpu {
 namespace {
 
 constexpr int kMostPixelBytes = 16;
+/// The room for copies of windows, which takes a group of the largest.
+constexpr int kWindowsBytes = kWarpGroup * kMostWarpTaps * kMostWarpTaps * kMostPixelBytes;
+
+/// A block's results, and what sampling writes past them.
+using Pixels = u8[kWarpBlock * kMostPixelBytes + 64];
 
 /// Repeats the job's fill over `bytes`.
 void write_fill(const WarpJob& job, u8* to, s64 bytes) {
@@ -24,7 +29,9 @@ void write_fill(const WarpJob& job, u8* to, s64 bytes) {
 class Warper {
  public:
   Warper(const WarpJob& job, const WarpKernels& kernels, bool prefetches)
-      : job_(job), kernels_(kernels), prefetches_(prefetches) {
+      : job_(job), of_copies_(job), kernels_(kernels), prefetches_(prefetches) {
+    const s64 window_row = s64{job.taps()} * job.pixel_bytes;
+    of_copies_.image.src = {windows_, window_row, window_row, job.taps()};
     if (kernels.plan != nullptr && !job.keeps_outside) write_fill(job, fill_, kWarpBlock * job.pixel_bytes);
   }
 
@@ -54,12 +61,25 @@ class Warper {
     for (int begin = 0, end = 0; begin < count; begin = end) {
       end = end_of_run(begin, count);
       if (places[begin] == kInside) put(pixels_ + s64{begin} * job_.pixel_bytes, x + begin, y, end - begin);
-      if (places[begin] == kNearEdge) kernels_.general(job_, x + begin, y, end - begin);
+      if (places[begin] == kNearEdge) make_near_edge(x, y, begin, end);
       if (places[begin] == kOutside && !job_.keeps_outside) put(fill_, x + begin, y, end - begin);
     }
   }
 
  private:
+  /// The block's pixels `begin` to `end`. Those inside must have been sampled, because this takes their weights' place.
+  void make_near_edge(int x, int y, int begin, int end) {
+    if (kernels_.plan_copies == nullptr) return kernels_.general(job_, x + begin, y, end - begin);
+    const int window_bytes = job_.taps() * job_.taps() * job_.pixel_bytes;
+    for (int count = 0; begin < end; begin += count) {
+      count = (end - begin) * window_bytes <= kWindowsBytes ? end - begin : kWarpGroup;
+      kernels_.plan_copies(job_, begin, count, block_, windows_);
+      alignas(64) Pixels pixels;
+      kernels_.sample(of_copies_, block_, 0, round_up(count, kWarpGroup), pixels);
+      put(pixels, x + begin, y, count);
+    }
+  }
+
   /// The processor's own prefetcher does not follow a slanted run. The next block is taken to go on as this one does.
   void prefetch_next_block(int x, int y, int count) const {
     if (!prefetches_) return;
@@ -86,10 +106,13 @@ class Warper {
   }
 
   const WarpJob& job_;
+  /// The same with `windows_` as its source.
+  WarpJob of_copies_;
   const WarpKernels& kernels_;
   bool prefetches_;
   WarpBlock block_;
-  alignas(64) u8 pixels_[kWarpBlock * kMostPixelBytes + 64];
+  alignas(64) Pixels pixels_;
+  alignas(64) u8 windows_[kWindowsBytes + 64];
   alignas(64) u8 fill_[kWarpBlock * kMostPixelBytes];
 };
 
@@ -120,7 +143,7 @@ bool warp_padded(WarpJob& job, const WarpKernels& kernels) {
 
   WarpBlock block;
   block.is_padded = true;
-  alignas(64) u8 pixels[kWarpBlock * kMostPixelBytes + 64];
+  alignas(64) Pixels pixels;
   const s64 row_bytes = s64{image.width} * job.pixel_bytes;
   const int rows_at_once = kWarpBlock / image.width;
   for (int y = 0; y < image.height; y += rows_at_once) {
@@ -134,10 +157,10 @@ bool warp_padded(WarpJob& job, const WarpKernels& kernels) {
   return true;
 }
 
-void warp_image(const WarpJob& job, WarpKernels kernels) {
+void warp_image(WarpJob& job, const WarpKernels& kernels) {
   const WarpImage& image = job.image;
-  // The blocks' offsets have 32 bits.
-  if ((std::abs(image.src.step) + 1) * image.src_height > kHighest<s32> / 2) kernels.plan = nullptr;
+  // The blocks' offsets have 32 bits, so all windows of a larger source are copied.
+  if ((std::abs(image.src.step) + 1) * image.src_height > kHighest<s32> / 2) job.inner = {1, 1, 0, 0};
 
   // A row that runs across the source's rows shares its cache lines with the next, so those go block by block.
   constexpr s64 kCachedBytes = 1 << 20;

@@ -1,5 +1,4 @@
-// Gathers from broadcasts and blends. A gather instruction is slow on many processors, and so is assembling a vector in
-// memory.
+// Gathers, lane by lane. A gather instruction is slow on many processors, and so is assembling a vector in memory.
 
 #if defined(OPP_CPU_WARP_GATHER_INL_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef OPP_CPU_WARP_GATHER_INL_HPP
@@ -23,29 +22,22 @@ template <class D>
 HWY_INLINE hn::Vec<D> gather_lanes(D d, const u8* base, const s64* offsets) {
   using Lane = hn::TFromD<D>;
   constexpr int kLanes = hn::MaxLanes(d);
-  if constexpr (kBlocksIn<D> > 2) {
+  if constexpr (kBlocksIn<D> > 1) {
     const hn::Half<D> half;
     return hn::Combine(d, gather_lanes(half, base, offsets + kLanes / 2), gather_lanes(half, base, offsets));
   } else {
-    const auto everywhere = [&](int lane) HWY_ATTR {
+    // The compiler's own vector, of which it loads each lane in one instruction.
+    using Block [[gnu::vector_size(16)]] = Lane;
+    Block block{};
+    OPP_UNROLL_ALL
+    for (int lane = 0; lane < kLanes; ++lane) {
       Lane bits;
       std::memcpy(&bits, base + offsets[lane], sizeof(bits));
-      return hn::Set(d, bits);
-    };
-    const auto two = [&](int first) HWY_ATTR { return hn::OddEven(everywhere(first + 1), everywhere(first)); };
-    const auto block = [&](int first) HWY_ATTR {
-      if constexpr (sizeof(Lane) == 8) {
-        return two(first);
-      } else {
-        const hn::Repartition<u64, D> wide;
-        return hn::BitCast(d, hn::OddEven(hn::BitCast(wide, two(first + 2)), hn::BitCast(wide, two(first))));
-      }
-    };
-    if constexpr (kBlocksIn<D> == 1) {
-      return block(0);
-    } else {
-      return hn::OddEvenBlocks(block(kLanes / 2), block(0));
+      block[lane] = bits;
     }
+    Lane lanes[kLanes];
+    std::memcpy(lanes, &block, sizeof(block));
+    return hn::LoadU(d, lanes);
   }
 }
 
