@@ -19,7 +19,8 @@ inline int block_side(const Axis& axis) {
   return averages && tiles && side > 1 ? side : 0;
 }
 
-/// Makes `count` elements from as many rows as a block has. Those of the next call are `ahead` bytes on.
+/// Makes `count` elements from as many rows as a block has. Those of the next call are `ahead` bytes on, and are
+/// prefetched unless that is 0.
 using BlockMeans = void (*)(const u8* const* rows, s64 ahead, s64 count, u8* out);
 
 BlockMeans block_means(int side, int channels);

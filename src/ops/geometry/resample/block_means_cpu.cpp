@@ -26,8 +26,11 @@ s64 average_vectors(const u8* const* given, s64 ahead, s64 count, u8* out) {
   constexpr int kPerLoad = 16 / kLaneBytes / C * C;
   constexpr int kPerBlock = kLaneBytes * kPerLoad;
   constexpr int kPerVector = kPerBlock * kBlocksIn<decltype(d8)>;
+  // Whole vectors are quicker to load than blocks, and leave their results to be put in order.
+  constexpr bool kLoadsVectors = kSide * kPerLoad == 16;
+  constexpr int kNextLoad = kLoadsVectors ? kPerVector / kLaneBytes : kPerLoad;
   // Loads and stores that are not used in full keep away from the end of the row.
-  constexpr int kSpare = kSide * kPerLoad == 16 ? 0 : round_up(4, C);
+  constexpr int kSpare = kLoadsVectors ? 0 : round_up(4, C);
   static constexpr auto kOrders = [] {
     Array<Array<u8, 16>, 2> orders{};
     for (int i = 0; i < 16; ++i) {
@@ -46,7 +49,8 @@ s64 average_vectors(const u8* const* given, s64 ahead, s64 count, u8* out) {
     auto sums = hn::Zero(d16);
     OPP_UNROLL_ALL
     for (int r = 0; r < kSide; ++r) {
-      auto bytes = load_blocks(d8, rows[r] + element * kSide, kEvery<kSide * kPerBlock>);
+      const u8* from = rows[r] + element * kSide;
+      auto bytes = kLoadsVectors ? hn::LoadU(d8, from) : load_blocks(d8, from, kEvery<kSide * kPerBlock>);
       if (C > 1 || kSide == 3) bytes = hn::TableLookupBytesOr0(bytes, hn::LoadDup128(d8, kOrders[0].values));
       sums = hn::Add(sums, weigh_byte_pairs(d16, bytes, byte_pair(d16, 1, 1)));
     }
@@ -56,22 +60,27 @@ s64 average_vectors(const u8* const* given, s64 ahead, s64 count, u8* out) {
     auto sums = pair_sums(element);
     if constexpr (kSide > 2) {
       sums = join_interleaved(d16, add_pair_products(d32, hn::Zero(d32), sums, hn::Set(d16, 1)),
-                              add_pair_products(d32, hn::Zero(d32), pair_sums(element + kPerLoad), hn::Set(d16, 1)));
+                              add_pair_products(d32, hn::Zero(d32), pair_sums(element + kNextLoad), hn::Set(d16, 1)));
     }
     return hn::MulFixedPoint15(sums, hn::Set(d16, divide_up(1 << 15, kSide * kSide)));
   };
-  for (s64 next = 0; next < last + kPerVector; next += kPerVector) {
-    const s64 x = smaller(next, last);
-    prefetch_ahead<1>(out + x);
-    OPP_UNROLL_ALL
-    for (int r = 0; r < kSide; ++r) prefetch_at<kSide * kPerVector>(rows[r] + x * kSide, ahead);
-    const auto levels = join_halves(d8, means(x), means(x + kPerBlock / 2));
-    if constexpr (kPerBlock == 16) {
+  const auto make_vector = [&](s64 x) HWY_ATTR __attribute__((always_inline)) {
+    if (ahead != 0) {
+      prefetch_ahead<1>(out + x);
+      OPP_UNROLL_ALL
+      for (int r = 0; r < kSide; ++r) prefetch_at<kSide * kPerVector>(rows[r] + x * kSide, ahead);
+    }
+    const auto levels = join_halves(d8, means(x), means(x + kLaneBytes / 2 * kNextLoad));
+    if constexpr (kLoadsVectors) {
+      store_narrowed<kLaneBytes>(levels, out + x);
+    } else if constexpr (kPerBlock == 16) {
       hn::StoreU(levels, d8, out + x);
     } else {
       store_blocks(hn::TableLookupBytes(levels, hn::LoadDup128(d8, kOrders[1].values)), d8, out + x, kEvery<kPerBlock>);
     }
-  }
+  };
+  for (s64 x = 0; x < last; x += kPerVector) make_vector(x);
+  make_vector(last);
   return count - kSpare;
 }
 #endif

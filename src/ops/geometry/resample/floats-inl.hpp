@@ -12,12 +12,13 @@
 #include "cpu/blocks-inl.hpp"
 #include "cpu/prefetch.hpp"
 #include "ops/geometry/resample/passes_cpu.hpp"
+#include "ops/geometry/resample/two_taps-inl.hpp"
 
 #if HWY_TARGET != HWY_SCALAR
 HWY_BEFORE_NAMESPACE();
 namespace opp::cpu::HWY_NAMESPACE {
 
-/// In the horizontal pass, a pixel of several channels is one 16-byte block. Rows of one
+/// Where TwoTapRows cannot make the horizontal pass, a pixel of several channels is one 16-byte block, and rows of one
 /// channel are turned on their side, a batch at a time, so that a vector holds one element of each row.
 class FloatPasses final : public Passes<float> {
  public:
@@ -27,13 +28,17 @@ class FloatPasses final : public Passes<float> {
   static constexpr int kBlocks = kBatch / 4;
 
   FloatPasses(TapTable<float> table, int channels, Type type)
-      : table_(std::move(table)), channels_(channels), type_(type) {
-    batch = channels == 1 ? kBatch : kBlocks;
+      : table_(std::move(table)),
+        channels_(channels),
+        type_(type),
+        two_taps_(TwoTapRows::plan(table_, channels, type)) {
+    batch = two_taps_ ? TwoTapRows::kRows : channels == 1 ? kBatch : kBlocks;
     middle_bytes = sizeof(float);
-    if (channels == 1) Types::visit(type, [&]<class T>(T) { plan_turning(kLoaded<T>); });
+    if (channels == 1 && !two_taps_) Types::visit(type, [&]<class T>(T) { plan_turning(kLoaded<T>); });
   }
 
   void across(const u8* const* rows, u8* const* middles, int /*count*/, u8* scratch) const override {
+    if (two_taps_) return two_taps_->filter(rows, middles);
     Types::visit(type_, [&]<class T>(T) {
       Sources<T> from;
       Rows<float> to;
@@ -43,11 +48,6 @@ class FloatPasses final : public Passes<float> {
         from[r] = reinterpret_cast<const T*>(rows[given]);
         from[kBatch + r] = reinterpret_cast<const T*>(rows[batch + given]);
         to[r] = reinterpret_cast<float*>(middles[given]);
-      }
-      if constexpr (kLoaded<T> != kGroup && HWY_MAX_BYTES >= 32) {
-        // AMD's gather is slower than turning the rows.
-        if (!kIsAmd && channels_ == 1 && table_.taps == 2 && table_.length() >= HWY_MAX_BYTES / 4)
-          return across_pairs(from, to);
       }
       channels_ == 1 ? across_turned(from, to, reinterpret_cast<float*>(scratch)) : across_pixels(from, to);
     });
@@ -127,32 +127,6 @@ class FloatPasses final : public Passes<float> {
     for (int r = 0; r < kBatch; r += kGroup) {
       filter_elements<RealArithmetic<T>>(table_, channels_, reinterpret_cast<const u8*>(rows[r]), middles[r],
                                          count * channels_, table_.length() * channels_);
-    }
-  }
-
-  /// Two neighbouring 16-bit taps are one 32-bit lane, so one gather fetches all that a vector of pixels needs.
-  template <class T>
-  void across_pairs(const Sources<T> rows, const Rows<float> middles) const {
-    const hn::ScalableTag<float> d;
-    const hn::RebindToSigned<decltype(d)> d32;
-    constexpr int kLanes = hn::MaxLanes(d);
-    const int* starts = table_.starts.data();
-    const float* weights = table_.weights.data();
-    for (s64 next = 0, last = table_.length() - kLanes; next < last + kLanes; next += kLanes) {
-      const s64 x = smaller(next, last);
-      const auto offsets = hn::ShiftLeft<1>(hn::LoadU(d32, starts + x));
-      hn::Vec<decltype(d)> first_weight;
-      hn::Vec<decltype(d)> second_weight;
-      hn::LoadInterleaved2(d, weights + 2 * x, first_weight, second_weight);
-      for (int r = 0; r < kBatch; ++r) {
-        prefetch_for_later(rows[kBatch + r] + starts[x]);
-        prefetch_for_later(rows[kBatch + r] + starts[x + kLanes / 2]);
-        const auto [first, second] =
-            split_pairs<T>(d, hn::GatherOffset(d32, reinterpret_cast<const s32*>(rows[r]), offsets)).values;
-        hn::StoreU(
-            fused_multiply_add(d, second_weight, second, fused_multiply_add(d, first_weight, first, hn::Zero(d))), d,
-            middles[r] + x);
-      }
     }
   }
 
@@ -301,6 +275,7 @@ class FloatPasses final : public Passes<float> {
   TapTable<float> table_;
   int channels_;
   Type type_;
+  std::optional<TwoTapRows> two_taps_;
   /// The first elements of the groups that each chunk needs, chunk after chunk.
   std::vector<int> groups_;
   std::vector<int> chunk_starts_;

@@ -266,11 +266,16 @@ void average_blocks(const RowSource& source, const RowSink& sink, const Resampli
   const BlockMeans average = block_means(side, job.channels);
   const s64 elements = s64{job.x.dst_length} * job.channels;
   const s64 cost = (side * side + 1) * elements * job.rows;
+  constexpr s64 kCachedBytes = 1 << 20;
+  const bool prefetches = cost > kCachedBytes / (job.images * job.planes);
   for_each_band(source, sink, job, bundle, side, job.rows, cost, [&](const BundleRows& image, int begin, int end) {
-    const s64 ahead = image.stored_row(begin * side) != nullptr ? side * source.step : 0;
+    const u8* stored = image.stored_row(0);
+    const s64 step = source.step;
+    const s64 ahead = stored != nullptr && prefetches ? side * step : 0;
     for (int y = begin; y < end; ++y) {
       const u8* rows[kLargestBlockSide];
-      for (int r = 0; r < side; ++r) rows[r] = image.row(y * side + r, r);
+      for (int r = 0; r < side; ++r)
+        rows[r] = stored != nullptr ? stored + (y * side + r) * step : image.row(y * side + r, r);
       image.write(y, [&](u8* out) { average(rows, ahead, bundle * elements, out); });
     }
   });
