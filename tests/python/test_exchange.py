@@ -120,3 +120,9 @@ def test_lists_change_their_layout():
         assert_array_equal(merged, image)
     assert opp.split_channels([images[0]] * 2, out=np.zeros((2, 3, 4, 5), np.uint8)).shape == (2, 3, 4, 5)
     assert opp.split_channels([]) == opp.copy([]) == opp.pad([], left=1) == opp.fill([], 1) == []
+
+
+@pytest.mark.parametrize("shape", [(2101, 2053, 1), (771, 803, 1), (405, 515, 3), (333, 421, 4)])
+def test_a_transpose_larger_than_the_caches(rng, shape):
+    image = rng.integers(0, 256, shape, np.uint8)
+    assert np.array_equal(opp.transpose(image), image.swapaxes(0, 1))

@@ -188,7 +188,8 @@ void turn_segment(const ChannelJob& job, bool splits, const u8* from, u8* to, s6
 void transpose_tiles(const ConstImageView& sources, const ImageView& destinations, Stream stream) {
   const s64 bytes = sources.pixel_bytes();
   const s64 item_bytes = sources.row_bytes() * sources.height();
-  const int side = bytes <= 2 ? 128 : bytes <= 6 ? 64 : 32;
+  // Memory is slow to give fewer than four cache lines of a row.
+  const int side = bytes == 1 && item_bytes > (4 << 20) ? 256 : bytes <= 2 ? 128 : bytes <= 6 ? 64 : 32;
   const s64 across = divide_up(sources.width(), side);
   const s64 planes = stream.items().planes;
   const bool prefetches = item_bytes > (512 << 10);
@@ -205,12 +206,20 @@ void transpose_tiles(const ConstImageView& sources, const ImageView& destination
       for (s64 y = 0; y < src.height(); y += side) {
         const auto height = static_cast<int>(smaller<s64>(side, src.height() - y));
         const s64 next_height = smaller<s64>(side, src.height() - y - height);
-        if (prefetches && next_height > 0) {
-          prefetch_tile(src.row<u8>(y + side) + x * bytes, src.step(), width * bytes, next_height);
-          prefetch_tile(dst.row<u8>(x) + (y + side) * bytes, dst.step(), next_height * bytes, width);
+        // The next tile arrives while this one is turned, some rows of it with each slice of columns.
+        constexpr int kSlice = 16;
+        const int slice = prefetches && next_height > 0 ? kSlice : width;
+        const s64 share = divide_up(next_height, divide_up(width, slice));
+        for (s64 done = 0, sent = 0; done < width; done += slice, sent += share) {
+          const auto columns = static_cast<int>(smaller<s64>(slice, width - done));
+          if (prefetches && sent < next_height) {
+            prefetch_tile(src.row<u8>(y + side + sent) + x * bytes, src.step(), width * bytes,
+                          smaller(share, next_height - sent));
+            prefetch_tile(dst.row<u8>(x + done) + (y + side) * bytes, dst.step(), next_height * bytes, columns);
+          }
+          turn(src.row<u8>(y) + (x + done) * bytes, src.step(), dst.row<u8>(x + done) + y * bytes, dst.step(), columns,
+               height, src.width() - x - done - columns, src.height() - y - height);
         }
-        turn(src.row<u8>(y) + x * bytes, src.step(), dst.row<u8>(x) + y * bytes, dst.step(), width, height,
-             src.width() - x - width, src.height() - y - height);
       }
     }
   });

@@ -1,6 +1,7 @@
 // Short separable filters of bytes or floats, in two passes: from the source's rows to sums of columns, and from those
 // to dst. Sums that are whole numbers of 16 bits give what floats give, twice as many at a time.
 
+#include <algorithm>
 #include <vector>
 
 #include "cpu/strips.hpp"
@@ -57,6 +58,19 @@ struct Pass {
   bool only_adds = true;
 };
 
+template <class Sum, class T>
+HWY_INLINE hn::Vec<hn::ScalableTag<Sum>> load_as(const T* from) {
+  const hn::ScalableTag<Sum> d;
+  const auto elements = hn::LoadU(hn::Rebind<T, decltype(d)>(), from);
+  if constexpr (std::is_same_v<T, Sum>) {
+    return elements;
+  } else if constexpr (std::is_integral_v<Sum>) {
+    return hn::PromoteTo(d, elements);
+  } else {
+    return hn::ConvertTo(d, hn::PromoteTo(hn::RebindToSigned<decltype(d)>(), elements));
+  }
+}
+
 /// Calls store(i, sums) with four vectors at a time, of which the last overlap those before if there are any. kTerms is
 /// the pass's count, or 0 to read that at run time.
 template <class Sum, int kTerms, class T, class Store>
@@ -64,16 +78,6 @@ HWY_NOINLINE void weigh_terms(const Pass& pass, const Array<const T*, kMostTaps>
                               const RowAhead ahead, const Store store) {
   const hn::ScalableTag<Sum> d;
   constexpr int kLanes = hn::MaxLanes(d);
-  const auto load = [&](const T* from) HWY_ATTR {
-    const auto elements = hn::LoadU(hn::Rebind<T, decltype(d)>(), from);
-    if constexpr (std::is_same_v<T, Sum>) {
-      return elements;
-    } else if constexpr (std::is_integral_v<Sum>) {
-      return hn::PromoteTo(d, elements);
-    } else {
-      return hn::ConvertTo(d, hn::PromoteTo(hn::RebindToSigned<decltype(d)>(), elements));
-    }
-  };
   const int terms = kTerms != 0 ? kTerms : pass.count;
   const bool only_adds = std::is_integral_v<Sum> && pass.only_adds;
   hn::Vec<decltype(d)> taps[kTerms != 0 ? kTerms : kMostTaps];
@@ -91,7 +95,7 @@ HWY_NOINLINE void weigh_terms(const Pass& pass, const Array<const T*, kMostTaps>
 #pragma GCC unroll 5
       for (int k = 0; k < terms; ++k) {
         OPP_UNROLL_ALL
-        for (s64 v = 0; v < 4; ++v) sums[v] = joined(sums[v], taps[k], load(rows[k] + i + v * kLanes));
+        for (s64 v = 0; v < 4; ++v) sums[v] = joined(sums[v], taps[k], load_as<Sum>(rows[k] + i + v * kLanes));
       }
     };
     if constexpr (std::is_floating_point_v<Sum>) {
@@ -130,6 +134,39 @@ struct AsSums {
 
   u8* to = nullptr;
 };
+
+/// The pass down for two rows of results, which load and convert the rows that they share only once. `given` has one
+/// row more than there are terms.
+template <int kTerms, class T>
+HWY_NOINLINE void weigh_two_rows(const Pass& pass, const Array<const T*, kMostTaps>& given, int count,
+                                 const Array<RowAhead, 2> ahead, const Array<AsSums<float>, 2> stores) {
+  const hn::ScalableTag<float> d;
+  constexpr int kLanes = hn::MaxLanes(d);
+  constexpr int kBlock = 4 * kLanes;
+  hn::Vec<decltype(d)> taps[kTerms];
+  const T* rows[kTerms + 1];
+  for (int k = 0; k < kTerms; ++k) taps[k] = hn::Set(d, pass.taps[k]);
+  std::copy_n(given.values, kTerms + 1, rows);
+  for (s64 next = 0; next < count; next += kBlock) {
+    const s64 i = smaller<s64>(next, count - kBlock);
+    const auto empty = hn::Set(d, kEmpty<float>);
+    Sums<float> upper = {empty, empty, empty, empty};
+    Sums<float> lower = {empty, empty, empty, empty};
+    OPP_UNROLL_ALL
+    for (int term = 0; term < 4 * (kTerms + 1); ++term) {
+      const int k = term / 4;
+      const s64 v = term % 4;
+      const auto value = after_loop(load_as<float>(rows[k] + i + v * kLanes));
+      if (k < kTerms) upper[v] = fused_multiply_add(d, taps[k], value, upper[v]);
+      if (k > 0) lower[v] = fused_multiply_add(d, taps[k - 1], value, lower[v]);
+    }
+    OPP_UNROLL_ALL
+    for (int row = 0; row < 2; ++row) {
+      RowAhead{ahead[row].address, sizeof(T)}.fetch(static_cast<int>(i), kBlock);
+      stores[row](i, row == 0 ? upper : lower);
+    }
+  }
+}
 
 struct ShortsAsBytes {
   static constexpr int kBytes = 1;
@@ -202,19 +239,57 @@ class ColumnSums {
   }
 
   void make(s64 y, Sum* sums) const {
-    const WindowJob& job = strip_.job;
     Array<const T*, kMostTaps> rows{};
-    bool is_direct = end_ - begin_ >= kRowBlock;
-    for (int k = 0; k < down_.count; ++k) {
-      const s64 row = job.source_row(strip_.top + y + down_.places[k]);
-      is_direct = is_direct && row >= 0;
-      rows[k] = reinterpret_cast<const T*>(job.src.row(larger<s64>(row, 0)));
-    }
-    if (!is_direct) {
+    if (!find_rows(y, down_.count, rows.values)) {
       for (int k = 0; k < down_.count; ++k)
         rows[k] = reinterpret_cast<const T*>(strip_.source_row(y + down_.places[k], copies_[k]));
       return weigh<Sum>(down_, rows, strip_.samples, {}, AsSums<Sum>{reinterpret_cast<u8*>(sums)});
     }
+    make_outside(rows.values, sums);
+    move_inside(rows, down_.count);
+    weigh<Sum>(down_, rows, end_ - begin_, strip_.source_ahead(y), inside_of(sums));
+  }
+
+  /// Those of rows y and y + 1.
+  void make(s64 y, Sum* upper, Sum* lower) const {
+    if constexpr (std::is_same_v<Sum, float>) {
+      const int terms = down_.count;
+      Array<const T*, kMostTaps> rows{};
+      if (terms == strip_.job.height && (terms == 3 || terms == 5) && find_rows(y, terms, rows.values) &&
+          find_rows(y + terms, 1, rows.values + terms)) {
+        make_outside(rows.values, upper);
+        make_outside(rows.values + 1, lower);
+        move_inside(rows, terms + 1);
+        return (terms == 3 ? weigh_two_rows<3, T>
+                           : weigh_two_rows<5, T>)(down_, rows, end_ - begin_,
+                                                   {strip_.source_ahead(y), strip_.source_ahead(y + 1)},
+                                                   {inside_of(upper), inside_of(lower)});
+      }
+    }
+    make(y, upper);
+    make(y + 1, lower);
+  }
+
+ private:
+  /// Finds the source's rows for the first terms of row y, and returns whether they can be read where they lie.
+  bool find_rows(s64 y, int terms, const T** rows) const {
+    bool is_direct = end_ - begin_ >= kRowBlock;
+    for (int k = 0; k < terms; ++k) {
+      const s64 row = strip_.job.source_row(strip_.top + y + down_.places[k]);
+      is_direct = is_direct && row >= 0;
+      rows[k] = reinterpret_cast<const T*>(strip_.job.src.row(larger<s64>(row, 0)));
+    }
+    return is_direct;
+  }
+
+  void move_inside(Array<const T*, kMostTaps>& rows, int count) const {
+    for (int k = 0; k < count; ++k) rows[k] += (strip_.job.left + strip_.x) * strip_.job.channels + begin_;
+  }
+
+  AsSums<Sum> inside_of(Sum* sums) const { return {reinterpret_cast<u8*>(sums + begin_)}; }
+
+  void make_outside(const T* const* rows, Sum* sums) const {
+    const WindowJob& job = strip_.job;
     for (const auto& [place, element] : outside_) {
       Sum sum = kEmpty<Sum>;
       for (int k = 0; k < down_.count; ++k) {
@@ -228,11 +303,8 @@ class ColumnSums {
       }
       sums[place] = sum;
     }
-    for (int k = 0; k < down_.count; ++k) rows[k] += (job.left + strip_.x) * job.channels + begin_;
-    weigh<Sum>(down_, rows, end_ - begin_, strip_.source_ahead(y), AsSums<Sum>{reinterpret_cast<u8*>(sums + begin_)});
   }
 
- private:
   /// A sample beside the source, and the element of a row that stands for it, or -1 for the constant.
   struct Outside {
     int place;
@@ -252,17 +324,19 @@ void filter_strips(const WindowStack& job, const Pass& across, const Pass& down,
   const s64 cost = s64{sizeof(Sum)} * (4 + (job.width + job.height) / 2) / 4;
   for_each_strip(job, job.height * sizeof(T) + 2 * sizeof(Sum), cost, [&](const Strip& strip) HWY_ATTR {
     const ColumnSums<Sum, T> columns(strip, down);
-    const Rows<Sum> sums(3, strip.samples);
-    Array<const Sum*, kMostTaps> shifted[2] = {};
-    for (int k = 0; k < 2 * across.count; ++k)
-      shifted[k % 2][k / 2] = sums[k % 2] + across.places[k / 2] * job.channels;
+    constexpr int kRing = 3;
+    const Rows<Sum> sums(kRing + 1, strip.samples);
+    Array<const Sum*, kMostTaps> shifted[kRing] = {};
+    for (int k = 0; k < kRing * across.count; ++k)
+      shifted[k % kRing][k / kRing] = sums[k % kRing] + across.places[k / kRing] * job.channels;
     Store store = first_store;
-    // The columns are a row ahead, because a load waits long for the two stores that it straddles.
+    // The columns are at least a row ahead, because a load waits long for the two stores that it straddles.
     columns.make(0, sums[0]);
     for (s64 y = 0; y < strip.height; ++y) {
-      if (y + 1 < strip.height) columns.make(y + 1, sums[(y + 1) % 2]);
-      store.to = strip.result_row(y, sums[2], true);
-      weigh<Sum>(across, shifted[y % 2], strip.results, strip.result_ahead(y), store);
+      if (y % 2 == 0 && y + 2 < strip.height) columns.make(y + 1, sums[(y + 1) % kRing], sums[(y + 2) % kRing]);
+      if (y % 2 == 0 && y + 2 == strip.height) columns.make(y + 1, sums[(y + 1) % kRing]);
+      store.to = strip.result_row(y, sums[kRing], true);
+      weigh<Sum>(across, shifted[y % kRing], strip.results, strip.result_ahead(y), store);
       strip.finish_row(y, store.to);
     }
   });

@@ -49,7 +49,8 @@ class Measurer {
         are_alike && pass.has_only(kMoments))
       return add_bytes(pass);
     const bool needs_no_room = pass.term == Term::value && pass.a.pixel_bytes == size_of(pass.a.type) && !is_masked();
-    const int piece = needs_no_room && pass.has_only(kExtremes) ? 4 * kPiece : kPiece;
+    // A piece that has a new extreme is read again, from a cache.
+    const int piece = needs_no_room && pass.has_only(kExtremes) ? kChunk / smaller(pass.a.pixel_bytes, 4) : kPiece;
     for (s64 next = left; next < left + length; next += piece) {
       x_ = next;
       selected_ = count_ = static_cast<int>(smaller<s64>(left + length - next, piece));
@@ -209,7 +210,8 @@ class Measurer {
     if constexpr (std::is_floating_point_v<T>) {
       // Both together may be for a variance.
       if (!pass.has_only(kMoments) || (pass.has(kSum) && pass.has(kSquares))) return false;
-      add_moments(pass, lane, moments_of_floats(filled(a, T{}), filled(b, T{}, 1), count_, 0));
+      add_moments(pass, lane,
+                  moments_of_floats(filled(a, T{}), filled(b, T{}, 1), count_, 0, pass.has(kSum) ? kSum : kSquares));
     }
     return std::is_floating_point_v<T>;
   }
@@ -222,19 +224,21 @@ class Measurer {
 
   template <class V>
   void add_extremes(const Pass& pass, int lane, const V* terms) {
-    if (pass.has(kLow) && pass.has(kHigh)) {
-      const Total& low = total(pass, kLow, lane);
-      const Total& high = total(pass, kHigh, lane);
-      if (low.place >= 0 && !may_exceed(terms, count_, static_cast<V>(low.value.high), static_cast<V>(high.value.high)))
-        return;
-    }
-    for (const Part part : {kLow, kHigh}) {
-      if (!pass.has(part)) continue;
-      Total& best = total(pass, part, lane);
-      const int i =
-          part == kLow ? index_of_extreme<true>(terms, count_, best) : index_of_extreme<false>(terms, count_, best);
-      if (i >= 0) best = {Precise::of(terms[i]), y_ * job_.images.size.width + x_ + i};
-    }
+    const V* first = std::find_if(terms, terms + count_, [](V term) { return !std::isnan(static_cast<double>(term)); });
+    if (first == terms + count_) return;
+    const auto is_known = [&](Part part) { return pass.has(part) && total(pass, part, lane).place >= 0; };
+    const auto start = [&](Part part) {
+      return is_known(part) ? static_cast<V>(total(pass, part, lane).value.high) : *first;
+    };
+    const Extremes<V> before{start(kLow), start(kHigh)};
+    const Extremes<V> after = widened(before, terms, count_);
+    const auto update = [&](Part part, V old, V extreme) {
+      if (!pass.has(part) || (is_known(part) && extreme == old)) return;
+      const int i = index_of(extreme, terms, count_);
+      total(pass, part, lane) = {Precise::of(terms[i]), y_ * job_.images.size.width + x_ + i};
+    };
+    update(kLow, before.low, after.low);
+    update(kHigh, before.high, after.high);
   }
 
   template <class V>
@@ -261,7 +265,9 @@ class Measurer {
       // Only beside the sum do the squares make a variance, which needs the pivot.
       const V pivot = pass.has(kSquares) && pass.has(kSum) && std::isfinite(given[0]) ? given[0] : 0;
       if (pass.has(kSquares) || pass.has(kSum))
-        add_moments(pass, lane, moments_of_floats<V>(pivot == 0 ? terms : filled(given, pivot), nullptr, count, pivot));
+        add_moments(pass, lane,
+                    moments_of_floats<V>(pivot == 0 ? terms : filled(given, pivot), nullptr, count, pivot,
+                                         pass.has(kSquares) ? kParts : kSum));
     } else {
       if (pass.has(kSum)) add_sum(pass, kSum, lane, sum_of_values(terms, count));
       if (pass.has(kSquares)) add_sum(pass, kSquares, lane, sum_of_products(terms, terms, count));

@@ -52,15 +52,34 @@ double count_within(const V* values, int count, Bound least, Bound most) {
     if (least > most || least > kHighest<V> || most < kLowest<V>) return 0;
     const V low = saturate<V>(least);
     const V high = saturate<V>(most);
-    return sum_in<u16>(count, [&](int i) { return static_cast<u8>((values[i] >= low) & (values[i] <= high)); });
+    int done = 0;
+    double within = 0;
+    if constexpr (sizeof(V) == 1) {
+      const hn::ScalableTag<u8> d;
+      const hn::Repartition<u64, decltype(d)> wide;
+      auto outside = hn::Zero(wide);
+#pragma GCC unroll 2
+      for (constexpr int kLanes = hn::MaxLanes(d); done + kLanes <= count; done += kLanes) {
+        const auto above =
+            hn::Sub(hn::LoadU(d, reinterpret_cast<const u8*>(values) + done), hn::Set(d, static_cast<u8>(low)));
+        const auto excess = hn::SaturatedSub(above, hn::Set(d, static_cast<u8>(high - low)));
+        outside = hn::Add(outside, hn::SumsOf8(hn::Min(excess, hn::Set(d, 1))));
+      }
+      within = done - static_cast<double>(hn::GetLane(hn::SumOfLanes(wide, outside)));
+    }
+    values += done;
+    return within +
+           sum_in<u16>(count - done, [&](int i) { return static_cast<u8>((values[i] >= low) & (values[i] <= high)); });
   } else {
     return sum_in<s32>(count, [&](int i) { return (values[i] >= least) & (values[i] <= most); });
   }
 }
 
-/// The sums of the values less the pivot, or else of the distances to `others`, and those of their squares.
+/// The sums of the values less the pivot, or else of the distances to `others`, and those of their squares. `wanted` is
+/// kSum or kSquares if the other is of no use, or else kParts. Distances take one of the two, and a sum alone takes no
+/// pivot.
 template <class T>
-PivotedSums moments_of_floats(const T* values, const T* others, int count, double pivot) {
+PivotedSums moments_of_floats(const T* values, const T* others, int count, double pivot, int wanted) {
   const hn::ScalableTag<double> d;
   constexpr int kLanes = hn::MaxLanes(d);
   constexpr int kSums = 16;
@@ -76,20 +95,31 @@ PivotedSums moments_of_floats(const T* values, const T* others, int count, doubl
   int i = 0;
   // Multiplying by 1 moves a sum from the adders, which also convert, to units that are idle.
   const auto one = hn::Set(d, 1);
-  const auto add_all = [&](const auto& term_at) HWY_ATTR {
+  const auto add_all = [&](int part, const auto& term_at) HWY_ATTR __attribute__((always_inline)) {
     for (; i + kSums <= count; i += kSums) {
       prefetch_ahead<kSums * sizeof(T)>(values + i);
       if (others != nullptr) prefetch_ahead<kSums * sizeof(T)>(others + i);
       OPP_UNROLL_ALL
       for (int k = 0; k != kSums; k += kLanes) {
         const auto term = term_at(i + k);
-        vectors[0][k / kLanes] = hn::Add(vectors[0][k / kLanes], term);
-        vectors[1][k / kLanes] = hn::Add(vectors[1][k / kLanes], hn::Mul(term, term));
+        if (part != kSquares)
+          vectors[0][k / kLanes] =
+              k < kSums / 2 ? hn::MulAdd(term, one, vectors[0][k / kLanes]) : hn::Add(vectors[0][k / kLanes], term);
+        if (part != kSum) vectors[1][k / kLanes] = hn::Add(vectors[1][k / kLanes], hn::Mul(term, term));
       }
     }
   };
-  others != nullptr ? add_all([&](int at) HWY_ATTR { return hn::Abs(hn::Sub(load(values + at), load(others + at))); })
-                    : add_all([&](int at) HWY_ATTR { return hn::MulSub(load(values + at), one, hn::Set(d, pivot)); });
+  const auto value = [&](int at) HWY_ATTR { return load(values + at); };
+  const auto difference = [&](int at) HWY_ATTR { return hn::MulSub(value(at), one, load(others + at)); };
+  if (others != nullptr && wanted == kSquares) {
+    add_all(kSquares, difference);
+  } else if (others != nullptr) {
+    add_all(kSum, [&](int at) HWY_ATTR { return hn::Abs(difference(at)); });
+  } else if (wanted == kSum) {
+    add_all(kSum, value);
+  } else {
+    add_all(kParts, [&](int at) HWY_ATTR { return hn::MulSub(value(at), one, hn::Set(d, pivot)); });
+  }
   double sums[2][kSums];
   OPP_UNROLL_ALL
   for (int k = 0; k != 2 * kSums; k += kLanes)
@@ -250,63 +280,63 @@ HWY_INLINE Vector more_extreme(Vector next, Vector kept) {
   return hn::IfThenElse(kLowest ? hn::Lt(next, kept) : hn::Lt(kept, next), next, kept);
 }
 
-/// Whether any value may be under `low` or over `high`.
 template <class V>
-bool may_exceed(const V* values, int count, V low, V high) {
+struct Extremes {
+  V low;
+  V high;
+};
+
+/// The lowest and the highest of the values and of those known. A NaN among the values is passed over.
+template <class V>
+HWY_NOINLINE Extremes<V> widened(Extremes<V> known, const V* values, int count) {
   const hn::ScalableTag<V> d;
-  constexpr int kLanes = hn::MaxLanes(d);
-  if (count < kLanes) return true;
-  hn::Vec<decltype(d)> least[2] = {hn::Set(d, low), hn::Set(d, low)};
-  hn::Vec<decltype(d)> most[2] = {hn::Set(d, high), hn::Set(d, high)};
-  const auto look_at = [&](int i, int chain) HWY_ATTR {
+  constexpr s64 kLanes = hn::MaxLanes(d);
+  const auto take = [&](V low, V high) { known = {smaller(known.low, low), larger(known.high, high)}; };
+  if (count < kLanes) {
+    for (int i = 0; i < count; ++i) take(values[i], values[i]);
+    return known;
+  }
+  const auto low = hn::Set(d, known.low);
+  const auto high = hn::Set(d, known.high);
+  hn::Vec<decltype(d)> least[4] = {low, low, low, low};
+  hn::Vec<decltype(d)> most[4] = {high, high, high, high};
+  const auto look_at = [&](s64 i, int chain) HWY_ATTR {
     const auto next = hn::LoadU(d, values + i);
     least[chain] = more_extreme<true>(next, least[chain]);
     most[chain] = more_extreme<false>(next, most[chain]);
   };
   look_at(0, 0);
   // The loads in the middle are aligned, and overlap those at the ends.
-  int i = kLanes - static_cast<int>(reinterpret_cast<std::uintptr_t>(values) / sizeof(V) % kLanes);
-  for (; i < count - 2 * kLanes; i += 2 * kLanes) {
-    prefetch_ahead<2 * kLanes * sizeof(V)>(values + i);
-    look_at(i, 0);
-    look_at(i + kLanes, 1);
+  s64 i = kLanes - static_cast<s64>(reinterpret_cast<std::uintptr_t>(values) / sizeof(V) % kLanes);
+  for (; i < count - 4 * kLanes; i += 4 * kLanes) {
+    prefetch_ahead<4 * kLanes * sizeof(V)>(values + i);
+    OPP_UNROLL_ALL
+    for (int chain = 0; chain < 4; ++chain) look_at(i + chain * kLanes, chain);
   }
-  if (i < count - kLanes) look_at(i, 0);
-  look_at(count - kLanes, 1);
-  return !hn::AllFalse(d, hn::Or(hn::Lt(hn::Min(least[0], least[1]), hn::Set(d, low)),
-                                 hn::Gt(hn::Max(most[0], most[1]), hn::Set(d, high))));
+  OPP_UNROLL_ALL
+  for (int chain = 0; chain < 4; ++chain) {
+    least[chain] = after_loop(least[chain]);
+    most[chain] = after_loop(most[chain]);
+    look_at(smaller(i + chain * kLanes, count - kLanes), chain);
+  }
+  const auto lows = hn::Min(hn::Min(least[0], least[1]), hn::Min(least[2], least[3]));
+  const auto highs = hn::Max(hn::Max(most[0], most[1]), hn::Max(most[2], most[3]));
+  if (hn::AllTrue(d, hn::And(hn::Eq(lows, low), hn::Eq(highs, high)))) return known;
+  V lanes[2][kLanes];
+  hn::StoreU(lows, d, lanes[0]);
+  hn::StoreU(highs, d, lanes[1]);
+  for (int lane = 0; lane < kLanes; ++lane) take(lanes[0][lane], lanes[1][lane]);
+  return known;
 }
 
-/// The index of the first lowest or highest value, if that beats `best`; or else -1.
-template <bool kLowest, class V>
-int index_of_extreme(const V* values, int count, const Total& best) {
+/// The first place of a value that is among them.
+template <class V>
+int index_of(V wanted, const V* values, int count) {
   const hn::ScalableTag<V> d;
   constexpr int kLanes = hn::MaxLanes(d);
-  const auto beats = [](V a, V b) { return kLowest ? a < b : b < a; };
-  int first = 0;
-  while (first < count && std::isnan(static_cast<double>(values[first]))) ++first;
-  if (first == count) return -1;
-  V extreme = best.place < 0 ? values[first] : static_cast<V>(best.value.high);
-  const auto start = hn::Set(d, extreme);
-  const auto pick = [](auto next, auto kept) HWY_ATTR { return more_extreme<kLowest>(next, kept); };
-  hn::Vec<decltype(d)> extremes[4] = {start, start, start, start};
   int i = 0;
-  for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
-    prefetch_ahead<sizeof(extremes)>(values + i);
-    for (int k = 0; k < 4; ++k) extremes[k] = pick(hn::LoadU(d, values + i + k * kLanes), extremes[k]);
-  }
-  for (; i + kLanes <= count; i += kLanes) extremes[0] = pick(hn::LoadU(d, values + i), extremes[0]);
-  const auto all = pick(pick(extremes[0], extremes[1]), pick(extremes[2], extremes[3]));
-  if (!hn::AllTrue(d, hn::Eq(all, start))) {
-    V lanes[kLanes];
-    hn::StoreU(all, d, lanes);
-    for (const V lane : lanes) extreme = beats(lane, extreme) ? lane : extreme;
-  }
-  for (; i < count; ++i) extreme = beats(values[i], extreme) ? values[i] : extreme;
-  if (best.place >= 0 && !beats(extreme, static_cast<V>(best.value.high))) return -1;
-  i = 0;
-  while (i + kLanes <= count && hn::AllFalse(d, hn::Eq(hn::LoadU(d, values + i), hn::Set(d, extreme)))) i += kLanes;
-  while (values[i] != extreme) ++i;
+  while (i + kLanes <= count && hn::AllFalse(d, hn::Eq(hn::LoadU(d, values + i), hn::Set(d, wanted)))) i += kLanes;
+  while (values[i] != wanted) ++i;
   return i;
 }
 
