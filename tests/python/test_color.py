@@ -177,3 +177,11 @@ def test_errors_name_the_argument(photo):
         opp.twist_color(photo, [[1, 0]])
     with pytest.raises(ValueError, match="levels must rise"):
         opp.apply_curves(photo, [5, 5], [0, 1])
+
+
+@pytest.mark.parametrize("formats", [("rgb", "lab"), ("bgra", "luv"), ("bgr", "xyz")])
+def test_a_large_image_gives_what_its_rows_do(rng, formats):
+    """Only a large one looks its transfer curve up."""
+    image = rng.integers(0, 256, (9, 301, len(formats[0])), np.uint8)
+    rows = [convert(row[None], *formats, layout="HWC") for row in image]
+    assert_array_equal(convert(image, *formats), np.vstack(rows))

@@ -4,39 +4,48 @@
 #include <hwy/highway.h>
 
 #include "cpu/map-inl.hpp"
+#include "ops/arithmetic/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace opp::cpu::HWY_NAMESPACE {
 
 namespace {
 
-/// Takes the bytes of a word where they are, which spares the shuffles that would widen and narrow them.
-void divide_bytes(const void* functor, s64 blocks, void* out, const void* const* in, bool /*streams*/) {
-  using Word [[gnu::aligned(1), gnu::may_alias]] = u32;
-  const auto quotient = *static_cast<const ShortQuotient<u8>*>(functor);
-  // A pointer declared with auto would lose Word's attributes.
-  const void* dividends = in[0];
-  const void* divisors = in[1];
-#pragma GCC ivdep
-  for (s64 i = 0; i < blocks * (kBlockUnits / 4); ++i) {
-    u32 word = 0;
+#if HWY_TARGET != HWY_SCALAR
+template <class T, class Functor>
+void map_vectors(const void* given, s64 blocks, void* out, const void* const* in, bool streams) {
+  const hn::ScalableTag<T> d;
+  constexpr s64 kLanes = hn::MaxLanes(d);
+  // Copies, which the stores cannot be taken to change.
+  const Functor functor = *static_cast<const Functor*>(given);
+  const auto* a = static_cast<const T*>(in[0]);
+  const auto* b = static_cast<const T*>(in[1]);
+  auto* to = static_cast<T*>(out);
+  constexpr s64 kLine = 64 / sizeof(T);
+  for (s64 line = 0; line < blocks * kBlockUnits; line += kLine) {
+    prefetch_ahead<1>(a + line);
+    prefetch_ahead<1>(b + line);
+    prefetch_ahead<1>(to + line);
+    VectorOf<T> results[kLine / kLanes];
     OPP_UNROLL_ALL
-    for (int shift = 0; shift < 32; shift += 8) {
-      const auto byte_of = [&](const void* words)
-                               HWY_ATTR { return static_cast<s32>(static_cast<const Word*>(words)[i] >> shift & 255); };
-      word |= static_cast<u32>(quotient.of_widened(byte_of(dividends), byte_of(divisors))) << shift;
-    }
-    static_cast<Word*>(out)[i] = word;
+    for (s64 i = 0; i != kLine; i += kLanes)
+      results[i / kLanes] = of_vectors(functor, hn::LoadU(d, a + line + i), hn::LoadU(d, b + line + i));
+    OPP_UNROLL_ALL
+    for (s64 i = 0; i != kLine; i += kLanes)
+      streams ? hn::Stream(results[i / kLanes], d, to + line + i) : hn::StoreU(results[i / kLanes], d, to + line + i);
   }
 }
 
 template <class T, class Functor>
+  requires requires(Functor functor, VectorOf<T> vector) { of_vectors(functor, vector, vector); }
 MapKernel typed_kernel(const Functor& functor) {
-  if constexpr (std::is_same_v<Functor, ShortQuotient<u8>>) {
-    return {divide_bytes, &functor, 1};
-  } else {
-    return uniform_kernel<T, T>(functor);
-  }
+  return {map_vectors<T, Functor>, &functor, sizeof(T)};
+}
+#endif
+
+template <class T, class Functor>
+MapKernel typed_kernel(const Functor& functor) {
+  return uniform_kernel<T, T>(functor);
 }
 
 }  // namespace

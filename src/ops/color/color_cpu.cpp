@@ -1,4 +1,6 @@
 #include <cstring>
+#include <numeric>
+#include <vector>
 
 #include "cpu/parallel.hpp"
 #include "cpu/prefetch.hpp"
@@ -12,6 +14,7 @@ namespace {
 /// Some pixels of the one or two rows that are made together.
 struct Piece {
   Piece after(int pixels) const { return {image, x + pixels, y, count - pixels, rows}; }
+  Piece part(int first, int most) const { return {image, x + first, y, smaller(most, count - first), rows}; }
 
   s64 image;
   s64 x;
@@ -21,9 +24,20 @@ struct Piece {
 };
 
 constexpr int kNarrowPixels = 64;
+/// For work that passes nothing through buffers.
+constexpr int kLongestPiece = 1 << 24;
 
 int samples_of(const PictureLayout& picture, int component, int pixels) {
   return divide_up(pixels, 1 << picture.shift_of(component));
+}
+
+constexpr int kLevels = 256;
+
+/// Fills whole vectors, as ColorPasses::widen does.
+void look_up_levels(const float* table, const u8* levels, s64 count, float* out) {
+#pragma GCC unroll 8
+  for (s64 i = 0; i < count; ++i) out[i] = table[levels[i]];
+  std::fill(out + count, out + round_up(count, 16), 0.0F);
 }
 
 class Converter {
@@ -72,11 +86,17 @@ class Converter {
           src_.component_count == 3 && is_plain_floats(src_) && is_plain_floats(dst_))
         make_ = &Converter::mix_floats;
     }
+    if (make_ == &Converter::compute && src_.type == Type::u8 && src_.shift_x == 0 && src_.component_count >= 3 &&
+        program_.count > 0 && program_.steps[0] == ColorStep::to_linear &&
+        images.size.width * images.size.height > 2 * kLevels)
+      tabulate_light();
   }
 
   void run(s64 images) const {
     const bool floats = make_ == &Converter::compute || make_ == &Converter::rescale || make_ == &Converter::mix_floats;
-    const s64 most = floats ? kFloatPixels : kComponentBytes / size_of(src_.type);
+    const bool needs_no_room =
+        make_ == &Converter::decode_bytes || make_ == &Converter::mix_in_pixels || make_ == &Converter::mix_floats;
+    const s64 most = needs_no_room ? kLongestPiece : floats ? kFloatPixels : kComponentBytes / size_of(src_.type);
     const auto [width, height] = images_.size;
     const int band = 1 << job_.band_shift();
     const s64 cost =
@@ -299,14 +319,14 @@ class Converter {
                            to[2]};
     Piece made = piece;
     made.count = static_cast<int>(encode_rows(mixing_, rows, places_, piece.count));
-    if (made.count > 0) write(made, last, {to[0], to[1], to[2]});
+    if (made.count > 0 && dst_.plane_count < 3) write(made, last, {to[0], to[1], to[2]});
     if (made.count < piece.count) mix_in_bytes(piece.after(made.count));
   }
 
   void mix_in_pixels(const Piece& piece) const {
-    const auto done = static_cast<int>(
+    auto done = static_cast<int>(
         mix_pixels(stored_mixing_, source(piece), places_, sink(piece), dst_.component_count, piece.count));
-    if (done < piece.count) mix_in_bytes(piece.after(done));
+    for (; done < piece.count; done += kComponentBytes) mix_in_bytes(piece.part(done, kComponentBytes));
   }
 
   void step_in_bytes(const Piece& piece) const {
@@ -334,9 +354,9 @@ class Converter {
   }
 
   void mix_floats(const Piece& piece) const {
-    const int done = passes_.mix_interleaved(program_.mixings[0], reinterpret_cast<const float*>(source(piece)),
-                                             reinterpret_cast<float*>(sink(piece)), dst_.component_count, piece.count);
-    if (done < piece.count) compute(piece.after(done));
+    int done = passes_.mix_interleaved(program_.mixings[0], reinterpret_cast<const float*>(source(piece)),
+                                       reinterpret_cast<float*>(sink(piece)), dst_.component_count, piece.count);
+    for (; done < piece.count; done += kFloatPixels) compute(piece.part(done, kFloatPixels));
   }
 
   struct alignas(64) FloatRows {
@@ -351,6 +371,11 @@ class Converter {
     Floats result{kZeros, kZeros, kZeros, kZeros};
     for (int c = 0; c < src_.component_count; ++c) {
       const int shift = src_.shift_of(c);
+      if (c < 3 && !light_.empty()) {
+        look_up_levels(light_[c].values, from[c], count, floats.rows[c]);
+        result[c] = floats.rows[c];
+        continue;
+      }
       if (src_.type == Type::f32 && shift == 0 && count % 16 == 0 && program_.in[c].is_identity()) {
         result[c] = reinterpret_cast<const float*>(from[c]);
         continue;
@@ -362,6 +387,16 @@ class Converter {
       result[c] = floats.rows[c];
     }
     return result;
+  }
+
+  /// A transfer curve takes three times as long as looking its result up.
+  void tabulate_light() {
+    u8 levels[kLevels];
+    std::iota(levels, levels + kLevels, 0);
+    light_.resize(4);
+    float* const tables[] = {light_[0].values, light_[1].values, light_[2].values, light_[3].values};
+    for (int c = 0; c < 3; ++c) passes_.widen(Type::u8, levels, program_.in[c], kLevels, tables[c]);
+    passes_.step(ColorStep::to_linear, program_, program_.mixings[0], tables, tables, kLevels);
   }
 
   /// Makes chroma component c of dst, if `row` completes it. The GPU's kernel takes the same steps.
@@ -394,7 +429,7 @@ class Converter {
     float* const made[] = {floats.rows[0], floats.rows[1], floats.rows[2], floats.rows[3]};
     for (int row = 0; row < piece.rows; ++row) {
       Floats values = widened(read(piece, row, read_buffers), piece.count, floats);
-      for (int s = 0, mixings = 0; s < program_.count; ++s) {
+      for (int s = light_.empty() ? 0 : 1, mixings = 0; s < program_.count; ++s) {
         const ColorStep step = program_.steps[s];
         std::copy_n(made, passes_.step(step, program_, program_.mixings[mixings % 2], values.values, made, piece.count),
                     values.values);
@@ -439,6 +474,8 @@ class Converter {
                    : s64{kPrefetchDistance};
   ColorPasses passes_ = color_passes();
   ColorPasses::OfBytes of_bytes_ = nullptr;
+  /// What the first step makes of each component's levels, if widened() takes that step.
+  std::vector<Array<float, kLevels>> light_;
   void (Converter::*make_)(const Piece&) const = &Converter::compute;
 };
 

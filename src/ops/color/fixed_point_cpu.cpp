@@ -41,6 +41,14 @@ class VectorRow {
                            : blend_lanes(pair_of(D16(), row.factors[2], 0), pair_of(D16(), 0, row.factors[2]))),
         bias_(hn::Set(D32(), row.bias * (1 << kShift))) {}
 
+  /// For the Colors of even_and_odd_bytes().
+  VectorRow(const FixedRow& row, const PixelPlaces& places) : VectorRow(row) {
+    s32 factors[4] = {};
+    for (int c = 0; c < 3; ++c) factors[places.offsets[c]] = row.factors[c];
+    first_two_ = pair_of(D16(), factors[0], factors[2]);
+    third_ = pair_of(D16(), factors[1], factors[3]);
+  }
+
   HWY_INLINE V16 operator()(const Colors& lower, const Colors& upper) const {
     return join_interleaved(D16(), levels(lower), levels(upper));
   }
@@ -60,8 +68,15 @@ class VectorRow {
   V32 bias_;
 };
 
-HWY_INLINE Array<VectorRow<0>, 3> vector_rows(const FixedMixing& mixing) {
-  return {VectorRow<0>(mixing[0]), VectorRow<0>(mixing[1]), VectorRow<0>(mixing[2])};
+HWY_INLINE Array<VectorRow<0>, 3> vector_rows(const FixedMixing& mixing, const auto&... places) {
+  return {VectorRow<0>(mixing[0], places...), VectorRow<0>(mixing[1], places...), VectorRow<0>(mixing[2], places...)};
+}
+
+/// A whole vector of pixels of four bytes, with no shuffle: bytes 0 and 2 as `two`, and 1 and 3 as `third`.
+HWY_INLINE Colors even_and_odd_bytes(const u8* pixels) {
+  const hn::RebindToUnsigned<D16> du;
+  const auto pairs = hn::BitCast(du, hn::LoadU(D8(), pixels));
+  return {hn::BitCast(D16(), hn::And(pairs, hn::Set(du, 255))), hn::BitCast(D16(), hn::ShiftRight<8>(pairs))};
 }
 
 /// The lower (0) or the upper (1) half of each block of three components.
@@ -126,19 +141,22 @@ s64 mix_vectors(const FixedMixing& mixing, const Array<const u8*, 3> in, const A
 
 template <int kIn, int kOut>
 s64 mix_pixel_vectors(const FixedMixing& mixing, const u8* in, const PixelPlaces& places, u8* out, s64 count) {
-  const PixelLoader<kIn> load(places);
-  const auto rows = vector_rows(mixing);
-  const s64 end = kIn == kOut || count < kLanes ? count - count % kLanes : count;
-  for (s64 next = 0; next < end; next += kLanes) {
-    const s64 x = smaller(next, end - kLanes);
+  const PixelLoader<kIn> loader(places);
+  const auto rows = kIn == 4 ? vector_rows(mixing, places) : vector_rows(mixing);
+  const auto make_vector = [&](s64 x) HWY_ATTR __attribute__((always_inline)) {
     const u8* pixels = in + x * kIn;
     prefetch_ahead<kIn * kLanes>(pixels);
-    const Array<Colors, 4> colors{load(pixels, 0), load(pixels, 1), load(pixels, 2), load(pixels, 3)};
+    const auto load = [&](int k)
+                          HWY_ATTR { return kIn == 4 ? even_and_odd_bytes(pixels + k * kLanes) : loader(pixels, k); };
+    const Array<Colors, 4> colors{load(0), load(1), load(2), load(3)};
     V8 results[kOut];
     OPP_UNROLL_ALL
-    for (int c = 0; c < kOut; ++c) results[c] = rows[c](colors);
+    for (int c = 0; c < kOut; ++c) results[c] = kIn == 4 ? narrowed_in_order<4>(rows[c](colors)) : rows[c](colors);
     store_pixels(D8(), results, out + x * kOut);
-  }
+  };
+  const s64 end = kIn == kOut || count < kLanes ? count - count % kLanes : count;
+  for (s64 x = 0; x < end - kLanes; x += kLanes) make_vector(x);
+  if (end > 0) make_vector(end - kLanes);
   return end;
 }
 

@@ -9,9 +9,53 @@
 #include <hwy/highway.h>
 
 #include "cpu/map-inl.hpp"
+#include "cpu/rounding-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace opp::cpu::HWY_NAMESPACE {
+
+namespace {
+
+#if HWY_TARGET != HWY_SCALAR
+/// The compiler takes three times the instructions, because it clamps before it packs.
+template <class Functor>
+void floats_to_bytes(const void* given, s64 blocks, void* out, const void* const* in, bool streams) {
+  const hn::ScalableTag<float> d;
+  const hn::ScalableTag<s16> d16;
+  const hn::ScalableTag<u8> d8;
+  constexpr s64 kLanes = hn::MaxLanes(d);
+  [[maybe_unused]] const Functor functor = *static_cast<const Functor*>(given);
+  const auto* from = static_cast<const float*>(in[0]);
+  auto* to = static_cast<u8*>(out);
+  for (s64 x = 0; x < blocks * kBlockUnits; x += 4 * kLanes) {
+    prefetch_ahead<4 * kLanes * sizeof(float)>(from + x);
+    prefetch_ahead<1>(to + x);
+    const auto levels = [&](s64 k) HWY_ATTR {
+      auto values = hn::LoadU(d, from + x + k * kLanes);
+      if constexpr (!std::is_same_v<Functor, Convert<u8>>)
+        values = fused_multiply_add(d, values, hn::Set(d, functor.scale), hn::Set(d, functor.offset));
+      return small_whole<u8, false>(d, values);
+    };
+    const auto bytes = narrowed_in_order<4>(
+        join_halves(d8, join_interleaved(d16, levels(0), levels(1)), join_interleaved(d16, levels(2), levels(3))));
+    streams ? hn::Stream(bytes, d8, to + x) : hn::StoreU(bytes, d8, to + x);
+  }
+}
+
+template <class To, class From, class Functor>
+  requires(std::is_same_v<From, float> &&
+           (std::is_same_v<Functor, Convert<u8>> || std::is_same_v<Functor, ScaledConvert<u8, float, true>>))
+MapKernel conversion_kernel(const Functor& functor) {
+  return {floats_to_bytes<Functor>, &functor, 1};
+}
+#endif
+
+template <class To, class From, class Functor>
+MapKernel conversion_kernel(const Functor& functor) {
+  return map_kernel<To, From>(functor);
+}
+
+}  // namespace
 
 MapKernel choose_widening(Type from, Type real) {
   MapKernel kernel;
@@ -25,7 +69,7 @@ MapKernel choose_widening(Type from, Type real) {
 void choose_narrowing(const Conversion& conversion, Type real, const std::function<void(const MapKernel&)>& use) {
   TypeSet<float, double>::visit(real, [&]<class Real>(Real) {
     TypesThrough<Real>::visit(conversion.to, [&]<class To>(To) {
-      conversion.rounds_to_even() ? use(map_kernel<To, Real>(conversion.scaling<To, Real, true>()))
+      conversion.rounds_to_even() ? use(conversion_kernel<To, Real>(conversion.scaling<To, Real, true>()))
                                   : use(map_kernel<To, Real>(conversion.scaling<To, Real, false>()));
     });
   });
@@ -34,7 +78,7 @@ void choose_narrowing(const Conversion& conversion, Type real, const std::functi
 /// Calls use(widening, kernel), where the first may be empty.
 void choose_kernels(const Conversion& conversion, const std::function<void(const MapKernel&, const MapKernel&)>& use) {
   if (conversion.visit_direct(
-          [&]<class From, class To>(From, To, const auto& functor) { use({}, map_kernel<To, From>(functor)); }))
+          [&]<class From, class To>(From, To, const auto& functor) { use({}, conversion_kernel<To, From>(functor)); }))
     return;
   conversion.visit_middle([&]<class Real>(Real) {
     const Type real = kTypeOf<Real>;

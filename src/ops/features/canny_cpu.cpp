@@ -12,7 +12,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "cpu/vector-inl.hpp"
+#include "cpu/channels-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace opp::cpu::HWY_NAMESPACE {
@@ -64,6 +64,39 @@ HWY_NOINLINE void make_slopes(const CannyRule rule, const s16* dx, const s16* dy
 template <int kChannels>
 HWY_NOINLINE void keep_longest(const CannyRule rule, const s16* dx, const s16* dy, int count, s16* __restrict best_dx,
                                s16* __restrict best_dy) {
+#if HWY_TARGET != HWY_SCALAR
+  const hn::ScalableTag<s16> d;
+  const hn::ScalableTag<s32> d32;
+  const Norm norm = rule.ranks_by_l2 ? Norm::l2 : rule.norm;
+  for (s64 i = 0; i < count; i += s64{hn::MaxLanes(d)}) {
+    hn::Vec<decltype(d)> xs[kChannels];
+    hn::Vec<decltype(d)> ys[kChannels];
+    load_pixels(d, dx + i * kChannels, xs);
+    load_pixels(d, dy + i * kChannels, ys);
+    hn::Vec<decltype(d32)> longest[] = {hn::Zero(d32), hn::Zero(d32)};
+    OPP_UNROLL_ALL
+    for (int c = 0; c < kChannels; ++c) {
+      // Every norm is ranked by its square.
+      const auto a = hn::Abs(xs[c]);
+      const auto b = hn::Abs(ys[c]);
+      const auto first = norm == Norm::l2 ? a : norm == Norm::l1 ? hn::Add(a, b) : hn::Max(a, b);
+      const auto second = norm == Norm::l2 ? b : hn::Zero(d);
+      const auto lead = [&](int half, auto pairs) HWY_ATTR {
+        const auto square = add_pair_products(d32, hn::Zero(d32), pairs, pairs);
+        const auto excess = hn::Sub(square, longest[half]);
+        longest[half] = hn::Max(longest[half], square);
+        return excess;
+      };
+      const auto is_longer = hn::Gt(join_interleaved(d, lead(0, hn::InterleaveLower(d, first, second)),
+                                                     lead(1, hn::InterleaveUpper(d, first, second))),
+                                    hn::Zero(d));
+      xs[0] = hn::IfThenElse(is_longer, xs[c], xs[0]);
+      ys[0] = hn::IfThenElse(is_longer, ys[c], ys[0]);
+    }
+    hn::StoreU(xs[0], d, best_dx + i);
+    hn::StoreU(ys[0], d, best_dy + i);
+  }
+#else
   for (int i = 0; i < count; ++i) {
     s32 x = dx[i * kChannels];
     s32 y = dy[i * kChannels];
@@ -78,6 +111,7 @@ HWY_NOINLINE void keep_longest(const CannyRule rule, const s16* dx, const s16* d
     best_dx[i] = static_cast<s16>(x);
     best_dy[i] = static_cast<s16>(y);
   }
+#endif
 }
 
 /// CannyRule::mark(), of which g++ would make branches.

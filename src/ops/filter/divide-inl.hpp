@@ -9,7 +9,7 @@
 
 #include <hwy/highway.h>
 
-#include "cpu/blocks-inl.hpp"
+#include "cpu/rounding-inl.hpp"
 #include "ops/filter/linear.hpp"
 #include "ops/filter/small_windows_cpu.hpp"
 
@@ -24,33 +24,6 @@ HWY_INLINE hn::Vec<D> divided_floats(D d, hn::Vec<D> sum, const Finish& finish) 
   if (!finish.divides_exactly) return quotient;
   return fused_multiply_add(d, fused_multiply_add(d, quotient, hn::Set(d, -finish.float_divisor), sum), reciprocal,
                             quotient);
-}
-
-/// For floats that are within 32 bits. On x86, the others and NaN give the lowest integer.
-template <class D>
-HWY_INLINE hn::Vec<hn::RebindToSigned<D>> whole_numbers(D /*d*/, hn::Vec<D> values, bool truncates) {
-  using Whole = hn::Vec<hn::RebindToSigned<D>>;
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
-  // Highway's conversions take four more instructions, to check for an overflow.
-  if constexpr (sizeof(values) == 64) {
-    return Whole{truncates ? _mm512_cvttps_epi32(values.raw) : _mm512_cvtps_epi32(values.raw)};
-  } else if constexpr (sizeof(values) == 32) {
-    return Whole{truncates ? _mm256_cvttps_epi32(values.raw) : _mm256_cvtps_epi32(values.raw)};
-  } else {
-    return Whole{truncates ? _mm_cvttps_epi32(values.raw) : _mm_cvtps_epi32(values.raw)};
-  }
-#else
-  return Whole(truncates ? hn::ConvertTo(hn::RebindToSigned<D>(), values) : hn::NearestInt(values));
-#endif
-}
-
-/// Stores four vectors of 32-bit integers as one of bytes, with saturation.
-template <class V>
-HWY_INLINE void store_as_bytes(const V (&levels)[4], u8* to) {
-  const hn::ScalableTag<s16> d16;
-  store_narrowed<4>(join_halves(hn::ScalableTag<u8>(), join_interleaved(d16, levels[0], levels[1]),
-                                join_interleaved(d16, levels[2], levels[3])),
-                    to);
 }
 
 /// For a result that is then narrowed to bytes. kPlain says that no sum is negative, and that the divisor is not 1.

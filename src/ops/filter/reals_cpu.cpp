@@ -10,17 +10,6 @@ namespace opp::cpu::HWY_NAMESPACE {
 
 namespace {
 
-#if HWY_TARGET != HWY_SCALAR
-/// The whole number, for narrowing to 16 bits or fewer. NaN gives 0.
-template <class T, bool kTruncates, class D>
-HWY_INLINE auto small_whole(D d, hn::Vec<D> value) {
-  const auto bounded = hn::Min(hn::Set(d, static_cast<float>(kHighest<T>)), value);
-  // On x86, NaN passes the bound, and becomes a negative integer.
-  constexpr bool kClampsNan = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3 && std::is_unsigned_v<T>;
-  return whole_numbers(d, kClampsNan ? bounded : hn::IfThenElseZero(hn::Eq(value, value), bounded), kTruncates);
-}
-#endif
-
 template <class T, class Real>
 void widen(const u8* from, int count, Real* __restrict to) {
   const auto* __restrict elements = reinterpret_cast<const T*>(from);

@@ -3,10 +3,26 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "cpu/channels-inl.hpp"
 #include "cpu/map-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace opp::cpu::HWY_NAMESPACE {
+
+/// AllChannels as a kernel. The compiler takes twice the instructions to sort the channels.
+template <int C>
+void reduce_channels(const void* functor, s64 blocks, void* out, const void* const* in, bool /*streams*/) {
+  const hn::ScalableTag<u8> d;
+  const AllChannels all = *static_cast<const AllChannels*>(functor);
+  const auto* from = static_cast<const u8*>(in[0]);
+  for (s64 x = 0; x < blocks * kBlockUnits; x += s64{hn::MaxLanes(d)}) {
+    hn::Vec<decltype(d)> results[C];
+    load_pixels(d, from + x * C, results);
+    auto reduced = hn::Or(results[C - 1], hn::Set(d, all.ignored));
+    for (int c = 0; c < C - 1; ++c) reduced = hn::And(reduced, results[c]);
+    hn::StoreU(hn::Xor(reduced, hn::Set(d, all.inversion)), d, static_cast<u8*>(out) + x);
+  }
+}
 
 /// Runs the kernel that compares, and then reduces the channels if need be.
 HWY_NOINLINE void compare_and_reduce(const CompareParameters& parameters, const PointwiseJob& job,
@@ -16,7 +32,7 @@ HWY_NOINLINE void compare_and_reduce(const CompareParameters& parameters, const 
   for (int i = 0; i < job.inputs; ++i) sources[i] = {job, i, parameters.reduced_channels};
   const AllChannels all(parameters);
   visit_int<2, 3, 4>(parameters.reduced_channels, [&]<int C>(std::integral_constant<int, C>) {
-    const MapKernel kernels[] = {kernel.in_parts(C), map_kernel<u8, Array<u8, C>>(all)};
+    const MapKernel kernels[] = {kernel.in_parts(C), {reduce_channels<C>, &all, 1}};
     map(job.size, kernels, job.dst, std::span(sources).first(job.inputs), job.stream);
   });
 }
