@@ -20,7 +20,8 @@ struct MosaicItem {
 template <int C, int N>
 OPP_DEVICE Words<N * C> as_bytes(const Array<Array<u16, C>, N>& pixels, float gain) {
   const auto level = [&](int i) {
-    const float value = std::fma(static_cast<float>(u32{pixels[i / C][i % C]}), gain, 0.5F);
+    const u32 sample = pixels[i / C][i % C];
+    const float value = std::fma(static_cast<float>(sample), gain, 0.5F);
     return bits_as<s32>(__fmul_rz(value, 0x1p-149F));
   };
   Words<N * C> words;
