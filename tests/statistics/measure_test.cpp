@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <complex>
 #include <thread>
@@ -127,8 +128,9 @@ TEST_P(Measures, AnySetOfStatisticsFollowsTheDefinitions) {
 
 TEST_P(Measures, SumsAndExtremesOfLongRowsAndOfManyRows) {
   using enum Statistic;
-  const std::vector<std::vector<Statistic>> sets{{sum}, {minimum, maximum}, {minimum_x, maximum_y}};
-  for (int round = 0; round < 90; ++round) {
+  const std::vector<std::vector<Statistic>> sets{
+      {sum}, {minimum, maximum}, {minimum_x, maximum_y}, {mean, deviation}, {norm_l2}};
+  for (int round = 0; round < 120; ++round) {
     const Type type = random.pick<Type>({Type::u8, Type::u16, Type::s16, Type::f32});
     const Size size = round % 2 == 0 ? Size{random.between(1, 9000), 1} : random.size(150, 200);
     const int channels = random.count(1, 4);
@@ -146,6 +148,54 @@ TEST_P(Measures, SumsAndExtremesOfLongRowsAndOfManyRows) {
         ASSERT_NEAR(results[i][c - first], static_cast<double>(defined(statistics[i], samples)), 1e-6)
             << "round " << round << " of " << name_of(type);
       }
+    }
+  }
+}
+
+TEST_P(Measures, DistancesAndProductsOfImagesThatAreAlignedAlike) {
+  using enum Statistic;
+  using Value = std::complex<Number>;
+  for (int round = 0; round < 150; ++round) {
+    const auto type = random.pick<Type>({Type::u8, Type::s8, Type::u16, Type::s16, Type::f32, Type::f64, Type::s16c,
+                                         Type::s32c, Type::f32c, Type::f64c});
+    const Size size = round % 2 == 0 ? Size{random.between(1, 5000), 1} : random.size(70, 90);
+    const int channels = random.count(1, 4);
+    const Index apart = (size.width + 15) / 16 * 16;
+    const TestImage both = noise({apart + size.width, size.height}, type, channels);
+    const TestImage reals = noise(size, real_type(type), channels);
+    const bool is_complex = real_type(type) != type;
+    const bool has_reals = is_complex && round % 3 == 0;
+    const int first = random.chance(3) ? random.count(0, channels - 1) : 0;
+    const ImageView src = has_reals ? ImageView(reals) : both.crop({0, 0, size.width, size.height});
+    const MeasureOptions options{.other = both.crop({apart, 0, size.width, size.height}), .first_channel = first};
+    const auto distances = measure(src, {distance_l1, squared_distance, distance_inf}, options);
+    const auto norms = measure(src, {norm_l1, sum_of_squares}, {.first_channel = first});
+    const std::vector<double> products = measure(src, std::vector{dot}, options)[0];
+
+    const Pixels pixels = both.read();
+    const Pixels real_pixels = reals.read();
+    const auto at = [&](Index x, Index y, int c) {
+      return is_complex ? Value(pixels.at(x, y, 2 * c), pixels.at(x, y, 2 * c + 1)) : Value(pixels.at(x, y, c));
+    };
+    for (int c = first; c < channels; ++c) {
+      std::array<Number, 5> expected{};
+      Value product;
+      for (Index i = 0; i < size.width * size.height; ++i) {
+        const Index x = i % size.width;
+        const Index y = i / size.width;
+        const Value a = has_reals ? Value(real_pixels.at(x, y, c)) : at(x, y, c);
+        const Value b = at(apart + x, y, c);
+        expected = {expected[0] + std::abs(a - b), expected[1] + std::norm(a - b),
+                    std::max(expected[2], std::abs(a - b)), expected[3] + std::abs(a), expected[4] + std::norm(a)};
+        product += a * b;
+      }
+      const int lane = c - first;
+      for (int i = 0; i < 5; ++i) {
+        const auto wanted = static_cast<double>(expected.at(i));
+        ASSERT_NEAR(i < 3 ? distances[i][lane] : norms[i - 3][lane], wanted, 1e-12 * wanted) << round << ", " << i;
+      }
+      const Value found = is_complex ? Value(products[2 * lane], products[2 * lane + 1]) : Value(products[lane]);
+      ASSERT_LE(std::abs(found - product), 1e-12 * (expected[1] + expected[4])) << round;
     }
   }
 }
