@@ -36,14 +36,21 @@ struct WindowDeviation {
   void run(const Task& task) const {
     const ConstImageView& src = task.src[0];
     const ImageView& dst = task.dst[0];
+    if (dst.empty()) return;
     const s64 elements = dst.width() * dst.channels();
     const DeviationSink sink{SinkRows(dst), dst.type(), size_of(dst.type()), options.shift,
                              static_cast<double>(window.width) * static_cast<double>(window.height)};
     const auto from_integrals = [&](const ConstImageView& sums, const ConstImageView& squares) {
-      for_each_place(
-          task.device, {elements, dst.height()}, task.stream,
-          DeviationOfIntegrals{
-              {SourceRows(sums), sums.type()}, {SourceRows(squares), squares.type()}, dst.channels(), window, sink});
+      const DeviationOfIntegrals work{
+          {SourceRows(sums), sums.type()}, {SourceRows(squares), squares.type()}, dst.channels(), window, sink};
+      const Size size{elements, dst.height()};
+      const auto on_segment = [&](s64 first, s64 y, s64 count) {
+        const DeviationOfIntegrals own = work;
+        for (s64 x = first; x < first + count; ++x) own(x, y);
+      };
+      run_on(
+          task.device, [&] { cpu::for_each_segment(size, 32, on_segment); },
+          [&] { cuda::find_deviations(work, size, task.stream); });
     };
     if (task.src.size() == 2) return from_integrals(task.src[0], task.src[1]);
     if (task.device.is_cuda() && is_integer(src.type()) && size_of(src.type()) <= 2) {

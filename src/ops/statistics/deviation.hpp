@@ -76,4 +76,8 @@ struct DeviationOfIntegrals {
   DeviationSink sink;
 };
 
+namespace cuda {
+void find_deviations(const DeviationOfIntegrals& work, Size size, Stream stream);
+}
+
 }  // namespace opp

@@ -3,7 +3,6 @@
 
 OPP_FOR_EACH(opp::SweepColumns);
 OPP_FOR_EACH(opp::DeviationOfMoments);
-OPP_FOR_EACH(opp::DeviationOfIntegrals);
 
 namespace opp::cuda {
 namespace {
