@@ -307,7 +307,8 @@ TEST_P(Warp, Mirrors) {
   for (int round = 0; round < 300; ++round) {
     const Type type = random.pick<Type>({Type::u8, Type::u8, Type::s16, Type::f32, Type::u64});
     const int channels = random.count(1, 4);
-    const TestImage src = noise(random.size(round % 10 == 0 ? 7000 : 700, round % 10 == 0 ? 3 : 6), type, channels);
+    const Size most = round % 10 == 0 ? Size{7000, 3} : round % 2 == 0 ? Size{700, 6} : Size{50, 40};
+    const TestImage src = noise(random.size(most.width, most.height), type, channels);
     const TestImage other = noise(src.size(), type, channels);
     const TestImage& dst = random.chance(2) ? src : other;
     const auto flip = static_cast<Flip>(round % 3);

@@ -78,9 +78,94 @@ struct DescribeMirror {
   u32 blocks;
 };
 
+/// For pixels that are 1 or 3 aligned units of 4 bytes or more. A thread moves one unit of some rows, so alignment
+/// to chunks makes no difference. In place, the grid covers only the first of each pair of pixels.
+template <int kBytes>
+struct MirrorUnits {
+  static constexpr int kRows = kBytes == 4 ? 8 : 4;
+
+  OPP_DEVICE void operator()(s64 x, s64 group) const {
+    using Unit = AlignedWords<kBytes>;
+    const auto own = static_cast<int>(x);
+    const int pixel = are_thirds ? own / 3 : own;
+    const int opposite = reverses_rows ? own + (width - 1 - 2 * pixel) * (are_thirds ? 3 : 1) : own;
+    const int top = static_cast<int>(group) * kRows;
+    const s64 opposite_top = turns_over ? height - 1 - top : top;
+    const s64 opposite_step = turns_over ? -src.step : src.step;
+    const u8* from = src.row(opposite_top) + s64{opposite} * kBytes;
+    u8* to = dst.row(top) + x * kBytes;
+    // In the middle row, the second half is the first one's to move.
+    const int count = smaller(rows - top, kRows) -
+                      int{in_place && turns_over && 2 * smaller(top + kRows, rows) > height && opposite <= own};
+    Unit theirs[kRows];
+    Unit ours[kRows];
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) {
+      if (i < count) theirs[i] = *reinterpret_cast<const Unit*>(from + i * opposite_step);
+      if (i < count && in_place) ours[i] = *reinterpret_cast<const Unit*>(to + i * dst.step);
+    }
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) {
+      if (i >= count) break;
+      if (in_place) {
+        // Alpha, if it stays, is in the last word.
+        u32& first = ours[i].words[kBytes / 4 - 1];
+        u32& second = theirs[i].words[kBytes / 4 - 1];
+        const u32 traded = (first ^ second) & alpha_bits;
+        first ^= traded;
+        second ^= traded;
+        *reinterpret_cast<Unit*>(const_cast<u8*>(from) + i * opposite_step) = ours[i];
+      }
+      *reinterpret_cast<Unit*>(to + i * dst.step) = theirs[i];
+    }
+  }
+
+  SourceRows src;
+  SinkRows dst;
+  int width;
+  int height;
+  /// Those that the grid covers.
+  int rows;
+  u32 alpha_bits;
+  bool are_thirds;
+  bool reverses_rows;
+  bool turns_over;
+  bool in_place;
+};
+
+/// Does nothing, and returns false, if runs suit the job better.
+bool mirror_units(const MirrorJob& job, Stream stream) {
+  const s64 bits = job.src.alignment_bits() | job.dst.alignment_bits();
+  const bool are_thirds = job.pixel_bytes % 3 == 0;
+  const int bytes = job.pixel_bytes / (are_thirds ? 3 : 1);
+  const bool in_place = job.is_in_place();
+  const bool has_whole_chunks = (bits | job.size.width * job.pixel_bytes) % kChunkBytes == 0;
+  if (job.flip_of_item.is_given() || stream.items().merger != nullptr || bytes < 4 || bytes > kChunkBytes ||
+      bits % bytes != 0 || larger(job.size.width * 3, job.size.height * 2) > kHighest<int> ||
+      (!in_place && (has_whole_chunks || job.dst.alpha_bytes != 0)))
+    return false;
+  // Other items of a stack may not be in place.
+  if (in_place &&
+      (job.src.first.at(1, 0) != job.dst.first.at(1, 0) || job.src.first.at(0, 1) != job.dst.first.at(0, 1)))
+    return false;
+  const bool turns_over = (job.axes & MirrorJob::kTopBottom) != 0;
+  const s64 columns = in_place && !turns_over ? job.size.width / 2 : job.size.width;
+  const s64 rows = in_place && turns_over ? divide_up(job.size.height, 2) : job.size.height;
+  if (columns == 0) return false;
+  visit_int<4, 8, 16>(bytes, [&]<int kBytes>(std::integral_constant<int, kBytes>) {
+    for_each({columns * (are_thirds ? 3 : 1), divide_up(rows, MirrorUnits<kBytes>::kRows)}, stream,
+             MirrorUnits<kBytes>{job.src, job.dst, static_cast<int>(job.size.width), static_cast<int>(job.size.height),
+                                 static_cast<int>(rows),
+                                 job.dst.alpha_bytes == 0 ? 0 : ~0U << (32 - 8 * job.dst.alpha_bytes), are_thirds,
+                                 job.reverses_rows(), turns_over, in_place});
+  });
+  return true;
+}
+
 }  // namespace
 
 void mirror(const MirrorJob& job, const ImageList* list, Stream stream) {
+  if (list == nullptr && mirror_units(job, stream)) return;
   visit_pixel_bytes(job.pixel_bytes, [&]<int kBytes>(std::integral_constant<int, kBytes>) {
     constexpr int N = kLongRunBytes / kBytes;
     const MirrorItem<N> item{RunGrid<N>(job.size), job};
