@@ -26,18 +26,58 @@ struct DirectJob {
   int band_height;
 };
 
+/// Arithmetic::add(). The compiler would make a branch of its test for a weight of 0, and move the loads of `value`
+/// behind that, where each waits for the one before.
+template <class Arithmetic, class Value>
+OPP_DEVICE auto add_tap(typename Arithmetic::Sum sum, typename Arithmetic::Weight weight, Value value) {
+  using Sum = typename Arithmetic::Sum;
+  if constexpr (!std::is_floating_point_v<Sum>) {
+    return Arithmetic::add(sum, weight, value);
+  } else if constexpr (std::is_integral_v<typename Arithmetic::Element>) {
+    // No integer is NaN. Conversions would take longer than all the rest.
+    return std::fma(weight, as_float(value), sum);
+  } else if constexpr (sizeof(Sum) == 4) {
+    auto bits = bits_as<u32>(sum);
+    asm("{.reg .pred p; setp.neu.f32 p, %1, 0f00000000; @p fma.rn.f32 %0, %1, %2, %0;}"
+        : "+r"(bits)
+        : "r"(bits_as<u32>(weight)), "r"(bits_as<u32>(as_float(value))));
+    return bits_as<float>(bits);
+  } else {
+    asm("{.reg .pred p; setp.neu.f64 p, %1, 0d0000000000000000; @p fma.rn.f64 %0, %1, %2, %0;}"
+        : "+d"(sum)
+        : "d"(weight), "d"(value));
+    return sum;
+  }
+}
+
+template <class T, int C, int K>
+using Window = Array<Words<K * C * sizeof(T)>, K>;
+
 /// `column` is where the window starts in the first row of the source.
-template <class Arithmetic, int C, bool kWords, int K, class Weight>
-OPP_DEVICE auto resampled(const u8* column, int step, const TileTaps<Weight, K>& across,
-                          const TileTaps<Weight, K>& down) {
-  using T = typename Arithmetic::Element;
+template <class T, int C, int K, bool kWords>
+OPP_DEVICE Window<T, C, K> load_rows(const u8* column, int step, int top) {
+  Window<T, C, K> window;
+#pragma unroll
+  for (int r = 0; r < K; ++r) window[r] = load_pixels<T, C, K, kWords>(column + s64{top + r} * step);
+  return window;
+}
+
+template <class Arithmetic, int C, int K, class Weight, class T = typename Arithmetic::Element>
+OPP_DEVICE Array<T, C> resampled(const Window<T, C, K>& window, const TileTaps<Weight, K>& across,
+                                 const TileTaps<Weight, K>& down) {
   Array<typename Arithmetic::Sum, C> sums{};
 #pragma unroll
   for (int r = 0; r < K; ++r) {
     Array<typename Arithmetic::Sum, C> row{};
-    add_across<Arithmetic>(row, across.weights, load_pixels<T, C, K, kWords>(column + s64{down.start + r} * step));
+    if constexpr (std::is_floating_point_v<Weight>) {
 #pragma unroll
-    for (int c = 0; c < C; ++c) sums[c] = Arithmetic::add(sums[c], down.weights[r], Arithmetic::to_middle(row[c]));
+      for (int i = 0; i < K * C; ++i)
+        row[i % C] = add_tap<Arithmetic>(row[i % C], across.weights[i / C], element_of<T>(window[r], i));
+    } else {
+      add_across<Arithmetic>(row, across.weights, window[r]);
+    }
+#pragma unroll
+    for (int c = 0; c < C; ++c) sums[c] = add_tap<Arithmetic>(sums[c], down.weights[r], Arithmetic::to_middle(row[c]));
   }
   Array<T, C> pixel;
 #pragma unroll
@@ -46,7 +86,8 @@ OPP_DEVICE auto resampled(const u8* column, int step, const TileTaps<Weight, K>&
 }
 
 template <class Arithmetic, int C, int K>
-__global__ void __launch_bounds__(kDirectThreads) resize_direct_kernel(const __grid_constant__ DirectJob job) {
+__global__ void __launch_bounds__(kDirectThreads, blocks_that_fit(kDirectThreads, 10))
+    resize_direct_kernel(const __grid_constant__ DirectJob job) {
   using T = typename Arithmetic::Element;
   using Taps = TileTaps<typename Arithmetic::Weight, K>;
   constexpr int kBytes = C * sizeof(T);
@@ -77,33 +118,35 @@ __global__ void __launch_bounds__(kDirectThreads) resize_direct_kernel(const __g
     const auto has_room = [&](int y) { return can_load_words(column + K * kBytes + s64{y} * step, job.src.end()); };
     if (!has_room(down[0].start) || !has_room(down[job.band_height - 1].start + K - 1)) {
 #pragma unroll 1
-      for (int row = 0; row < rows; ++row) store(row, resampled<Arithmetic, C, false>(column, step, across, down[row]));
+      for (int row = 0; row < rows; ++row)
+        store(row,
+              resampled<Arithmetic, C, K>(load_rows<T, C, K, false>(column, step, down[row].start), across, down[row]));
       return;
     }
   }
 #pragma unroll 1
   for (int first = 0; first < rows; first += kRows) {
-    Array<T, C> pixels[kRows];
+    Window<T, C, K> windows[kRows];
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) windows[i] = load_rows<T, C, K, true>(column, step, down[first + i].start);
+    // Past the image, its last row is made again. A test would take the loads along into its branch.
 #pragma unroll
     for (int i = 0; i < kRows; ++i)
-      pixels[i] = resampled<Arithmetic, C, true>(column, step, across, Taps{down[first + i]});
-#pragma unroll
-    for (int i = 0; i < kRows; ++i) {
-      if (first + i < rows) store(first + i, pixels[i]);
-    }
+      store(smaller(first + i, rows - 1), resampled<Arithmetic, C, K>(windows[i], across, Taps{down[first + i]}));
   }
 }
 
 template <class Arithmetic, int K>
 void launch_direct(const ResizeJob& job, Stream stream) {
-  // A small job is cut finer, to occupy the whole GPU.
-  constexpr s64 kEnoughBlocks = 800;
+  // A small job is cut finer, to occupy the whole GPU. Three channels take several stores, and gain from more warps
+  // where those outweigh the weights.
+  const s64 enough_blocks = job.dst.channels() == 3 && (K == 1 || job.dst.pixel_bytes() == 12) ? 1600 : 800;
   const s64 across = divide_up(job.dst.width(), kDirectThreads);
   visit_int<1, 3, 4>(job.dst.channels(), [&]<int C>(std::integral_constant<int, C>) {
     int height = kTallestBand;
     const auto blocks = [&] { return across * divide_up(job.dst.height(), height); };
     while (height > kRowsAtOnce<K * K * C * sizeof(typename Arithmetic::Element)> &&
-           blocks() * item_count(stream) < kEnoughBlocks)
+           blocks() * item_count(stream) < enough_blocks)
       height /= 2;
     launch(resize_direct_kernel<Arithmetic, C, K>, {grid_size(blocks()), kDirectThreads}, stream,
            DirectJob{SourceRows(job.src),
@@ -123,12 +166,11 @@ bool is_quicker_directly(const ResizeJob& job, s64 items) {
   if (src.type() == Type::f64 || keep_alpha) return true;
   // For a stack of RGB images of 512 x 512, the tiles take two thirds of the time.
   if (items > 1) return false;
-  // The tiles have more loads of large pixels in flight.
-  const bool waits_for_memory = src.pixel_bytes() == 12 || (src.pixel_bytes() == 16 && plan.y.step >= 2);
-  // Three channels take three stores, which only fewer results repay.
-  const bool shrinks =
-      smaller(plan.x.step, plan.y.step) >= 1 && (src.channels() != 3 || plan.x.step * plan.y.step >= 2);
-  return shrinks && (plan.y.taps == 1 || !waits_for_memory);
+  if (src.pixel_bytes() == 16) return true;
+  if (smaller(plan.x.step, plan.y.step) < 1) return false;
+  // The tiles store three channels in whole runs, if the rows are aligned.
+  return src.channels() != 3 || plan.y.taps == 1 || SinkRows(dst).alignment_bits() % 8 != 0 ||
+         (src.pixel_bytes() == 3 && plan.x.step * plan.y.step >= 2);
 }
 
 }  // namespace

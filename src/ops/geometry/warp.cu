@@ -14,7 +14,9 @@ struct DescribeWarp {
 WarpLauncher launcher_for(const PerItem<WarpJob>& item, Stream stream) {
   using enum Type;
   const WarpJob& job = item.value;
-  if (const WarpLauncher direct = is_lone_image(item, stream) ? direct_warp_launcher(job) : nullptr) return direct;
+  if (const WarpLauncher direct =
+          stream.items().merger == nullptr ? direct_warp_launcher(job, is_lone_image(item, stream)) : nullptr)
+    return direct;
   if (is_ordinary(job) && job.taps() == 1) {
     // The pixels are only moved, so their size is all that matters.
     const int size = size_of(job.type);

@@ -10,8 +10,8 @@ using WarpLauncher = void (*)(const PerItem<WarpJob>&, Stream);
 // The kernels are spread over files, which then compile side by side.
 WarpLauncher warp_launcher_for_integers(const WarpJob& job);
 WarpLauncher warp_launcher_for_floats(const WarpJob& job);
-/// For a lone image. It is null if other kernels suit the job better.
-WarpLauncher direct_warp_launcher(const WarpJob& job);
+/// Not for the images of a list on the host. It is null if other kernels suit the job better.
+WarpLauncher direct_warp_launcher(const WarpJob& job, bool is_lone);
 
 /// The fast kernel for a job whose type is among Types, and whose window is one of kTaps.
 template <class Types, int... kTaps>
