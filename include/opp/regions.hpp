@@ -277,7 +277,7 @@ struct WatershedOptions {
   /// If given, the seeds of the regions: one channel of integers that dst can hold, which are positive at the markers.
   /// Of volumes, it is their stacked().
   std::optional<ConstImageBatch> markers = {};
-  /// If given, one channel of u8, in the same way. Pixels where it is 0 take no part, and get 0.
+  /// If given, one channel of integers, in the same way. Pixels where it is 0 take no part, and get 0.
   std::optional<ConstImageBatch> mask = {};
 };
 
