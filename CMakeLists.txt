@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(
   opp
-  VERSION 0.2.0
+  VERSION 0.3.0
   DESCRIPTION "Image and signal primitives for CUDA and CPUs"
   LANGUAGES C CXX)
 
