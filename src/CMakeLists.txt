@@ -41,4 +41,5 @@ if(OPP_HAS_CUDA)
   # Linked statically, the runtime looks for the driver only when it is first called.
   target_link_libraries(opp PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 endif()
-target_link_options(opp PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+# The library calls its own exported functions directly, and not through the loader's table.
+target_link_options(opp PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined LINKER:-Bsymbolic-functions)

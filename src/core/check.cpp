@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/byte_range.hpp"
 #include "core/dispatch.hpp"
 #include "core/recorder.hpp"
 
@@ -44,6 +45,7 @@ void Check::shape(const Argument& image) const {
 }
 
 void Check::view(const Argument& image) const {
+  if (is_plainly_sound(image.view)) return;
   shape(image);
   const auto& [name, view] = image;
   if (view.empty()) return;

@@ -87,8 +87,16 @@ CUcontext current_context() noexcept {
   return context;
 }
 
+int device_of_context() noexcept {
+  static const auto get = driver_function<PFN_cuCtxGetDevice_v2000>("cuCtxGetDevice");
+  CUdevice device = 0;
+  return get != nullptr && get(&device) == CUDA_SUCCESS ? device : -1;
+}
+
 int current_device() {
-  int device = 0;
+  // The runtime takes three times as long, but knows the device of a thread that has no context yet.
+  int device = device_of_context();
+  if (device >= 0) return device;
   check(cudaGetDevice(&device), "finding the current GPU");
   return device;
 }

@@ -18,6 +18,9 @@ Function driver_function(const char* name) noexcept {
 /// The same where the runtime need not have started, as beside a driver that is too old for it. Null with no GPU.
 void* raw_driver_function(const char* name) noexcept;
 
+/// The device of this thread's context, or -1 if it has none that works.
+int device_of_context() noexcept;
+
 /// Sets the flag once the graph, its clones and its executables are all gone, and their launches have ended.
 inline cudaError_t set_when_released(cudaGraph_t graph, std::atomic<bool>& flag) {
   // CUDA calls this on a thread of its own, where no CUDA function may be called.

@@ -41,7 +41,7 @@ Device owner_of(const void* pointer) {
   // The driver has no answer in the child of a fork, or after a kernel's fault. Host memory still works then.
   if (status == CUDA_SUCCESS ? type == 0 : is_readable_on_host(pointer)) return Device::cpu();
   require_no_start_failure();
-  check(status, "locating a pointer");
+  if (status != CUDA_SUCCESS) check(status, "locating a pointer");
   return Device::cuda(type == CU_MEMORYTYPE_DEVICE && is_managed == 0 ? device : current_device());
 }
 
@@ -54,9 +54,9 @@ bool is_array_handle(const void* host_pointer) {
 }
 
 Device device_of_stream(Stream stream) {
-  static const auto get = driver_function<PFN_cuCtxGetDevice_v2000>("cuCtxGetDevice");
-  CUdevice device = 0;
-  return Device::cuda(in_context_of(stream, [&] { get(&device); }) ? device : current_device());
+  int device = -1;
+  if (stream.handle() != nullptr && device_count() > 1) in_context_of(stream, [&] { device = device_of_context(); });
+  return Device::cuda(device >= 0 ? device : current_device());
 }
 
 bool stream_reaches(Stream stream, const void* pointer) {

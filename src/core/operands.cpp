@@ -18,9 +18,30 @@ T element_from(Exact value) {
 
 void write_number(u8* element, Type type, std::complex<Exact> number) {
   RealTypes::visit(part_type(type), [&]<class T>(T) {
-    const T parts[] = {element_from<T>(number.real()), is_complex(type) ? element_from<T>(number.imag()) : T{}};
-    std::memcpy(element, parts, size_of(type));
+    const auto write = [](u8* to, T part) { std::memcpy(to, &part, sizeof(T)); };
+    write(element, element_from<T>(number.real()));
+    if (is_complex(type)) write(element + sizeof(T), element_from<T>(number.imag()));
   });
+}
+
+void repeat_bytes(std::span<u8> bytes, int period) {
+  // All copies have one size, which makes each a single store.
+  using Piece = Array<u8, 16>;
+  constexpr int kPiece = sizeof(Piece);
+  const auto size = static_cast<int>(bytes.size());
+  if (period > kPiece) {
+    for (int i = period; i < size; ++i) bytes[i] = bytes[i - period];
+    return;
+  }
+  Piece piece;
+  int stride = period;
+  std::memcpy(&piece, bytes.data(), kPiece);
+  for (; stride < kPiece; stride += period) std::memcpy(&bytes[stride], &piece, kPiece);
+  if (stride > kPiece) stride -= period;
+  std::memcpy(&piece, bytes.data(), kPiece);
+  int start = stride;
+  for (; start + kPiece <= size; start += stride) std::memcpy(&bytes[start], &piece, kPiece);
+  for (int i = 0; start + i < size; ++i) bytes[start + i] = piece[i];
 }
 
 Constant::Constant(const Scalar& scalar) : count(scalar.count()) {
@@ -34,8 +55,7 @@ Input Constant::input(Type type, int channels) const {
   Input input{Input::Kind::constant, type, {}, (count == 1 ? 1 : channels) * element_bytes, 0, {}};
   for (int byte = 0, c = 0; byte < input.period; byte += element_bytes, ++c)
     write_number(&input.pattern[byte], type, values[smaller(c, count - 1)]);
-  for (int filled = input.period; filled < int{sizeof(input.pattern)}; filled *= 2)
-    std::memcpy(&input.pattern[filled], &input.pattern, smaller(filled, int{sizeof(input.pattern)} - filled));
+  repeat_bytes(input.pattern.values, input.period);
   return input;
 }
 

@@ -26,6 +26,9 @@ inline Exact to_exact(Precise value) {
 /// Rounds to an element of `type`, and saturates.
 void write_number(u8* element, Type type, std::complex<Exact> number);
 
+/// Repeats the first `period` bytes to the end, which is at least 32 bytes on.
+void repeat_bytes(std::span<u8> bytes, int period);
+
 /// A constant that the host knows, for 1 to 4 channels.
 struct Constant {
   Constant() = default;

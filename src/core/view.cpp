@@ -1,5 +1,6 @@
 #include "opp/view.hpp"
 
+#include "core/byte_range.hpp"
 #include "core/check.hpp"
 #include "core/rows.hpp"
 #include "core/texel_store.hpp"
@@ -40,12 +41,12 @@ bool coincide(const ConstImageView& a, const ConstImageView& b) {
 bool overlap(const ConstImageView& a, const ConstImageView& b) {
   if (a.empty() || b.empty()) return false;
   if (a.is_opaque() || b.is_opaque()) return a.is_opaque() && b.is_opaque() && overlap_in_array(a, b);
+  if (!ByteRange(a).meets(ByteRange(b))) return false;
   const ConstImageView upright_a = upright(a);
   const ConstImageView upright_b = upright(b);
   const auto address = [](const void* pointer) { return reinterpret_cast<std::intptr_t>(pointer); };
   const s64 b_start = address(upright_b.data());
   const s64 b_step = upright_b.step();
-  if (address(end_of(a)) <= b_start || address(end_of(b)) <= address(upright_a.data())) return false;
   if (b_step == 0) return true;
 
   const auto row_meets_b = [&](s64 y) {

@@ -28,11 +28,11 @@ void upload_as_parameters(const void* from, s64 bytes, void* to, Stream stream) 
   launch(upload_kernel<N>, {grid_size(divide_up(count, kWarp)), kWarp}, stream, count, static_cast<uint4*>(to), chunks);
 }
 
-/// Whether the code that the current device runs has the wait of await_earlier_work(). A new GPU that runs the PTX of
+/// Whether the code that this device, the current one, runs has the wait of await_earlier_work(). A new GPU that runs the PTX of
 /// an old architecture does not, so the device's own generation does not tell.
-bool kernels_can_wait() {
+bool kernels_can_wait(int device) {
   static auto* const versions = new std::vector<std::atomic<int>>(gpu::device_count());
-  std::atomic<int>& version = (*versions)[gpu::current_device()];
+  std::atomic<int>& version = (*versions)[device];
   if (version == 0) {
     cudaFuncAttributes attributes{};
     gpu::check(cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(probe)), "loading kernels");
@@ -81,7 +81,11 @@ void launch(const KernelCall& call, Stream stream) {
   const LaunchShape& shape = call.shape;
   // The runtime's launch takes a quarter of a microsecond longer, but would give a new thread its context.
   static const auto launch_by_driver = gpu::driver_function<PFN_cuLaunchKernelEx_v11060>("cuLaunchKernelEx");
-  if (gpu::current_context() == nullptr) gpu::check(cudaSetDevice(gpu::current_device()), "choosing a GPU");
+  int device = gpu::device_of_context();
+  if (device < 0) {
+    device = gpu::current_device();
+    gpu::check(cudaSetDevice(device), "choosing a GPU");
+  }
   // Always the same limit, so that threads cannot take it from one another.
   if (shape.shared_bytes > kUsualSharedBytes)
     gpu::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kMostSharedBytes),
@@ -98,7 +102,7 @@ void launch(const KernelCall& call, Stream stream) {
                               static_cast<unsigned>(shape.shared_bytes),
                               stream.handle(),
                               &start_early,
-                              kernels_can_wait() ? 1U : 0U};
+                              kernels_can_wait(device) ? 1U : 0U};
   // The driver and the runtime number their errors alike.
   gpu::check(launch_by_driver(&config, static_cast<CUfunction>(const_cast<void*>(kernel)), call.arguments, nullptr),
              "launching a kernel");

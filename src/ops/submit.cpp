@@ -1,7 +1,9 @@
 #include "ops/submit.hpp"
 
+#include <cstring>
 #include <memory_resource>
 
+#include "core/byte_range.hpp"
 #include "ops/batch_overlap.hpp"
 #include "ops/device_copy.hpp"
 #include "ops/exchange/relayout.hpp"
@@ -306,11 +308,71 @@ class Submission {
   Device device_;
 };
 
+/// The views of one task, in memory that is not cleared first.
+template <class View>
+class SingleViews {
+ public:
+  static constexpr std::size_t kMost = 6;
+
+  // NOLINTNEXTLINE(modernize-use-equals-default): that would be deleted, for the union's sake.
+  SingleViews() {}
+
+  /// Returns false unless each operand is one sound image that the operation takes as it is.
+  template <class Operand>
+  bool take(std::span<const Operand> operands, const Traits& traits, Device device) {
+    if (operands.size() > kMost) return false;
+    for (const Operand& operand : operands) {
+      const ConstImageView& view = operand.batch != nullptr ? operand.batch->stack() : kAbsentView;
+      if (operand.batch != nullptr) {
+        const bool may_be_on_host = std::is_same_v<Operand, Source> && !is_image(operand.role);
+        if (operand.batch->is_list() || view.spacing() != detail::Spacing() || !is_plainly_sound(view) ||
+            view.channels() > traits.most_channels || view.device() != (view.device().is_cuda() || !may_be_on_host ? device : Device()))
+          return false;
+      }
+      std::memcpy(static_cast<void*>(&views_[count_++]), &view, sizeof(View));
+    }
+    return true;
+  }
+
+  std::span<const View> views() const { return {views_, count_}; }
+
+ private:
+  std::size_t count_ = 0;
+  union {
+    View views_[kMost];
+  };
+};
+
+/// What a Submission does with one image for each operand, which is most calls, in a third of its time. Returns false,
+/// and does nothing, for anything else.
+bool submit_single(const Traits& traits, const AnyOperation& operation, std::span<const Source> src,
+                   std::span<const Destination> dst, Stream stream) {
+  const auto leader = std::ranges::find_if(dst, [](const Destination& one) { return one.batch != nullptr; });
+  if (leader == dst.end()) return false;
+  const Device device = leader->batch->stack().device();
+  SingleViews<ConstImageView> read;
+  SingleViews<ImageView> written;
+  if (device == kRecordingDevice || !read.take(src, traits, device) || !written.take(dst, traits, device)) return false;
+  bool may_overlap = false;
+  for (const Destination& destination : dst) {
+    if (destination.batch == nullptr) continue;
+    const auto meets = [range = ByteRange(destination.batch->stack())](const auto& other) {
+      return other.batch != nullptr && range.meets(ByteRange(other.batch->stack()));
+    };
+    may_overlap = may_overlap || std::ranges::any_of(src, meets) || std::any_of(dst.data(), &destination, meets);
+  }
+  const Check check(traits.name);
+  if (may_overlap) check_overlap(check, traits, src, dst, 1);
+  operation.act(operation.operation, check, {read.views(), written.views(), once(stream), device},
+                stream.items().checks_only ? Action::check : Action::run);
+  return true;
+}
+
 }  // namespace
 
 void submit(const Traits& traits, const AnyOperation& operation, std::span<const Source> src,
             std::span<const Destination> dst, Stream stream) {
-  Submission(traits, operation, src, dst).submit(stream);
+  if (!submit_single(traits, operation, src, dst, stream)) Submission(traits, operation, src, dst).submit(stream);
 }
 
 void check_each(const Check& check, const Argument& values, s64 count, const char* expected, bool (*is_valid)(double)) {

@@ -8,6 +8,7 @@
 #include <new>
 #include <string_view>
 
+#include "core/byte_range.hpp"
 #include "core/dispatch.hpp"
 #include "core/placement.hpp"
 #include "npp/kernels/workspaces.hpp"
@@ -89,12 +90,13 @@ int Pixels::step(int index) const {
 Scalar Constants::scalar() const {
   if (!is_given()) return {};
   require_pointer(values_, name_);
-  std::array<std::complex<long double>, Scalar::kMaxValues> values;
+  std::array<long double, 2 * Scalar::kMaxValues> parts;
   TypeSet<u8, s8, u16, s16, u32, s32, u64, s64, float, double>::visit(part_type(type_), [&]<class T>(T) {
-    const auto part = [&](int index) { return static_cast<long double>(static_cast<const T*>(values_)[index]); };
-    for (int i = 0; i < count_; ++i)
-      values[i] = is_complex(type_) ? std::complex(part(2 * i), part(2 * i + 1)) : part(i);
+    std::copy_n(static_cast<const T*>(values_), is_complex(type_) ? 2 * count_ : count_, parts.begin());
   });
+  if (!is_complex(type_)) return Scalar(std::span<const long double>(parts.data(), count_));
+  std::array<std::complex<long double>, Scalar::kMaxValues> values;
+  for (int i = 0; i < count_; ++i) values[i] = {parts[2 * i], parts[2 * i + 1]};
   return Scalar(std::span<const std::complex<long double>>(values.data(), count_));
 }
 
@@ -106,6 +108,8 @@ Operand Constants::operand() const {
 }
 
 void Call::locate(const Pixels& pixels) {
+  // A function that works in place names its image twice.
+  if (pixels.name_ == on_gpu_ && on_gpu_ != nullptr) return;
   if (pixels.array_ != nullptr) {
     device_ = pixels.array_->device();
     on_gpu_ = pixels.name_;
@@ -185,7 +189,12 @@ ImageView Call::view(const Pixels& pixels, Size size, int plane, int channels) c
   require_pointer(pixels.plane(plane), pixels.name_);
   // NPP's sources are const and its destinations are not; Pixels holds either.
   const std::int64_t step = pixels.is_signal_ ? size.width * size_of(pixels.type()) : pixels.step(plane);
-  const ImageView view(const_cast<void*>(pixels.plane(plane)), size, step, pixels.type(), channels, device_);
+  const auto make = [&, data = const_cast<void*>(pixels.plane(plane))] {
+    return ImageView(data, size, step, pixels.type(), channels, device_);
+  };
+  // It is made where the caller has it, because a copy would wait for each of its fields to be stored.
+  if (on_host_ == nullptr && is_plainly_sound(make())) return make();
+  const ImageView view = make();
   const auto refuse = [&](NppStatus status, const std::string& reason) {
     throw Refusal(status, pixels.name_ + reason);
   };

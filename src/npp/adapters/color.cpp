@@ -44,6 +44,47 @@ OddSizes odd_sizes_of(const ConversionName& name, const Pixels& dst, const Arran
   return from.shift_x == 2 ? OddSizes{4, 1} : OddSizes{1, 2};
 }
 
+/// What follows from a function's name and formats.
+struct Conversion {
+  Conversion() = default;
+  Conversion(const ConversionName& name, const Pixels& src, const Pixels& dst)
+      : from(name.from.arrangement(src)),
+        to(name.to.arrangement(dst)),
+        odd_sizes(odd_sizes_of(name, dst, from, to)),
+        averages(!from.is_subsampled() && !picks_jpeg_chroma(name, from)),
+        program(program_for(name, from.components == 4)) {
+    // NPP 13.2 rounds on the way from NV12 to RGB. All three channels get the half that is added to luma.
+    if (from.packing == Packing::semi_planar && !to.is_subsampled() && kRelease.is_at_least(13, 2))
+      program.mixings[0][3][0] += 0.5F / program.mixings[0][0][0];
+    // From planes, AC4's alpha is not left alone, but set to 0.
+    if (from.components < 4) program.out[3] = {0, dst.keeps_alpha() ? 0.0F : 255.0F};
+  }
+
+  Arrangement from;
+  Arrangement to;
+  OddSizes odd_sizes;
+  bool averages = false;
+  ColorProgram program;
+};
+
+/// Reading a name and making its program take longer than all else before the launch, so a thread keeps its last few.
+/// The text is a literal.
+const Conversion& conversion_for(const char* text, const Pixels& src, const Pixels& dst) {
+  struct Known {
+    const char* text = nullptr;
+    int layouts = 0;
+    Conversion conversion;
+  };
+  thread_local Known recent[13];
+  const auto number_of = [](const Format& format) {
+    return 8 * format.planes() + (format.keeps_alpha() ? 0 : format.channels_per_plane());
+  };
+  const int layouts = 64 * number_of(src) + number_of(dst);
+  Known& known = recent[(reinterpret_cast<std::uintptr_t>(text) + layouts) % std::size(recent)];
+  if (known.text != text || known.layouts != layouts) known = {text, layouts, {ConversionName(text), src, dst}};
+  return known.conversion;
+}
+
 /// A copy of a plane with one more column, which repeats the one that lies `back` columns before it.
 ConstImageView with_column_repeated(Call& call, const ConstImageView& plane, s64 back) {
   const auto [width, height] = plane.size();
@@ -74,7 +115,7 @@ Picture source_picture(Call& call, const Pixels& pixels, const Arrangement& arra
   return picture;
 }
 
-void run_program(Call& call, Picture src, const Picture& dst, const ColorProgram& program, bool averages,
+void run_program(Call& call, Picture& src, const Picture& dst, const ColorProgram& program, bool averages,
                  bool keep_alpha) {
   const bool alike =
       src.arrangement.shift_x == dst.arrangement.shift_x && src.arrangement.shift_y == dst.arrangement.shift_y;
@@ -93,19 +134,20 @@ void run_program(Call& call, Picture src, const Picture& dst, const ColorProgram
 
 void set_apart(Call& call, Picture& src, const Picture& dst, int in_place) {
   for (int p = 0; p < src.arrangement.planes(); ++p) {
-    for (const ConstImageView& written : dst.used_planes())
-      src.planes[p] =
-          p < in_place ? call.apart_or_in_place(src.planes[p], written) : call.apart(src.planes[p], written);
+    ConstImageView& plane = src.planes[p];
+    for (const ConstImageView& written : dst.used_planes()) {
+      if (overlap(plane, written)) plane = p < in_place ? call.apart_or_in_place(plane, written) : call.apart(plane, written);
+    }
   }
 }
 
 Picture picture_of(const Call& call, const Pixels& pixels, const Arrangement& arrangement, Size size) {
-  Picture picture{arrangement, size, {}};
-  for (int p = 0; p < arrangement.planes(); ++p) {
+  const auto plane = [&](int p) {
+    if (p >= arrangement.planes()) return ImageView();
     const PlaneShape shape = arrangement.shape(size, p);
-    picture.planes[p] = call.view(pixels, size.width < 0 ? size : shape.size, p, shape.channels);
-  }
-  return picture;
+    return call.view(pixels, size.width < 0 ? size : shape.size, p, shape.channels);
+  };
+  return {arrangement, size, {plane(0), plane(1), plane(2), plane(3)}};
 }
 
 ColorTwist twist_of(const float (*rows)[4]) {
@@ -120,11 +162,10 @@ ColorTwist twist_of(const float (*rows)[4]) {
 
 void convert_colors(Call& call, const Pixels& src, const Pixels& dst, const char* text, NppiSize roi,
                     const Constants& alpha) {
-  const ConversionName name(text);
-  const Arrangement from = name.from.arrangement(src);
-  const Arrangement to = name.to.arrangement(dst);
-
-  const Size size = odd_sizes_of(name, dst, from, to).usable(call, roi);
+  const Conversion& conversion = conversion_for(text, src, dst);
+  const Arrangement& from = conversion.from;
+  const Arrangement& to = conversion.to;
+  const Size size = conversion.odd_sizes.usable(call, roi);
   const Picture result = picture_of(call, dst, to, size);
   Picture source = source_picture(call, src, from, size);
   if (from.is_subsampled() && from.shift_x + to.shift_x == 3 && from.shift_y != to.shift_y) {
@@ -132,17 +173,9 @@ void convert_colors(Call& call, const Pixels& src, const Pixels& dst, const char
     return detail::regroup_chroma(source, result, call.stream());
   }
 
-  ColorProgram program = program_for(name, from.components == 4);
-  // NPP 13.2 rounds on the way from NV12 to RGB. All three channels get the half that is added to luma.
-  if (from.packing == Packing::semi_planar && !to.is_subsampled() && kRelease.is_at_least(13, 2))
-    program.mixings[0][3][0] += 0.5F / program.mixings[0][0][0];
-  // From planes, AC4's alpha is not left alone, but set to 0.
-  if (from.components < 4)
-    program.out[3] = {0, alpha.is_given()    ? static_cast<float>(alpha.scalar()[0].real())
-                         : dst.keeps_alpha() ? 0.0F
-                                             : 255.0F};
-  const bool picks_chroma = from.is_subsampled() || picks_jpeg_chroma(name, from);
-  run_program(call, source, result, program, !picks_chroma, src.keeps_alpha() && dst.keeps_alpha());
+  ColorProgram program = conversion.program;
+  if (from.components < 4 && alpha.is_given()) program.out[3].offset = static_cast<float>(alpha.scalar()[0].real());
+  run_program(call, source, result, program, conversion.averages, src.keeps_alpha() && dst.keeps_alpha());
 }
 
 void split_nv12(Call& call, const Pixels& src, const Pixels& dst, const char* text, NppiSize roi) {
@@ -176,7 +209,8 @@ void twist_between(Call& call, const Pixels& src, const Pixels& dst, const char*
   }
   // NPP answers an odd size with a warning and no work.
   const Picture result = picture_of(call, dst, to, Extent(roi));
-  run_program(call, source_picture(call, src, from, Extent(roi)), result, program, true, false);
+  Picture source = source_picture(call, src, from, Extent(roi));
+  run_program(call, source, result, program, true, false);
 }
 
 void convert_listed(Call& call, const char* text, bool planar, bool own_sizes, const void* src,
@@ -202,10 +236,11 @@ void convert_listed(Call& call, const char* text, bool planar, bool own_sizes, c
   if (!own_sizes && roi.height > 0) roi.height -= roi.height % (1 << from.shift_y);
   list.dst.size = {roi.width, roi.height};
   if (own_sizes) list.dst.sizes = column_of<const ListedSize>(dst, &Entry::oSize);
+  const ColorProgram program = program_for(name, false);
   const auto convert = [&](NppiSize largest) {
     detail::map_listed_colors(list, listed_picture(from, largest, Type::u8, device),
                               listed_picture(name.to.arrangement({Type::u8, Layout::C3}), largest, Type::u8, device),
-                              program_for(name, false), false, call.stream());
+                              program, false, call.stream());
   };
   convert(roi);
   const int block = 1 << from.shift_x;

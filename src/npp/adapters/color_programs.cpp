@@ -93,8 +93,10 @@ ColorProgram ycck_to_cmyk() {
   return program;
 }
 
+}  // namespace
+
 /// All of NPP's conversions truncate, and those to and from XYZ take RGB to be linear.
-ColorProgram make_program(const ConversionName& name, bool has_alpha) {
+ColorProgram program_for(const ConversionName& name, bool has_alpha) {
   if (name.from.word == "YCC" || name.to.word == "YCC")
     return twist_program(photo_ycc(name.to.word == "YCC"), 3, Type::u8, true);
   if (name.to.word == "CMYK") return ycck_to_cmyk();
@@ -111,23 +113,6 @@ ColorProgram make_program(const ConversionName& name, bool has_alpha) {
     program.is_fixed_point = false;
   }
   return program;
-}
-
-}  // namespace
-
-/// Making a program takes half of a call's time before its launch, so a thread keeps its last few.
-const ColorProgram& program_for(const ConversionName& name, bool has_alpha) {
-  struct Known {
-    const char* name = nullptr;
-    bool has_alpha = false;
-    ColorProgram program;
-  };
-  thread_local Known recent[7];
-  const char* literal = &name.whole.front();
-  Known& known = recent[reinterpret_cast<std::uintptr_t>(literal) % std::size(recent)];
-  if (known.name != literal || known.has_alpha != has_alpha)
-    known = {literal, has_alpha, make_program(name, has_alpha)};
-  return known.program;
 }
 
 }  // namespace opp::npp

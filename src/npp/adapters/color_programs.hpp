@@ -50,7 +50,6 @@ struct ConversionName {
   Side to;
 };
 
-/// The name's text must be a literal.
-const ColorProgram& program_for(const ConversionName& name, bool has_alpha);
+ColorProgram program_for(const ConversionName& name, bool has_alpha);
 
 }  // namespace opp::npp

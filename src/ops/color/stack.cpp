@@ -1,5 +1,6 @@
 #include "ops/color/stack.hpp"
 
+#include "core/byte_range.hpp"
 #include "core/temporary.hpp"
 #include "ops/color/own_twists.hpp"
 #include "ops/color/precise.hpp"
@@ -98,11 +99,14 @@ void run_stack(const ColorWork& work, const Picture& src, const Picture& dst, Ta
 }
 
 void run_on_views(const ColorWork& work, const Picture& src, const Picture& dst, GpuShortcut shortcut, Stream stream) {
-  const Check check(work.operation);
-  for (const ConstImageView& plane : src.used_planes()) check.view({"src", plane});
-  for (const ConstImageView& plane : dst.used_planes()) check.view({"dst", plane});
+  for (const auto& [name, picture] : {std::pair{"src", &src}, {"dst", &dst}}) {
+    for (const ConstImageView& plane : picture->used_planes()) {
+      if (!is_plainly_sound(plane)) Check(work.operation).view({name, plane});
+    }
+  }
   if (dst.size.width == 0 || dst.size.height == 0) return;
-  run_stack(work, src, written_part(dst, work), {}, shortcut, stream);
+  work.keep_alpha ? run_stack(work, src, written_part(dst, work), {}, shortcut, stream)
+                  : run_stack(work, src, dst, {}, shortcut, stream);
 }
 
 void detail::convert_colors(const Picture& src, const Picture& dst, const ColorProgram& program, bool averages,

@@ -1,17 +1,9 @@
 #include "ops/pointwise/job_builder.hpp"
 
-#include <cstring>
-
 namespace opp {
 namespace {
 
 using Kind = InputLayout::Kind;
-
-void repeat_to_end(InputLayout& layout) {
-  constexpr int kBytes = sizeof(layout.numbers);
-  for (int filled = layout.pixel_bytes; filled < kBytes; filled *= 2)
-    std::memcpy(&layout.numbers[filled], &layout.numbers, smaller(filled, kBytes - filled));
-}
 
 }  // namespace
 
@@ -122,7 +114,7 @@ void JobBuilder::add_known(std::span<const TaskOperand> given, Type type, int co
     InputLayout& layout = add_input(Kind::constant, type);
     layout.pixel_bytes = is_planar ? table.element_bytes : static_cast<int>(table.constant_bytes());
     layout.plane_step = is_planar && table.channels > 1 ? table.element_bytes : 0;
-    if (layout.plane_step == 0) repeat_to_end(layout);
+    if (layout.plane_step == 0) repeat_bytes(layout.numbers.values, layout.pixel_bytes);
   }
 }
 

@@ -1,16 +1,25 @@
 #include "ops/pointwise/operands.hpp"
 
-#include "core/any_type.hpp"
+#include "core/byte_range.hpp"
 #include "core/channel_rows.hpp"
 
 namespace opp {
 namespace {
 
 std::complex<Exact> read_number(const u8* element, Type type) {
-  const auto part = [&](int i) {
-    return to_exact(read_as<Precise>(element + i * alignment_of(type), part_type(type)));
-  };
-  return {part(0), is_complex(type) ? part(1) : 0};
+  std::complex<Exact> number;
+  RealTypes::visit(part_type(type), [&]<class T>(T) {
+    const auto part = [&](int i) -> Exact {
+      const T value = reinterpret_cast<const T*>(element)[i];
+      if constexpr (kIsShortFloat<T>) {
+        return to_float(value);
+      } else {
+        return value;
+      }
+    };
+    number = {part(0), is_complex(type) ? part(1) : 0};
+  });
+  return number;
 }
 
 bool has_one_channel(const ConstImageBatch& batch) {
@@ -26,29 +35,31 @@ void check_constant_view(const Check& check, const char* name, const ConstImageV
 }
 
 /// One pixel on the host is read at once, so it may lie in dst.
-Scalar read_pixel(const Check& check, const Argument& pixel) {
-  check.view(pixel);
-  check_constant_view(check, pixel.name.name, pixel.view, false);
-  std::vector<std::complex<Exact>> numbers(pixel.view.channels());
-  for (const u8* element = pixel.view.row<u8>(0); auto& number : numbers)
-    number = read_number(std::exchange(element, element + size_of(pixel.view.type())), pixel.view.type());
+Scalar read_pixel(const Check& check, const char* name, const ConstImageView& pixel) {
+  if (!is_plainly_sound(pixel)) check.view({name, pixel});
+  check_constant_view(check, name, pixel, false);
+  std::array<std::complex<Exact>, Scalar::kMaxValues> few;
+  std::vector<std::complex<Exact>> many(pixel.channels() > Scalar::kMaxValues ? pixel.channels() : 0);
+  const std::span numbers(many.empty() ? few.data() : many.data(), pixel.channels());
+  for (const u8* element = pixel.row<u8>(0); auto& number : numbers)
+    number = read_number(std::exchange(element, element + size_of(pixel.type())), pixel.type());
   return Scalar(std::span<const std::complex<Exact>>(numbers));
 }
 
 /// Returns the source that the operand is, which is absent if `entry` has all of it.
 Source enter(const Check& check, const NamedOperand& given, OperandList::Entry& entry) {
   const auto& [name, operand, usage] = given;
-  const Source absent(name, static_cast<const ConstImageBatch*>(nullptr), Role::other);
+  const auto absent = [&] { return Source(given.name, static_cast<const ConstImageBatch*>(nullptr), Role::other); };
   entry.name = name;
   entry.usage = usage;
   entry.is_given = operand != nullptr;
   entry.is_image = entry.is_given && operand->is_image();
   entry.is_each = entry.is_given && operand->is_each();
   entry.varies = false;
-  if (!entry.is_given) return absent;
+  if (!entry.is_given) return absent();
   if (!operand->batch()) {
     entry.scalar = operand->scalar();
-    return absent;
+    return absent();
   }
   const ConstImageBatch& batch = *operand->batch();
   if (entry.is_image && usage == Usage::constant)
@@ -57,8 +68,8 @@ Source enter(const Check& check, const NamedOperand& given, OperandList::Entry& 
   if (batch.stack().spacing().planes > 1)
     check.fail(ErrorCode::channels, name, " is planar, but a constant has its numbers side by side");
   if (!entry.is_each && batch.count() == 1 && !batch.stack().device().is_cuda()) {
-    entry.scalar = read_pixel(check, {name, batch.stack()});
-    return absent;
+    entry.scalar = read_pixel(check, name, batch.stack());
+    return absent();
   }
   entry.varies = batch.count() > 1;
   return {name, batch, entry.is_each ? Role::each : Role::other};
@@ -103,16 +114,28 @@ TaskOperands::TaskOperands(const Check& check, const OperandList& list, const Ta
   const char* leader = dst_name_;
   for (int k = 0; k < count_; ++k) {
     const OperandList::Entry& entry = list.entries[k];
-    operands_[k] = {entry.name, entry.is_given, entry.is_image, entry.varies, task.has_src(k) ? nullptr : &entry.scalar,
-                    task.src[k]};
+    TaskOperand& operand = operands_[k];
+    operand.name = entry.name;
+    operand.is_given = entry.is_given;
+    operand.is_image = entry.is_image;
+    operand.varies = entry.varies;
+    operand.scalar = task.has_src(k) ? nullptr : &entry.scalar;
+    operand.view = task.src[k];
     if (list.reduces_channels && entry.is_image && dst.channels() == 1 && task.src[k].channels() > channels) {
       channels = task.src[k].channels();
       leader = entry.name;
     }
   }
-  if (!list.reduces_channels) check.alpha(destination(), keep_alpha);
-  const Argument shape{leader, {nullptr, dst.size(), 0, dst.type(), channels}};
-  for (int k = 0; k < count_; ++k) check_operand(check, list.entries[k], operands_[k], shape);
+  if (keep_alpha && !list.reduces_channels) check.alpha(destination(), keep_alpha);
+  for (int k = 0; k < count_; ++k) {
+    const TaskOperand& operand = operands_[k];
+    const bool needs_no_check =
+        operand.is_image ? operand.view.size() == dst.size() && operand.view.channels() == channels &&
+                               list.entries[k].usage != Usage::mask
+                         : operand.scalar != nullptr && operand.count() == 1;
+    if (!needs_no_check)
+      check_operand(check, list.entries[k], operand, {leader, {nullptr, dst.size(), 0, dst.type(), channels}});
+  }
 }
 
 void TaskOperands::check_operand(const Check& check, const OperandList::Entry& entry, const TaskOperand& operand,
