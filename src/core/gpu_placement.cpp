@@ -26,23 +26,29 @@ bool in_context_of(Stream stream, const Ask& ask) {
 
 }  // namespace
 
-Device owner_of(const void* pointer) {
-  // Every call of the drop-in asks this of each image, and the runtime would fetch twice as many attributes.
+Device owner_of(const void* pointer) { return allocation_of(pointer).device; }
+
+detail::Allocation allocation_of(const void* pointer) {
+  // Every call of the drop-in asks this of each image, and the runtime would fetch more attributes.
   static const auto get =
       reinterpret_cast<PFN_cuPointerGetAttributes_v7000>(raw_driver_function("cuPointerGetAttributes"));
-  if (get == nullptr || pointer == nullptr) return Device::cpu();
+  if (get == nullptr || pointer == nullptr) return {};
   CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                                  CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+                                  CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                  CU_POINTER_ATTRIBUTE_RANGE_SIZE};
   unsigned type = 0;
   unsigned is_managed = 0;
   int device = 0;
-  void* answers[] = {&type, &is_managed, &device};
+  CUdeviceptr first = 0;
+  std::size_t bytes = 0;
+  void* answers[] = {&type, &is_managed, &device, &first, &bytes};
   const CUresult status = get(std::size(wanted), wanted, answers, reinterpret_cast<CUdeviceptr>(pointer));
   // The driver has no answer in the child of a fork, or after a kernel's fault. Host memory still works then.
-  if (status == CUDA_SUCCESS ? type == 0 : is_readable_on_host(pointer)) return Device::cpu();
+  if (status == CUDA_SUCCESS ? type == 0 : is_readable_on_host(pointer)) return {};
   require_no_start_failure();
   if (status != CUDA_SUCCESS) check(status, "locating a pointer");
-  return Device::cuda(type == CU_MEMORYTYPE_DEVICE && is_managed == 0 ? device : current_device());
+  if (type != CU_MEMORYTYPE_DEVICE || is_managed != 0) return {Device::cuda(current_device())};
+  return {Device::cuda(device), first, bytes};
 }
 
 bool is_array_handle(const void* host_pointer) {

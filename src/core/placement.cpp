@@ -23,6 +23,11 @@ bool is_readable_on_host(const void* pointer) {
   return syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, kUnlikelyWord, &no_time) == 0 || errno != EFAULT;
 }
 
+detail::Allocation detail::allocation_of(const void* pointer) {
+  if constexpr (kHasCuda) return gpu::allocation_of(pointer);
+  return {Device::of(pointer)};
+}
+
 Device detail::device_of_stream([[maybe_unused]] Stream stream) {
   if constexpr (kHasCuda) return gpu::device_of_stream(stream);
   return Device::cpu();

@@ -45,6 +45,17 @@ NppStatus status_of(ErrorCode code) {
   return NPP_ERROR;
 }
 
+/// That of the last argument that was located. Between calls memory may be freed, so each starts afresh.
+constinit thread_local detail::Allocation last_allocation;
+
+/// Device::of() for an argument. Planes, and the tensors of a framework, mostly share an allocation, and each question
+/// to the driver takes a tenth of what OPP adds to a launch.
+Device owner_of(const void* pointer, bool is_first_on_gpu) {
+  detail::Allocation& last = last_allocation;
+  if (is_first_on_gpu || !last.holds(pointer)) last = detail::allocation_of(pointer);
+  return last.device;
+}
+
 /// Returns the status with the number that it has in this release.
 NppStatus logged(const char* function, NppStatus status, const char* message, bool always = false) {
   if (const auto* found = std::ranges::find(kRenumbered, status); found != kRenumbered.end())
@@ -113,13 +124,14 @@ void Call::locate(const Pixels& pixels) {
   if (pixels.array_ != nullptr) {
     device_ = pixels.array_->device();
     on_gpu_ = pixels.name_;
+    last_allocation = {};
   }
   for (int i = 0; i < pixels.planes(); ++i) locate(pixels.name_, pixels.plane(i));
 }
 
 Device Call::locate(const char* name, const void* pointer) {
   if (pointer == nullptr) return device_;
-  if (const Device owner = Device::of(pointer); owner.is_cuda()) {
+  if (const Device owner = owner_of(pointer, on_gpu_ == nullptr); owner.is_cuda()) {
     choose_gpu(name, pointer, owner);
     on_gpu_ = name;
     return device_;
@@ -154,7 +166,7 @@ void Call::require_one_kind_of_memory() const {
 
 void Call::require_reachable(const char* name, const void* pointer) const {
   require_pointer(pointer, name);
-  const bool is_cuda_memory = Device::of(pointer).is_cuda();
+  const bool is_cuda_memory = owner_of(pointer, on_gpu_ == nullptr).is_cuda();
   if (device_.is_cuda() ? !is_cuda_memory && !detail::reaches_host_memory(device_) : is_cuda_memory)
     throw Refusal(NPP_INVALID_DEVICE_POINTER_ERROR, std::string(name) + " is not in the memory that the images are in");
 }
@@ -174,7 +186,7 @@ void Call::use_scratch(const char* name, void* scratch, std::size_t bytes) {
       bytes = workspace.capacity;
     });
   }
-  if (scratch != nullptr && device_.is_cuda() && Device::of(scratch) == device_)
+  if (scratch != nullptr && device_.is_cuda() && owner_of(scratch, on_gpu_ == nullptr) == device_)
     scratch_.emplace(scratch, bytes, device_, stream_);
 }
 
