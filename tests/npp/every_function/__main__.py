@@ -8,7 +8,6 @@ import json
 import multiprocessing
 import re
 import statistics
-import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from .c_types import POINTER, context_of_gpu
 from .calls import Call, is_allocator, load
 from .isolation import map_isolated
 from .memory import Arena
+from .speed import microseconds
 
 
 def agreement(xp, ours, theirs):
@@ -41,15 +41,6 @@ class Comparer:
         self.scratch = cupy.zeros(200 * area + (64 << 20), np.uint8)
         self.context = context_of_gpu(cupy)
 
-    def microseconds(self, call, libraries, count):
-        """The cost of the call counts, as it does in a loop of them."""
-        run = call.bound(libraries, self.context)
-        start = time.perf_counter()
-        for _ in range(count):
-            run()
-        self.cupy.cuda.runtime.deviceSynchronize()
-        return (time.perf_counter() - start) / count * 1e6
-
     def compare(self, function):
         arena = self.arena
         call = Call(function, arena, self.options.size, POINTER(self.scratch.data.ptr), int(self.options.unaligned))
@@ -60,8 +51,8 @@ class Comparer:
             row[f"{name}_status"] = call(libraries, self.context)
             written[name] = arena.saved(), {key: values.copy() for key, values in call.on_host.items()}
             if row[f"{name}_status"] >= 0 and not function.returns:
-                count = int(np.clip(1000 / self.microseconds(call, libraries, 1), 1, 20))
-                row[f"{name}_us"] = min(self.microseconds(call, libraries, count) for _ in range(2))
+                run = call.bound(libraries, self.context)
+                row[f"{name}_us"] = microseconds(run, self.cupy.cuda.runtime.deviceSynchronize)
             self.cupy.cuda.runtime.deviceSynchronize()
         shares = [1.0]
         (ours, ours_on_host), (theirs, theirs_on_host) = written["opp"], written["npp"]

@@ -4,7 +4,7 @@ import ctypes
 import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -90,6 +90,17 @@ def query_for(function):
     return max(queries, key=lambda query: SequenceMatcher(None, _form(function), _form(query)).ratio(), default=None)
 
 
+@lru_cache(8)
+def _positions(xp, rows, columns, axis):
+    return xp.indices((rows, columns))[axis].ravel() * 0.9 + 0.3
+
+
+@lru_cache(8)
+def _patches(xp, rows, columns, channels):
+    y, x = xp.arange(rows)[:, None], xp.arange(columns * channels)
+    return ((x // (7 * channels) + y // 5) % 3 // 2 * 9).ravel()
+
+
 class Call:
     """With `offset`, images start so many pixels into rows of an odd length. `scratch` is its size, or its address."""
 
@@ -138,10 +149,9 @@ class Call:
         if re.search("Contour|CompressMarker|Compressed", self.function.name):
             values = 0
         elif name in ("pXMap", "pYMap"):
-            values = self.arena.xp.indices((rows, columns))[int(name == "pXMap")].ravel() * 0.9 + 0.3
+            values = _positions(self.arena.xp, rows, columns, int(name == "pXMap"))
         elif name == "pMask" or re.search("Label|Flood|Hough", self.function.name):
-            y, x = self.arena.xp.indices((rows, columns * channels))
-            values = ((x // (7 * channels) + y // 5) % 3 // 2 * 9).ravel()
+            values = _patches(self.arena.xp, rows, columns, channels)
         address, step = self.arena.add_image(name, dtype, rows, columns * pixel, values)
         self.step = step, dtype.itemsize
         return address + margin * step + (margin + self.offset * bool(margin)) * pixel
