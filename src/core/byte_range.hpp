@@ -27,9 +27,9 @@ struct ByteRange {
 /// Whether a view has pixels at an address, and is so far from every limit that Check::view() would pass it.
 inline bool is_plainly_sound(const ConstImageView& view) {
   const auto is_from_one_to = [](s64 value, u64 most) { return static_cast<u64>(value) - 1 < most; };
-  if (view.data() == nullptr || !is_from_one_to(size_of(view.type()), 16) || !is_from_one_to(view.channels(), 1 << 16) ||
-      !is_from_one_to(view.width(), 1 << 28) || !is_from_one_to(view.height(), 1 << 18) ||
-      !is_from_one_to(view.step(), 1 << 30))
+  if (view.data() == nullptr || !is_from_one_to(size_of(view.type()), 16) ||
+      !is_from_one_to(view.channels(), 1 << 16) || !is_from_one_to(view.width(), 1 << 28) ||
+      !is_from_one_to(view.height(), 1 << 18) || !is_from_one_to(view.step(), 1 << 30))
     return false;
   const u64 low_bits = reinterpret_cast<std::uintptr_t>(view.data()) | view.step();
   return view.step() >= view.row_bytes() && (low_bits & (alignment_of(view.type()) - 1)) == 0;

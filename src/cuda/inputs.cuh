@@ -15,12 +15,12 @@ struct InputRow {
   const u8* end;
 };
 
-/// What differs between the images of a list. Its Grid gives a thread its ThreadRun.
-template <class Grid, int M>
+/// What differs between the images of a list, for runs of N units and M inputs. Its Grid gives a thread its run.
+template <int N, int M, class Grid = AlignedRuns>
 struct PointwiseItem {
   /// All that a thread needs of it.
   struct Place {
-    ThreadRun run;
+    AlignedRun run;
     u8* dst_row;
     int alpha_bytes;
     Array<InputRow, M> inputs;
@@ -31,7 +31,7 @@ struct PointwiseItem {
   }
 
   OPP_DEVICE Place own_place() const {
-    const ThreadRun run = grid.own_run();
+    const AlignedRun run = grid.template own_run<N>();
     Place place{run, dst.row(run.y), dst.alpha_bytes, {}};
 #pragma unroll
     for (int k = 0; k < M; ++k) place.inputs[k] = {rows[k].row(run.y), rows[k].end()};
@@ -60,11 +60,17 @@ OPP_DEVICE const u8* first_pixel(const InputLayout& input, const u8* row) {
 /// The bytes from `byte` on of a constant that all planes share. Its period is a power of two, or three times one.
 template <int kBytes>
 OPP_DEVICE Words<kBytes> load_constant(const InputLayout& input, s64 byte) {
+  static_assert(kBytes + 32 <= sizeof(input.numbers), "a run may start anywhere in four elements of 8 bytes");
   const auto* numbers = reinterpret_cast<const u32*>(input.numbers.values);
   const int period = input.pixel_bytes;
   const int power = period & -period;
   Words<kBytes> words;
-  // A run starts at a multiple of 16 bytes, which most periods divide.
+  // A run starts at a multiple of its size, which most periods divide.
+  if (kBytes == 3 * kChunkBytes && power <= kChunkBytes) {
+#pragma unroll
+    for (int i = 0; i < kBytes / 4; ++i) words[i] = numbers[i];
+    return words;
+  }
   if (power == period && period <= kChunkBytes) {
 #pragma unroll
     for (int i = 0; i < kBytes / 4; ++i) words[i] = numbers[i % 4];
@@ -72,10 +78,15 @@ OPP_DEVICE Words<kBytes> load_constant(const InputLayout& input, s64 byte) {
   }
   // Lanes that read the parameters at different places take turns, so each chooses among the words of three channels.
   if (power != period && power <= 4) {
+    // The words are loaded first, or the compiler would choose among their addresses.
+    const u32 a = numbers[0];
+    const u32 b = numbers[1];
+    const u32 c = numbers[2];
     const int first = modulo_three(byte);
+    const auto choose = [&](u32 at_0, u32 at_1, u32 at_2) { return first == 0 ? at_0 : first == 1 ? at_1 : at_2; };
+    const Array<u32, 3> turned{choose(a, b, c), choose(b, c, a), choose(c, a, b)};
 #pragma unroll
-    for (int i = 0; i < kBytes / 4; ++i)
-      words[i] = first == 0 ? numbers[i % 3] : first == 1 ? numbers[(i + 1) % 3] : numbers[(i + 2) % 3];
+    for (int i = 0; i < kBytes / 4; ++i) words[i] = turned[i % 3];
     return words;
   }
   const int thirds = power == period ? 0 : modulo_three(byte >> (__ffs(power) - 1));
@@ -115,9 +126,12 @@ inline __device__ __noinline__ uint4 load_broadcast(const InputLayout& input, co
   return get_chunk(words, 0);
 }
 
-/// N units of T from x on, of which `count` matter.
+/// A run of N units of T.
 template <class T, int N, bool kMayBeDense>
-OPP_DEVICE Words<N * sizeof(T)> load_input(const InputLayout& input, InputRow row, int channels, s64 x, int count) {
+OPP_DEVICE Words<N * sizeof(T)> load_input(const InputLayout& input, InputRow row, int channels,
+                                           const AlignedRun& run) {
+  const s64 x = run.x;
+  const int count = run.own_count<N>();
   constexpr int kSize = sizeof(T);
   constexpr int kBytes = N * kSize;
   if (kMayBeDense && input.kind == InputLayout::Kind::dense) {
@@ -126,7 +140,7 @@ OPP_DEVICE Words<N * sizeof(T)> load_input(const InputLayout& input, InputRow ro
   }
   if (input.kind == InputLayout::Kind::none) return {};
   if (input.kind == InputLayout::Kind::constant && input.plane_step == 0)
-    return load_constant<kBytes>(input, x * kSize);
+    return load_constant<kBytes>(input, (x - run.origin) * kSize);
   const u8* first = first_pixel(input, row.first);
   if (input.pixel_step == 0 && input.pixel_bytes == kSize && input.element_bytes == kSize) {
     const T only = *reinterpret_cast<const T*>(first);
@@ -220,14 +234,14 @@ struct Evaluator {
     return false;
   }
 
-  OPP_DEVICE Results operator()(const Array<InputRow, M>& rows, s64 x, int count) const {
+  OPP_DEVICE Results operator()(const Array<InputRow, M>& rows, const AlignedRun& run) const {
     // Nothing is used before all is loaded, so that the loads are in flight together.
     Words<N * sizeof(T)> runs[M];
 #pragma unroll
     for (int k = 0; k < M; ++k) {
       if (is_few_floats(k)) continue;
-      runs[k] = k < kImages ? load_input<T, N, true>(layouts[k], rows[k], channels, x, count)
-                            : load_input<T, N, false>(layouts[k], rows[k], channels, x, count);
+      runs[k] = k < kImages ? load_input<T, N, true>(layouts[k], rows[k], channels, run)
+                            : load_input<T, N, false>(layouts[k], rows[k], channels, run);
     }
     if constexpr (kAsFloats) {
       Array<float, N> values[M];
@@ -237,7 +251,8 @@ struct Evaluator {
 #pragma unroll
           for (int i = 0; i < N; ++i) values[k][i] = as_float(element_of<T>(runs[k], i));
         } else if (layouts[k].kind != InputLayout::Kind::none) {
-          values[k] = load_channels<N>(layouts[k], first_pixel(layouts[k], rows[k].first), channels, x);
+          values[k] =
+              load_channels<N>(layouts[k], first_pixel(layouts[k], rows[k].first), channels, run.x - run.origin);
         }
       }
       return compute([&](int k, int i) { return values[k][i]; }, runs);
@@ -275,7 +290,7 @@ inline constexpr int kEvaluateWarps = 4;
 
 template <class Evaluator>
 __global__ void __launch_bounds__(kEvaluateWarps* kWarp)
-    evaluate_kernel(const __grid_constant__ PerItem<PointwiseItem<RunGrid<Evaluator::kRun>, Evaluator::kInputs>> item,
+    evaluate_kernel(const __grid_constant__ PerItem<PointwiseItem<Evaluator::kRun, Evaluator::kInputs>> item,
                     const __grid_constant__ Evaluator evaluator) {
   constexpr int N = Evaluator::kRun;
   constexpr int kSize = sizeof(typename Evaluator::Unit);
@@ -283,17 +298,18 @@ __global__ void __launch_bounds__(kEvaluateWarps* kWarp)
   const auto [run, dst_row, alpha_bytes, inputs] = own_place(item);
   await_earlier_work();
   typename Evaluator::Results results;
-  if (run.count > 0) results = evaluator(inputs, run.x, smaller(run.count, N));
+  if (run.count > 0) results = evaluator(inputs, run);
   __builtin_assume(__isGlobal(dst_row));
-  store_segments<N * kSize>(dst_row, run.x * kSize, run.count * kSize, alpha_bytes, results,
-                            map_stages + threadIdx.x / kWarp * stage_chunks(N * kSize));
+  store_run<kSize>(dst_row, run, alpha_bytes, results, map_stages + threadIdx.x / kWarp * stage_chunks(N * kSize));
 }
 
-/// The job's size counts the evaluator's units.
+/// The job's size counts the evaluator's units, of which a pixel has `pixel_units`. An evaluator has a Unit, kRun,
+/// kInputs, and the operator() of the one above, which gives its Results.
 template <class Evaluator>
-void evaluate(const Evaluator& evaluator, const PointwiseJob& job) {
+void evaluate(const Evaluator& evaluator, const PointwiseJob& job, int pixel_units) {
   constexpr int N = Evaluator::kRun;
-  const PointwiseItem<RunGrid<N>, Evaluator::kInputs> item(RunGrid<N>(job.size), job);
+  const PointwiseItem<N, Evaluator::kInputs> item({job.size, N, job.dst, sizeof(typename Evaluator::Unit), pixel_units},
+                                                  job);
   const int stage_bytes = stage_chunks(N * sizeof(typename Evaluator::Unit)) * kChunkBytes;
   launch(evaluate_kernel<Evaluator>, shape_for_warps(item.grid.warps(), kEvaluateWarps, job.stream, stage_bytes),
          job.stream, item, evaluator);

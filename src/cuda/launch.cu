@@ -28,8 +28,8 @@ void upload_as_parameters(const void* from, s64 bytes, void* to, Stream stream) 
   launch(upload_kernel<N>, {grid_size(divide_up(count, kWarp)), kWarp}, stream, count, static_cast<uint4*>(to), chunks);
 }
 
-/// Whether the code that this device, the current one, runs has the wait of await_earlier_work(). A new GPU that runs the PTX of
-/// an old architecture does not, so the device's own generation does not tell.
+/// Whether the code that this device, the current one, runs has the wait of await_earlier_work(). A new GPU that runs
+/// the PTX of an old architecture does not, so the device's own generation does not tell.
 bool kernels_can_wait(int device) {
   static auto* const versions = new std::vector<std::atomic<int>>(gpu::device_count());
   std::atomic<int>& version = (*versions)[device];

@@ -8,9 +8,11 @@
 //
 // A source has a Unit, kRun (the fewest units that it loads at once; the largest is a multiple of the rest), and
 //     template <int N> Array<Unit, N> load(s64 x, s64 y, int count)      where only the first count >= 1 matter.
+// One that repeats every few units has a period(), and each x is then a whole number of runs after a multiple of that.
 // A sink has a Unit, kRun, kStagedBytes (the shared memory that it needs for each unit), and
-//     template <int N> void store(s64 x, s64 y, int count, Array<Unit, N>, uint4* stage)
-// which all lanes of a warp call. There, `count` is the units from x to the end of the lane's segment, or 0.
+//     AlignedRuns grid(Size, int run_units, int period)
+//     template <int N> void store(const AlignedRun&, Array<Unit, N>, uint4* stage)       which all lanes of a warp
+//     call.
 // A functor may have on_words(functor, word...), which does the same for all the elements of a word at once.
 //
 // The sources and the sink may differ between the images of a list. The functor is one for all of them.
@@ -18,8 +20,8 @@
 #include <algorithm>
 
 #include "core/element.hpp"
+#include "cuda/aligned_runs.cuh"
 #include "cuda/map_launch.cuh"
-#include "cuda/row_store.cuh"
 #include "cuda/texels.cuh"
 
 namespace opp::cuda {
@@ -47,10 +49,11 @@ struct PackedSink {
   static constexpr int kRun = run_length(sizeof(U));
   static constexpr int kStagedBytes = sizeof(U);
 
+  AlignedRuns grid(Size size, int run_units, int period) const { return {size, run_units, rows, sizeof(U), period}; }
+
   template <int N>
-  OPP_DEVICE void store(s64 x, s64 y, int count, const Array<U, N>& units, uint4* stage) const {
-    store_segments<N * sizeof(U)>(rows.row(y), x * sizeof(U), count * sizeof(U), rows.alpha_bytes,
-                                  bits_as<Words<N * sizeof(U)>>(units), stage);
+  OPP_DEVICE void store(const AlignedRun& run, const Array<U, N>& units, uint4* stage) const {
+    store_run<sizeof(U)>(rows.row(run.y), run, rows.alpha_bytes, bits_as<Words<N * sizeof(U)>>(units), stage);
   }
 
   SinkRows rows;
@@ -82,14 +85,16 @@ struct PlanarSink {
   static constexpr int kRun = PackedSink<T>::kRun;
   static constexpr int kStagedBytes = sizeof(T);
 
+  AlignedRuns grid(Size size, int run_units, int period) const { return planes[0].grid(size, run_units, period); }
+
   template <int N>
-  OPP_DEVICE void store(s64 x, s64 y, int count, const Array<Unit, N>& pixels, uint4* stage) const {
+  OPP_DEVICE void store(const AlignedRun& run, const Array<Unit, N>& pixels, uint4* stage) const {
 #pragma unroll
     for (int c = 0; c < kChannels; ++c) {
       Array<T, N> plane;
 #pragma unroll
       for (int i = 0; i < N; ++i) plane[i] = pixels[i][c];
-      planes[c].store(x, y, count, plane, stage);
+      store_run<sizeof(T)>(planes[c].rows.row(run.y), run, 0, bits_as<Words<N * sizeof(T)>>(plane), stage);
     }
   }
 
@@ -116,17 +121,19 @@ struct SurfaceSink {
   static constexpr int kRun = run_length(sizeof(U));
   static constexpr int kStagedBytes = sizeof(U);
 
+  AlignedRuns grid(Size size, int run_units, int period) const { return {size, run_units, {}, sizeof(U), period}; }
+
   /// The pixels change lanes on the way, so that each instruction writes neighbours.
   template <int N>
-  OPP_DEVICE void store(s64 x, s64 y, int count, const Array<U, N>& pixels, uint4* stage) const {
+  OPP_DEVICE void store(const AlignedRun& run, const Array<U, N>& pixels, uint4* stage) const {
     const int lane = static_cast<int>(threadIdx.x % kWarp);
     reinterpret_cast<AlignedWords<N * sizeof(U)>*>(stage)[lane] = {bits_as<Words<N * sizeof(U)>>(pixels)};
     __syncwarp();
     for (int i = lane; i < kWarp * N; i += kWarp) {
       const auto words = load_window<sizeof(U), sizeof(U), false>(reinterpret_cast<const u8*>(stage) + i * sizeof(U));
-      const int left = __shfl_sync(kAllLanes, static_cast<int>(x), i / N);
-      const int row = __shfl_sync(kAllLanes, static_cast<int>(y), i / N);
-      if (i % N < __shfl_sync(kAllLanes, count, i / N)) write_texel<sizeof(U)>(texels, left + i % N, row, words, 0);
+      const int left = __shfl_sync(kAllLanes, static_cast<int>(run.x), i / N);
+      const int row = __shfl_sync(kAllLanes, static_cast<int>(run.y), i / N);
+      if (i % N < __shfl_sync(kAllLanes, run.count, i / N)) write_texel<sizeof(U)>(texels, left + i % N, row, words, 0);
     }
     __syncwarp();
   }
@@ -223,39 +230,48 @@ struct SourceList<First, Rest...> {
   SourceList<Rest...> rest;
 };
 
-template <int N, class Sink, class Sources>
+template <class Sink, class Sources>
 struct MapItem {
-  RunGrid<N> grid;
+  AlignedRuns grid;
   Sink sink;
   Sources sources;
 };
 
 template <int N, class Functor, class Sink, class... Sources>
 __global__ void __launch_bounds__(kMapWarps* kWarp)
-    map_kernel(const __grid_constant__ PerItem<MapItem<N, Sink, SourceList<Sources...>>> item,
+    map_kernel(const __grid_constant__ PerItem<MapItem<Sink, SourceList<Sources...>>> item,
                const __grid_constant__ Functor functor) {
   extern __shared__ uint4 map_stages[];
   // Each part of the item is fetched where it is needed, so that it takes no registers before.
-  const auto [x, y, count] = item.own().grid.own_run();
+  const AlignedRun run = item.own().grid.template own_run<N>();
   await_earlier_work();
   // As an array of small units, each would take a register across the branch.
   using Unit = typename Sink::Unit;
   Words<N * sizeof(Unit)> results;
-  if (count > 0) {
+  if (run.count > 0) {
     results =
         bits_as<decltype(results)>(own_item<(kIsReadInPlace<Sources> || ...)>(item).sources.template apply<N, Unit>(
-            functor, x, y, smaller(count, N)));
+            functor, run.x, run.y, run.own_count<N>()));
   }
   own_item<kIsReadInPlace<Sink>>(item).sink.store(
-      x, y, count, bits_as<Array<Unit, N>>(results),
-      map_stages + threadIdx.x / kWarp * stage_chunks(N * Sink::kStagedBytes));
+      run, bits_as<Array<Unit, N>>(results), map_stages + threadIdx.x / kWarp * stage_chunks(N * Sink::kStagedBytes));
+}
+
+template <class Source>
+int period_of(const Source& source) {
+  if constexpr (requires { source.period(); }) {
+    return source.period();
+  } else {
+    return 1;
+  }
 }
 
 /// `size` counts units.
 template <class Functor, class Sink, class... Sources>
 void map(Size size, Stream stream, const Functor& functor, const Sink& sink, const Sources&... sources) {
   constexpr int N = std::max({Sink::kRun, Sources::kRun...});
-  const MapItem<N, Sink, SourceList<Sources...>> item{RunGrid<N>(size), sink, SourceList<Sources...>(sources...)};
+  const MapItem<Sink, SourceList<Sources...>> item{sink.grid(size, N, std::max({period_of(sources)...})), sink,
+                                                   SourceList<Sources...>(sources...)};
   const int stage_bytes = stage_chunks(N * Sink::kStagedBytes) * kChunkBytes;
   launch(map_kernel<N, Functor, Sink, Sources...>, shape_for_warps(item.grid.warps(), kMapWarps, stream, stage_bytes),
          stream, item, functor);

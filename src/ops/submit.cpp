@@ -326,7 +326,8 @@ class SingleViews {
       if (operand.batch != nullptr) {
         const bool may_be_on_host = std::is_same_v<Operand, Source> && !is_image(operand.role);
         if (operand.batch->is_list() || view.spacing() != detail::Spacing() || !is_plainly_sound(view) ||
-            view.channels() > traits.most_channels || view.device() != (view.device().is_cuda() || !may_be_on_host ? device : Device()))
+            view.channels() > traits.most_channels ||
+            view.device() != (view.device().is_cuda() || !may_be_on_host ? device : Device()))
           return false;
       }
       std::memcpy(static_cast<void*>(&views_[count_++]), &view, sizeof(View));

@@ -136,7 +136,8 @@ void set_apart(Call& call, Picture& src, const Picture& dst, int in_place) {
   for (int p = 0; p < src.arrangement.planes(); ++p) {
     ConstImageView& plane = src.planes[p];
     for (const ConstImageView& written : dst.used_planes()) {
-      if (overlap(plane, written)) plane = p < in_place ? call.apart_or_in_place(plane, written) : call.apart(plane, written);
+      if (overlap(plane, written))
+        plane = p < in_place ? call.apart_or_in_place(plane, written) : call.apart(plane, written);
     }
   }
 }

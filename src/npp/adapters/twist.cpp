@@ -1,5 +1,6 @@
 #include "npp/adapters/color.hpp"
 #include "npp/adapters/lists.hpp"
+#include "npp/kernels/listed_twists.hpp"
 
 namespace opp::npp {
 namespace {
@@ -87,9 +88,15 @@ void twist_listed(Call& call, Format format, bool mixes_four, float low, float h
       quantizer.bounds ? Quantizer{quantizer.bounded(low), quantizer.bounded(high), true} : Quantizer{low, high, true};
   if (!(quantizer.low <= quantizer.high)) throw Refusal(NPP_BAD_ARGUMENT_ERROR, "nMin is not at most nMax");
   const Picture shared = listed_picture(plain_arrangement(format), roi, format.type(), device);
+  // Of the forms that twist three channels of four, that of halves copies the fourth.
+  const TwistForm form = mixes_four                         ? TwistForm::all_four
+                         : format.channels_per_plane() == 1 ? TwistForm::gray
+                         : format.channels_per_plane() == 3 ? TwistForm::colors
+                         : format.type() == Type::f16       ? TwistForm::colors_copying_alpha
+                                                            : TwistForm::colors_keeping_alpha;
+  if (device.is_cuda()) return detail::twist_listed_on_gpu(list, format.type(), form, quantizer, device, call.stream());
+  if (form == TwistForm::colors_copying_alpha) copy_listed(call, list, format, device);
   const bool keeps_alpha = format.channels_per_plane() == 4 && !mixes_four;
-  // Of the forms that twist three channels of four, that of halves copies the fourth, and does not clamp it.
-  if (keeps_alpha && format.type() == Type::f16) copy_listed(call, list, format, device);
   detail::map_listed_colors(list, shared, shared, program, keeps_alpha, call.stream());
 }
 

@@ -73,17 +73,17 @@ class FixedWeights {
   u32 alpha_;
 };
 
-/// The same for the signed types and u32, whose products need more than 32 bits.
+/// The same for the signed types and u32.
 template <class T>
 class WideWeights {
  public:
   static constexpr int kInputs = 2;
 
-  OPP_HD WideWeights(const FixedCompositing& how, s64 top_alpha, s64 bottom_alpha) : rounds_once_(how.rounds_once) {
-    const s64 a = factor_of(top_alpha);
-    const s64 b = factor_of(bottom_alpha);
-    const s64 of_top = part(a, how.top, b);
-    const s64 of_bottom = part(b, how.bottom, a);
+  OPP_HD WideWeights(const FixedCompositing& how, T top_alpha, T bottom_alpha) : rounds_once_(how.rounds_once) {
+    const Weight a = factor_of(top_alpha);
+    const Weight b = factor_of(bottom_alpha);
+    const Weight of_top = part(a, how.top, b);
+    const Weight of_bottom = part(b, how.bottom, a);
     top_ = how.src_premultiplied ? share(how.top, b) : of_top;
     bottom_ = how.src_premultiplied ? share(how.bottom, a) : of_bottom;
     is_top_whole_ = how.src_premultiplied && how.top.other == 0;
@@ -102,33 +102,34 @@ class WideWeights {
   OPP_HD T alpha() const { return saturate<T>(alpha_); }
 
  private:
-  using Product = std::conditional_t<sizeof(T) == 4, __int128_t, s64>;
+  using Weight = std::conditional_t<sizeof(T) == 4, s64, s32>;
+  using Product = std::conditional_t<sizeof(T) == 4, __int128_t, std::conditional_t<sizeof(T) == 2, s64, s32>>;
   static constexpr int kBits = 8 * sizeof(T) - (std::is_signed_v<T> ? 1 : 0);
-  static constexpr s64 kOne = s64{1} << kBits;
+  static constexpr Weight kOne = Weight{1} << kBits;
 
-  static OPP_HD s64 factor_of(s64 alpha) { return alpha + (512 * alpha >= 511 * (kOne - 1) ? 1 : 0); }
+  static OPP_HD Weight factor_of(Weight alpha) { return alpha + (512 * alpha >= 511 * (kOne - 1) ? 1 : 0); }
 
-  static OPP_HD s64 rounded(Product product, bool is_whole = false) {
-    const s64 half = is_whole ? 0 : kOne / 2 - 1;
-    return static_cast<s64>((product + (product < 0 ? -half : half)) >> kBits);
+  static OPP_HD Weight rounded(Product product, bool is_whole = false) {
+    const Weight half = is_whole ? 0 : kOne / 2 - 1;
+    return static_cast<Weight>((product + (product < 0 ? -half : half)) >> kBits);
   }
 
   /// With 32 bits, NPP takes an alpha from the highest value. For an opaque one it gets -1, which is not followed.
-  static OPP_HD s64 share(FixedCompositing::Share shown, s64 other) {
-    const s64 exact = shown.whole * kOne + shown.other * other;
-    return sizeof(T) == 4 && shown.other < 0 ? larger<s64>(exact - 1, 0) : exact;
+  static OPP_HD Weight share(FixedCompositing::Share shown, Weight other) {
+    const Weight exact = shown.whole * kOne + shown.other * other;
+    return sizeof(T) == 4 && shown.other < 0 ? larger<Weight>(exact - 1, 0) : exact;
   }
 
-  static OPP_HD s64 part(s64 own, FixedCompositing::Share shown, s64 other) {
-    return static_cast<s64>((Product{own} * share(shown, other) + (kOne / 2 - 1)) >> kBits);
+  static OPP_HD Weight part(Weight own, FixedCompositing::Share shown, Weight other) {
+    return static_cast<Weight>((Product{own} * share(shown, other) + (kOne / 2 - 1)) >> kBits);
   }
 
   bool rounds_once_;
   bool is_top_whole_;
   bool is_bottom_whole_;
-  s64 top_;
-  s64 bottom_;
-  s64 alpha_;
+  Weight top_;
+  Weight bottom_;
+  Weight alpha_;
 };
 
 template <class T>
@@ -155,7 +156,8 @@ struct FixedBlend {
 template <class Visitor>
 void visit_fixed_blend(const FixedCompositing& how, Type type, int unit_channels, const Visitor& visitor) {
   TypeSet<u8, s8, u16, s16, u32, s32>::visit(type, [&]<class T>(T) {
-    if (unit_channels == 1) return visitor(T{}, WeightsOf<T>(how, how.alphas[0], how.alphas[1]));
+    if (unit_channels == 1)
+      return visitor(T{}, WeightsOf<T>(how, static_cast<T>(how.alphas[0]), static_cast<T>(how.alphas[1])));
     if (unit_channels == 2) return visitor(Array<T, 2>{}, FixedBlend<T, 2>{how});
     // NPP has no four channels of s8 or s16.
     if constexpr (std::is_unsigned_v<T> || sizeof(T) == 4) visitor(Array<T, 4>{}, FixedBlend<T, 4>{how});

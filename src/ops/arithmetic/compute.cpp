@@ -177,7 +177,8 @@ struct Arithmetic {
         },
         [&] {
           if (plan.kernel == Kernel::typed) return cuda::compute_typed(operation.result, operation, job);
-          plan.kernel == Kernel::scaled ? cuda::scale_typed(type, job) : cuda::compute_in(plan.domain, operation, job);
+          if (plan.kernel == Kernel::scaled) return cuda::scale_typed(type, job);
+          if (!cuda::compute_known_types(plan.domain, operation, job)) cuda::compute_in(plan.domain, operation, job);
         });
   }
 

@@ -57,7 +57,7 @@ bool compute_if_suited(const Operation& operation, const PointwiseJob& job) {
     return false;
   constexpr int N = sizeof(T) == 4 ? 8 : 16;
   evaluate(Evaluator<T, Out, N, 3, std::remove_const_t<decltype(family)>, 3, !std::is_same_v<T, float>>(family, job),
-           job);
+           job, job.channels);
   return true;
 }
 

@@ -3,7 +3,8 @@
 // Pointwise arithmetic has two kinds of kernel. Where all operands have one integer type, the common operations are
 // compiled for that type (integer_functors.hpp). Everything else widens each operand, whatever its type, to one of
 // five domains (float, double, each of those complex, and 128-bit integers), computes there, and narrows. On a GPU, the
-// common operations in floats also have kernels for the common types (floats.cu).
+// common operations in floats also have kernels for the common types (floats.cu), and so do the
+// others (known_types.cu).
 
 #include "core/pointwise_job.hpp"
 
@@ -91,6 +92,8 @@ void scale_typed(Type type, const PointwiseJob& job);
 void compute_in(Domain domain, const Operation& operation, const PointwiseJob& job);
 /// compute_in() for floats, unless it returns false.
 bool compute_common_floats(const Operation& operation, const PointwiseJob& job);
+/// The same for other common operations and types.
+bool compute_known_types(Domain domain, const Operation& operation, const PointwiseJob& job);
 
 }  // namespace cuda
 }  // namespace opp

@@ -3,10 +3,10 @@
 // Colour from bytes to bytes, with the pixels in registers. Bytes are so few for each pixel that the trips through
 // shared memory of kernel.cuh take twice as long as the memory does.
 
+#include "cuda/aligned_runs.cuh"
 #include "cuda/dependent_launch.cuh"
 #include "cuda/interleave.cuh"
 #include "cuda/joined_store.cuh"
-#include "cuda/map.cuh"
 #include "ops/color/steps.cuh"
 
 namespace opp::cuda {
@@ -19,7 +19,7 @@ inline constexpr int kByteStageChunks = stage_chunks(4 * kBytePixels);
 using Planes = Array<Words<kBytePixels>, 4>;
 
 /// The rows of its grid are bands. Each plane is fetched from it where it is needed, and so takes no registers before.
-using ByteItem = PerItem<ColorItem<RunGrid<kBytePixels>>>;
+using ByteItem = PerItem<ColorItem<AlignedRuns>>;
 
 /// A side of a kernel that reads its layout at run time. Chroma of a quarter's width is rare, and has kernels apart.
 template <bool kQuarters>
@@ -59,6 +59,7 @@ struct KnownLayout {
 };
 
 using PixelLayout = KnownLayout<Packing::interleaved, 3>;
+using AlphaPixelLayout = KnownLayout<Packing::interleaved, 4>;
 using PlanarLayout = KnownLayout<Packing::planar, 3>;
 
 /// Whether these kernels take a side of a job.
@@ -153,13 +154,17 @@ OPP_DEVICE void load_planes(const ByteItem& item, const PictureLayout& src, s64 
 /// first have their own, because the last band may have a row of chroma and no second row of luma. Subsampled chroma is
 /// in the first half of its runs.
 template <bool kQuarters>
-OPP_DEVICE void store_planes(const ByteItem& item, const PictureLayout& dst, int alpha_bytes, s64 x, s64 y, int count,
+OPP_DEVICE void store_planes(const ByteItem& item, const PictureLayout& dst, int alpha_bytes, const AlignedRun& run,
                              bool chroma, int chroma_count, Planes planes, uint4* stage) {
+  const s64 x = run.x;
+  const s64 y = run.y;
   const auto store = [&]<int N>(int p, const Array<u32, N>& words) {
     const PlaneLayout& plane = dst.planes[p];
-    store_segments<4 * N>(plane.at(item.own().images.dst[p], 0, y), (x >> plane.shift_x) * plane.block_bytes,
-                          plane.bytes_of(p == 0 ? count : chroma_count), N == kBytePixels ? alpha_bytes : 0, words,
-                          stage);
+    // A subsampled picture's origin is 0.
+    const AlignedRun bytes{(x >> plane.shift_x) * plane.block_bytes, y,
+                           plane.bytes_of(p == 0 ? run.count : chroma_count), run.origin * plane.block_bytes};
+    store_run<1>(plane.at(item.own().images.dst[p], 0, y), bytes, N == kBytePixels && alpha_bytes != 0 ? 1 : 0, words,
+                 stage);
   };
   const int components = dst.component_count;
   if (dst.packing == Packing::interleaved && components > 1) {
@@ -292,7 +297,7 @@ __global__ void __launch_bounds__(kColorWarps* kWarp, (kByteBlocksAtOnce<Compute
   const PictureLayout& src = From::of(job.src);
   const PictureLayout& dst = To::of(job.dst);
   const int rows = 1 << larger(src.shift_y, dst.shift_y);
-  const ThreadRun run = item.own().grid.own_run();
+  const AlignedRun run = item.own().grid.own_run<kBytePixels>();
   const s64 x = run.x;
   const s64 y = run.y * rows;
   // An image that is listed in the GPU's memory may be smaller than the grid.
@@ -353,7 +358,7 @@ __global__ void __launch_bounds__(kColorWarps* kWarp, (kByteBlocksAtOnce<Compute
       }
       sums = {};
     }
-    store_planes<To::kMayHaveQuarters>(item, dst, job.alpha_bytes, x, y + row, row_count, chroma,
+    store_planes<To::kMayHaveQuarters>(item, dst, job.alpha_bytes, {x, y + row, row_count, run.origin}, chroma,
                                        dst.shift_y != 0 ? count : row_count, out,
                                        color_stages + threadIdx.x / kWarp * kByteStageChunks);
   }
@@ -364,7 +369,12 @@ template <Chroma kChroma, bool kAlpha, class From = AnyLayout, class To = AnyLay
 bool launch_byte_colors(const ColorBatch& batch, const Compute& compute) {
   if (!From::describes(batch.job.src) || !To::describes(batch.job.dst)) return false;
   const Size size = batch.images.size;
-  const RunGrid<kBytePixels> grid({size.width, divide_up(size.height, 1 << batch.job.band_shift())});
+  const ColorJob& job = batch.job;
+  // A head would split blocks of chroma. The addresses of listed images are not known here.
+  const bool may_have_heads =
+      job.src.shift_x == 0 && job.dst.shift_x == 0 && job.band_shift() == 0 && batch.list == nullptr;
+  const AlignedRuns grid({size.width, divide_up(size.height, 1 << job.band_shift())}, kBytePixels,
+                         may_have_heads ? batch.images.dst[0] : SinkRows(), job.dst.planes[0].block_bytes, 1);
   launch_batch(byte_color_kernel<Compute, kChroma, kAlpha, From, To>, batch, grid,
                shape_for_warps(grid.warps(), kColorWarps, batch.stream, kByteStageChunks * kChunkBytes), compute);
   return true;

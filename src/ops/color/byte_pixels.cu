@@ -36,7 +36,8 @@ bool map_byte_pixels(const ColorBatch& batch) {
            launch_byte_colors<Chroma::whole, true>(batch, ToHsv());
   }
   using Gray = KnownLayout<Packing::interleaved, 1>;
-  if (program.steps[0] == mix_then_offset) return tries<PixelLayout, Gray>(batch, OneMixing<mix_then_offset>());
+  if (const OneMixing<mix_then_offset> weighing; program.steps[0] == mix_then_offset)
+    return tries<PixelLayout, Gray>(batch, weighing) || tries<AlphaPixelLayout, Gray>(batch, weighing);
   if (program.steps[0] != mix_first) return false;
   if (!program.is_fixed_point) return tries<PixelLayout, Gray>(batch, OneMixing<mix_first>());
   const FixedMixing<1> fixed(program.mixings[0]);

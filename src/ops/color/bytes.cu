@@ -18,18 +18,6 @@ struct Moving : WithoutTable {
   OPP_DEVICE Planes on_planes(const Planes& in) const { return in; }
 };
 
-/// The drop-in's batches have narrower bounds than a byte's.
-struct BoundedMixing : OwnMixing {
-  OPP_DEVICE void operator()(const ColorProgram& program, const Mixing& mixing, Colors& colors) const {
-    OwnMixing::operator()(program, mixing, colors);
-    const Quantizer& quantizer = program.quantizer;
-    if (quantizer.low <= 0 && quantizer.high >= 255) return;
-    for (Color& color : colors.values) {
-      for (float& value : color.values) value = fminf(fmaxf(value, quantizer.low), quantizer.high);
-    }
-  }
-};
-
 template <class Compute>
 bool launch_whole(const ColorBatch& batch, const Compute& compute) {
   return larger(batch.job.src.component_count, batch.job.dst.component_count) == 4
@@ -51,9 +39,16 @@ bool launch_usual_mixing(const ColorBatch& batch) {
   };
   const ColorProgram& program = batch.job.program;
   if (program.steps[0] == mix_first) return false;
-  if (program.steps[0] != mix)
-    return (program.steps[0] == from_differences && tries_frames(OneMixing<from_differences>())) ||
-           tries_alike(OrderedMixing());
+  const auto tries_with_alpha = [&]<class From>(From, const auto& compute) {
+    return launch_byte_colors<Chroma::whole, true, From, AlphaPixelLayout>(batch, compute);
+  };
+  if (const OneMixing<from_differences> decoding;
+      program.steps[0] == from_differences &&
+      (tries_frames(decoding) || tries(PlanarLayout(), PixelLayout(), decoding) || tries_with_alpha(I420(), decoding)))
+    return true;
+  if (const OrderedMixing ordered; program.steps[0] != mix)
+    return tries_alike(ordered) || tries(PixelLayout(), PlanarLayout(), ordered) ||
+           tries_with_alpha(AlphaPixelLayout(), ordered);
   return (program.is_fixed_point && tries_frames(FixedMixing<3>(program.mixings[0]))) || tries_alike(OneMixing<mix>());
 }
 
@@ -103,7 +98,7 @@ bool map_byte_colors(const ColorBatch& batch) {
   const ColorProgram& program = job.program;
   const auto is = [&](ColorStep step) { return program.count == 1 && program.steps[0] == step; };
   if (!has_plain_bytes(job.src) || !has_plain_bytes(job.dst)) return false;
-  if (job.has_own_mixings) return launch_whole(batch, BoundedMixing());
+  if (job.has_own_mixings) return launch_whole(batch, OwnMixing());
   if (images.size.width % (1 << job.dst.shift_x) != 0) return false;
   if (only_moves(program))
     return only_repacks(job) ? launch_repacking(batch) : map_byte_colors({as_mixing(job), images, list, stream});
@@ -113,10 +108,12 @@ bool map_byte_colors(const ColorBatch& batch) {
     if (!job.averages) return false;
     if (program.quantizer.rounds_first) {
       constexpr Chroma kRounded = Chroma::rounded_and_halved;
-      return (is_ordered && launch_byte_colors<kRounded, false, PixelLayout, I420>(batch, OrderedMixing())) ||
+      return (is_ordered && (launch_byte_colors<kRounded, false, PixelLayout, I420>(batch, OrderedMixing()) ||
+                             launch_byte_colors<kRounded, false, AlphaPixelLayout, I420>(batch, OrderedMixing()))) ||
              ((is(mix) || is_ordered) && launch_byte_colors<kRounded, false>(batch, AnyMixing()));
     }
-    return is(mix) && launch_byte_colors<Chroma::halved, false>(batch, OneMixing<mix>());
+    return is(mix) && (launch_byte_colors<Chroma::halved, false, PixelLayout, Nv12>(batch, OneMixing<mix>()) ||
+                       launch_byte_colors<Chroma::halved, false>(batch, OneMixing<mix>()));
   }
   if (is(mix) || is(mix_first) || is_ordered) return launch_usual_mixing(batch) || launch_whole(batch, AnyMixing());
   return launch_byte_colors<Chroma::whole, true>(batch, AnySteps());

@@ -47,15 +47,19 @@ struct PaddedSource {
     AlignedWords<kRun> local{run};
     auto* bytes = reinterpret_cast<u8*>(&local);
     const int pixel_bytes = job.pixel_bytes;
-    for (int i = begin > 0 ? 0 : stop; i < count; i = larger(i, stop)) {
-      const int end = i < begin ? begin : count;
-      s64 pixel = pixel_at(x + i);
-      for (auto byte = static_cast<int>(x + i - pixel * pixel_bytes); i < end; ++pixel, byte = 0) {
-        const u8* from = row + border_index(pixel - job.left, job.src_size.width, job.border) * pixel_bytes;
+    const auto copy_in = [&]<class Piece>(Piece) {
+      for (int i = begin > 0 ? 0 : stop; i < count; i = larger(i, stop)) {
+        const int end = i < begin ? begin : count;
+        s64 pixel = pixel_at(x + i);
+        for (auto byte = static_cast<int>(x + i - pixel * pixel_bytes); i < end; ++pixel, byte = 0) {
+          const u8* from = row + border_index(pixel - job.left, job.src_size.width, job.border) * pixel_bytes;
 #pragma unroll 1
-        for (; byte < pixel_bytes && i < end; ++byte, ++i) bytes[i] = from[byte];
+          for (; byte < pixel_bytes && i < end; byte += sizeof(Piece), i += sizeof(Piece))
+            *reinterpret_cast<Piece*>(bytes + i) = *reinterpret_cast<const Piece*>(from + byte);
+        }
       }
-    }
+    };
+    ((pixel_bytes | static_cast<int>(x) | count | misalignment(row, 4)) & 3) == 0 ? copy_in(u32{}) : copy_in(u8{});
     return local.words;
   }
 
@@ -72,7 +76,10 @@ struct RepeatedSource {
     return bits_as<Array<u8, N>>(load_aligned<N>(pattern.of_item(blockIdx.z, blockIdx.y)));
   }
 
+  int period() const { return pixel_bytes; }
+
   Pattern pattern;
+  int pixel_bytes;
 };
 
 struct WritePattern {
@@ -119,7 +126,7 @@ void pad(const PadJob& job, Stream stream) {
   const Size bytes{job.size.width * job.pixel_bytes, job.size.height};
   const PackedSink<u8> sink{job.dst};
   job.src_size.width == 0 && kLongRunBytes % job.pixel_bytes == 0
-      ? map(bytes, stream, Identity{}, sink, RepeatedSource{job.fill})
+      ? map(bytes, stream, Identity{}, sink, RepeatedSource{job.fill, job.pixel_bytes})
       : map(bytes, stream, Identity{}, sink, PaddedSource{job});
 }
 

@@ -25,6 +25,21 @@ struct PermutedBytes {
   u32 selector;
 };
 
+/// The same for larger elements, which are chosen among registers.
+template <class T, int kFrom, int kTo>
+struct ChosenElements {
+  OPP_DEVICE Array<T, kTo> operator()(const Array<T, kFrom>& pixel) const {
+    Array<T, kTo> result = fill;
+#pragma unroll
+    for (int k = 0; k < kFrom * kTo; ++k)
+      result[k / kFrom] = order[k / kFrom] == k % kFrom ? pixel[k % kFrom] : result[k / kFrom];
+    return result;
+  }
+
+  Array<T, kTo> fill;
+  Array<int, kTo> order;
+};
+
 template <class T>
 struct MovedElements {
   /// Three turns of a warp are whole pixels of any channel count, so a lane's channel comes round every third element.
@@ -114,6 +129,59 @@ struct MovedPixels {
   Shuffle shuffle;
 };
 
+/// kCount elements of each pixel that the mask chooses. Their offsets are constants, and no others are touched.
+template <class T, int kCount>
+struct MaskedPixels {
+  static constexpr int N = sizeof(T) > 4 ? 4 : 8;
+  static constexpr bool kSharesWarps = true;
+  static_assert(kSharesWarps, "nvcc takes a member that only a requirement names for unused");
+  using Elements = Array<T, kCount>;
+
+  OPP_DEVICE void operator()(const LanePart& lane) const {
+    const s64 first = lane.start + lane.lane;
+    const u8* mask = shuffle.mask.row(lane.y) + first * shuffle.mask_stride;
+    const u8* from = shuffle.src.row(lane.y) + first * pixel_bytes;
+    u8* to = shuffle.dst.row(lane.y) + first * pixel_bytes;
+    const int stride = lane.lanes * pixel_bytes;
+    u8 chosen[N];
+#pragma unroll
+    for (int i = 0; i < N; ++i) chosen[i] = lane.has(i) ? mask[i * lane.lanes * shuffle.mask_stride] : 0;
+    Elements values[N];
+    const Elements fill = *reinterpret_cast<const Elements*>(shuffle.fill.of_item(blockIdx.z, blockIdx.y));
+#pragma unroll
+    for (int i = 0; i < N; ++i)
+      values[i] = !fills && lane.has(i) ? *reinterpret_cast<const Elements*>(from + i * stride) : fill;
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+      if (chosen[i] != 0) *reinterpret_cast<Elements*>(to + i * stride) = values[i];
+    }
+  }
+
+  static void launch(const Shuffle& shuffle, Stream stream) {
+    map_strided<N>(shuffle.size, stream, MaskedPixels{shuffle, shuffle.dst_bytes(), shuffle.order[0] == kFillChannel});
+  }
+
+  Shuffle shuffle;
+  int pixel_bytes;
+  bool fills;
+};
+
+/// Returns false, and does nothing, unless the pixels are aligned chunks, or have three small channels to write.
+bool move_masked_pixels(const Shuffle& shuffle, Stream stream) {
+  if (shuffle.mask.first == nullptr) return false;
+  const s64 places = shuffle.src.alignment_bits() | shuffle.dst.alignment_bits();
+  if (shuffle.kept_channels() == 0 && shuffle.dst_bytes() == kChunkBytes && places % kChunkBytes == 0) {
+    MaskedPixels<uint4, 1>::launch(shuffle, stream);
+    return true;
+  }
+  const bool has_colors = shuffle.keeps_only_alpha() || (shuffle.dst_channels == 3 && shuffle.kept_channels() == 0);
+  if (!has_colors || shuffle.element_bytes > 4) return false;
+  visit_bits(shuffle.element_bytes, [&]<class T>(T) {
+    if constexpr (sizeof(T) <= 4) MaskedPixels<T, 3>::launch(shuffle, stream);
+  });
+  return true;
+}
+
 bool is_quicker_by_pixels(const Shuffle& shuffle) {
   const bool is_light = shuffle.element_bytes <= (shuffle.order[0] == kFillChannel ? 2 : 1);
   return shuffle.dst_channels > 1 &&
@@ -136,6 +204,22 @@ void permute_bytes(const Shuffle& shuffle, Stream stream) {
   });
 }
 
+void choose_elements(const Shuffle& shuffle, Stream stream) {
+  SinkRows dst = shuffle.dst;
+  dst.alpha_bytes = shuffle.keeps_only_alpha() ? shuffle.element_bytes : 0;
+  TypeSet<u16, u32>::visit(shuffle.element_bytes == 2 ? Type::u16 : Type::u32, [&]<class T>(T) {
+    visit_int<3, 4>(shuffle.src_channels, [&]<int kFrom>(std::integral_constant<int, kFrom>) {
+      visit_int<3, 4>(shuffle.dst_channels, [&]<int kTo>(std::integral_constant<int, kTo>) {
+        ChosenElements<T, kFrom, kTo> functor{};
+        std::memcpy(&functor.fill, &shuffle.fill.bytes, sizeof(functor.fill));
+        std::copy_n(shuffle.order.values, kTo, functor.order.values);
+        map(shuffle.size, stream, functor, PackedSink<Array<T, kTo>>{dst}, PackedSource < Array<T, kFrom>,
+            kFrom == 4 && kTo == 4 ? 2 : 1 > {shuffle.src});
+      });
+    });
+  });
+}
+
 /// Under a mask, a small pixel that is aligned moves as one element.
 Shuffle with_whole_pixels(Shuffle shuffle) {
   const int bytes = shuffle.dst_bytes();
@@ -151,9 +235,13 @@ Shuffle with_whole_pixels(Shuffle shuffle) {
 }  // namespace
 
 void shuffle(const Shuffle& given, Stream stream) {
-  if (given.element_bytes == 1 && given.mask.first == nullptr && given.dst_channels > 1 &&
-      larger(given.src_channels, given.dst_channels) <= 4 && (given.kept_channels() == 0 || given.keeps_only_alpha()))
-    return permute_bytes(given, stream);
+  const bool makes_whole_pixels = given.mask.first == nullptr && larger(given.src_channels, given.dst_channels) <= 4 &&
+                                  (given.kept_channels() == 0 || given.keeps_only_alpha());
+  if (makes_whole_pixels && given.element_bytes == 1 && given.dst_channels > 1) return permute_bytes(given, stream);
+  if (makes_whole_pixels && given.element_bytes <= 4 && smaller(given.src_channels, given.dst_channels) >= 3 &&
+      given.fill.stored == nullptr && given.fill.plane_step == 0)
+    return choose_elements(given, stream);
+  if (move_masked_pixels(given, stream)) return;
   const Shuffle shuffle = with_whole_pixels(given);
   u64 order = 0;
   for (int c = 0; c < shuffle.dst_channels; ++c) order |= u64{static_cast<u8>(shuffle.order[c])} << (8 * c);

@@ -32,7 +32,7 @@ OPP_DEVICE Words<kRunBytes> load_indices(const LookupJob& job, s64 x, s64 y, int
 
 template <class Function>
 struct ByteLookupItem {
-  RunGrid<kRunBytes> grid;
+  AlignedRuns grid;
   LookupJob job;
   Function function;
 };
@@ -45,7 +45,7 @@ __global__ void __launch_bounds__(kMapWarps* kWarp, blocks_that_fit(kMapWarps* k
   extern __shared__ uint4 lookup_stages[];
   // Each part of the item is fetched where it is needed. A curve takes most registers, and pixels that were spilled
   // would have to be waited for.
-  const ThreadRun run = item.own().grid.own_run();
+  const AlignedRun run = item.own().grid.template own_run<kRunBytes>();
   if (run.count > 0 && is_in_first_wave(kBlocksAtOnce) && !item.own().job.is_palette)
     prefetch(item.own().job.src.row(run.y) + run.x);
   await_earlier_work();
@@ -61,8 +61,9 @@ __global__ void __launch_bounds__(kMapWarps* kWarp, blocks_that_fit(kMapWarps* k
   // All wait for this, and it takes longer through an address that may be either.
   item.table == nullptr ? tabulate(item.value.function) : tabulate(item.entry().function);
   __syncthreads();
-  const auto [x, y, count] = item.own().grid.own_run();
-  if (__all_sync(kAllLanes, count == 0)) return;
+  // Finding the run again is cheaper than keeping it.
+  const AlignedRun stored = item.own().grid.template own_run<kRunBytes>();
+  if (__all_sync(kAllLanes, stored.count == 0)) return;
 
 #pragma unroll
   for (int w = 0; w < kRunBytes / 4; ++w) {
@@ -72,13 +73,13 @@ __global__ void __launch_bounds__(kMapWarps* kWarp, blocks_that_fit(kMapWarps* k
       results[i] = tables[__byte_perm(words[w], channels == 3 ? (4 * w + i) % 3 : i & (channels - 1), 0x5540 + i)];
     words[w] = bits_as<u32>(results);
   }
-  PackedSink<u8>{item.own().job.dst}.store(x, y, count, bits_as<Array<u8, kRunBytes>>(words),
+  PackedSink<u8>{item.own().job.dst}.store(stored, bits_as<Array<u8, kRunBytes>>(words),
                                            lookup_stages + threadIdx.x / kWarp * stage_chunks(kRunBytes));
 }
 
 template <class Function>
 void look_up_bytes(const LookupJob& job, const Function& function, Stream stream) {
-  const ByteLookupItem<Function> item{RunGrid<kRunBytes>(job.size), job, function};
+  const ByteLookupItem<Function> item{{job.size, kRunBytes, job.dst, 1, job.channels}, job, function};
   launch(byte_lookup_kernel<Function>,
          shape_for_warps(item.grid.warps(), kMapWarps, stream, stage_chunks(kRunBytes) * kChunkBytes), stream, item);
 }

@@ -129,10 +129,10 @@ TaskOperands::TaskOperands(const Check& check, const OperandList& list, const Ta
   if (keep_alpha && !list.reduces_channels) check.alpha(destination(), keep_alpha);
   for (int k = 0; k < count_; ++k) {
     const TaskOperand& operand = operands_[k];
-    const bool needs_no_check =
-        operand.is_image ? operand.view.size() == dst.size() && operand.view.channels() == channels &&
-                               list.entries[k].usage != Usage::mask
-                         : operand.scalar != nullptr && operand.count() == 1;
+    const bool needs_no_check = operand.is_image
+                                    ? operand.view.size() == dst.size() && operand.view.channels() == channels &&
+                                          list.entries[k].usage != Usage::mask
+                                    : operand.scalar != nullptr && operand.count() == 1;
     if (!needs_no_check)
       check_operand(check, list.entries[k], operand, {leader, {nullptr, dst.size(), 0, dst.type(), channels}});
   }

@@ -7,11 +7,12 @@ namespace {
 /// A warp makes a segment of a row. A narrow row is one segment, and has only some of a warp's lanes.
 struct Segments {
   /// That of all lanes which share the segment.
-  OPP_DEVICE ThreadRun own_run() const {
+  template <int kUnused>
+  OPP_DEVICE AlignedRun own_run() const {
     const u32 segment = blockIdx.x * (blockDim.x >> log2_lanes) + (threadIdx.x >> log2_lanes);
     const u32 y = segment / per_row;
     const s64 x = s64{segment - y * per_row} * length;
-    return {x, y, y < size.height ? static_cast<int>(smaller<s64>(size.width - x, length)) : 0};
+    return {x, y, y < size.height ? static_cast<int>(smaller<s64>(size.width - x, length)) : 0, 0};
   }
 
   Size size;
@@ -19,6 +20,8 @@ struct Segments {
   u32 per_row;
   int log2_lanes;
 };
+
+using SegmentItem = PointwiseItem<kChunkBytes, 3, Segments>;
 
 /// A lane makes so many of dst's elements, and tests so many of the inputs' at a time.
 constexpr int results_of_lane(int element_bytes) { return element_bytes <= 4 ? kChunkBytes : 4; }
@@ -39,8 +42,8 @@ OPP_DEVICE Words<kChunkBytes> reduce_channels(const uint4* results, const AllCha
 /// of the elements and the number of channels that are reduced.
 template <class Evaluator>
 __global__ void __launch_bounds__(kMapWarps* kWarp)
-    compare_kernel(const __grid_constant__ PerItem<PointwiseItem<Segments, 3>> item,
-                   const __grid_constant__ Evaluator evaluator, const AllChannels all, int channels) {
+    compare_kernel(const __grid_constant__ PerItem<SegmentItem> item, const __grid_constant__ Evaluator evaluator,
+                   const AllChannels all, int channels) {
   __shared__ uint4 all_results[kMapWarps][4 * kWarp + 1];
   uint4* results = all_results[threadIdx.x / kWarp];
   const auto [segment, dst_row, alpha_bytes, inputs] = own_place(item);
@@ -55,7 +58,7 @@ __global__ void __launch_bounds__(kMapWarps* kWarp)
   uint4* of_segment = results + (threadIdx.x % kWarp - lane) * channels;
 #pragma unroll 1
   for (int first = lane * kRun; first < elements; first += kRun << log2_lanes) {
-    const auto words = evaluator(inputs, x * channels + first, smaller(elements - first, kRun));
+    const auto words = evaluator(inputs, {x * channels + first, segment.y, elements - first, 0});
     reinterpret_cast<AlignedWords<kRun>*>(of_segment)[first / kRun] = {words};
   }
   __syncwarp();
@@ -76,7 +79,7 @@ void compare(Type type, const CompareParameters& parameters, const PointwiseJob&
   const s64 per_row = divide_up(job.size.width, kWarp * per_lane);
   int log2_lanes = 5;
   while (log2_lanes > 0 && job.size.width <= per_lane << (log2_lanes - 1)) --log2_lanes;
-  const PointwiseItem<Segments, 3> item({job.size, kWarp * per_lane, grid_size(per_row), log2_lanes}, job);
+  const SegmentItem item({job.size, kWarp * per_lane, grid_size(per_row), log2_lanes}, job);
   const s64 warps = divide_up(s64{grid_size(per_row * job.size.height)}, kWarp >> log2_lanes);
   RealTypes::visit(type, [&]<class T>(T) {
     using Own = Evaluator<T, u8, results_of_lane(sizeof(T)), 3, CompareFamily<T>>;
