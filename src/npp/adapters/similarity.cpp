@@ -3,6 +3,7 @@
 #include "npp/adapters/lists.hpp"
 #include "npp/adapters/statistics.hpp"
 #include "ops/statistics/listed.hpp"
+#include "ops/statistics/whole_scores.hpp"
 
 namespace opp::npp {
 namespace {
@@ -54,14 +55,9 @@ void match_pattern(Call& call, const Pixels& src, const Pixels& pattern, const P
   if (method == MatchMethod::normalized_correlation) options.undefined = std::nan("");
   if (dst.type() != Type::u8 || to.empty()) return match_template(from, sought, to, options, call.stream());
   // NPP truncates a score, and then scales it to a byte. A factor over 1 comes first here, or it would gain nothing.
-  const Image scores = Image::temporary(to.size(), Type::f32, to.channels(), to.device(), call.stream());
-  const Image whole = Image::temporary(to.size(), Type::s32, to.channels(), to.device(), call.stream());
   const int late_shift = std::max(options.shift, 0);
   options.shift -= late_shift;
-  options.keep_alpha = false;
-  match_template(from, sought, scores, options, call.stream());
-  convert(scores, whole, {.rounding = Rounding::toward_zero}, call.stream());
-  convert(whole, to, {.scale = std::ldexp(1.0, -late_shift), .keep_alpha = dst.keeps_alpha()}, call.stream());
+  detail::match_whole_scores(from, sought, to, options, late_shift, call.stream());
 }
 
 void match_levels(Call& call, const Pixels& src, const Pixels& pattern, const Pixels& dst, MatchMethod method,

@@ -20,6 +20,7 @@ OPP_DEVICE void divide(Array<double, kSlide>& sums, const Finish& finish) {
 
 struct DenseOnPatch {
   using Real = double;
+  static constexpr int kRows = kSlide;
 
   static int table_size(const WindowJob& job) { return job.area(); }
 
@@ -53,6 +54,7 @@ struct DenseOnPatch {
 /// Each result sums all columns of its window for itself, which suits a short one.
 struct SeparableOnPatch {
   using Real = double;
+  static constexpr int kRows = kSlide;
 
   static int table_size(const WindowJob& job) { return job.width + job.height; }
 

@@ -22,6 +22,7 @@ OPP_DEVICE Array<WienerColumn<float>, kSlide> spreads_down(int height, float sha
 /// Each result measures all columns of its window for itself, which suits a small one.
 struct WienerOnPatch {
   using Real = float;
+  static constexpr int kRows = kSlide;
 
   static int table_size(const WindowJob& /*job*/) { return 0; }
   static OPP_DEVICE void prepare(const WindowJob& /*job*/, float* /*table*/) {}

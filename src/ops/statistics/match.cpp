@@ -6,6 +6,7 @@
 #include "opp/statistics.hpp"
 #include "ops/each_place.hpp"
 #include "ops/statistics/channels.hpp"
+#include "ops/statistics/whole_scores.hpp"
 
 namespace opp {
 namespace {
@@ -52,7 +53,7 @@ Temporary<double> sum_planes(const ConstImageView& planes, Size size, int count,
 }
 
 void match(const ConstImageView& src, const ConstImageView& pattern, const ImageView& dst, const MatchOptions& options,
-           Stream stream) {
+           std::optional<int> late_shift, Stream stream) {
   const Device device = src.device();
   const auto [width, height] = pattern.size();
   const Scoring scoring = scoring_for(pattern, dst.type(), options);
@@ -78,9 +79,18 @@ void match(const ConstImageView& src, const ConstImageView& pattern, const Image
     on_gpu(device, [&] {
       transforms = cuda::transforms_for(windows);
       is_done = !transforms && dst.channels() == src.channels() && src.channels() <= 4 &&
-                cuda::match_directly(windows, scoring, sources, stream);
+                cuda::match_directly(windows, scoring, sources, late_shift, stream);
     });
     if (is_done) return;
+  }
+  if (late_shift) {
+    const Image scores = Image::temporary(dst.size(), Type::f32, dst.channels(), device, stream);
+    const Image whole = Image::temporary(dst.size(), Type::s32, dst.channels(), device, stream);
+    MatchOptions of_all_channels = options;
+    of_all_channels.keep_alpha = false;
+    match(src, pattern, scores, of_all_channels, {}, stream);
+    convert(scores, whole, {.rounding = Rounding::toward_zero}, stream);
+    return convert(whole, dst, {.scale = std::ldexp(1.0, -*late_shift), .keep_alpha = options.keep_alpha}, stream);
   }
 
   const int planes = options.keep_alpha ? 3 : src.channels();
@@ -185,29 +195,40 @@ struct MatchTemplate {
   void run(const Task& task) const {
     const ImageView& dst = task.dst[0];
     if (!overlap(task.src[0], dst) && !overlap(task.src[1], dst))
-      return match(task.src[0], task.src[1], dst, options, task.stream);
+      return match(task.src[0], task.src[1], dst, options, late_shift, task.stream);
     // Scores are written while pixels are still to be read.
     const auto saved = [&](const ConstImageView& view) {
       Image twin = Image::temporary(view.size(), view.type(), view.channels(), task.device, task.stream);
       copy(view, twin, {}, task.stream);
       return twin;
     };
-    match(saved(task.src[0]), saved(task.src[1]), dst, options, task.stream);
+    match(saved(task.src[0]), saved(task.src[1]), dst, options, late_shift, task.stream);
   }
 
   MatchOptions options;
+  std::optional<int> late_shift;
 };
+
+void submit_match(const ConstImageBatch& src, const ConstImageBatch& pattern, const ImageBatch& dst,
+                  const MatchTemplate& operation, Stream stream) {
+  const bool needs_pixels = all_channels(dst.stack()) == 1 || operation.options.keep_alpha;
+  submit({.name = "match_template",
+          .channels = needs_pixels ? Channels::interleaved : Channels::independent,
+          .checks_overlap = true,
+          .keeps = operation.options.keep_alpha},
+         operation, {{"src", src}, {"pattern", pattern}}, {{"dst", dst}}, stream);
+}
 
 }  // namespace
 
 void match_template(const ConstImageBatch& src, const ConstImageBatch& pattern, const ImageBatch& dst,
                     const MatchOptions& options, Stream stream) {
-  const bool needs_pixels = all_channels(dst.stack()) == 1 || options.keep_alpha;
-  submit({.name = "match_template",
-          .channels = needs_pixels ? Channels::interleaved : Channels::independent,
-          .checks_overlap = true,
-          .keeps = options.keep_alpha},
-         MatchTemplate{options}, {{"src", src}, {"pattern", pattern}}, {{"dst", dst}}, stream);
+  submit_match(src, pattern, dst, {options, {}}, stream);
+}
+
+void detail::match_whole_scores(const ConstImageView& src, const ConstImageView& pattern, const ImageView& dst,
+                                const MatchOptions& options, int late_shift, Stream stream) {
+  submit_match(src, pattern, dst, {options, late_shift}, stream);
 }
 
 }  // namespace opp

@@ -263,7 +263,9 @@ std::optional<FourierTiling> transforms_for(const WindowJob& windows);
 void match_by_transforms(const MatchJob& job, const WindowJob& windows, const FourierTiling& tiling,
                          const ConstImageView& pattern_planes, Stream stream);
 /// One launch, which scores each channel by itself. It does nothing, and returns false, if planes would be quicker.
-bool match_directly(const WindowJob& job, const Scoring& scoring, const MatchSources& sources, Stream stream);
+/// `late_shift` is that of match_whole_scores().
+bool match_directly(const WindowJob& job, const Scoring& scoring, const MatchSources& sources,
+                    std::optional<int> late_shift, Stream stream);
 }  // namespace cuda
 
 }  // namespace opp
