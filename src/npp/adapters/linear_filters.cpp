@@ -194,6 +194,13 @@ void descend_pyramid(Call& call, const Pixels& src, const Pixels& dst, NppiSize 
   call.view(src, edges.image);
   check_rate(rate);
   if (to.empty()) return;
+  // Without a border, the pixels that may be read depend on the size of the smooth image.
+  if (rate == 2 && edges.type != NPP_BORDER_NONE) {
+    const Windowed window(call, src, to, edges, {count, count}, {count / 2, count / 2}, false);
+    if (detail::filter_and_halve(window.from, {call.table("pKernel", taps, count, Type::f32)}, to, window.options,
+                                 call.stream()))
+      return;
+  }
   const auto covered = [&](std::int64_t length) {
     return static_cast<std::int64_t>(std::ceil(static_cast<double>(length - 1) * rate)) + 1;
   };

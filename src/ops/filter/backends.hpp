@@ -77,6 +77,9 @@ void blur(const WindowJob& job, const ItemSigmas& sigmas, const Finish& finish, 
 bool filter_directly(const WindowJob& job, const SeparableJob& separable, Stream stream);
 bool filter_directly(WindowJob job, DenseJob dense, Stream stream, std::optional<float> first_term = {});
 bool filter_directly(const WindowJob& job, const ExtremeJob& extreme, Stream stream);
+bool filter_directly(const WindowJob& job, const BilateralJob& bilateral, Stream stream);
+/// With `taps` along both axes. The windows of neighbouring results lie two pixels apart.
+bool filter_and_halve(const WindowJob& job, const Taps& taps, const Finish& finish, Stream stream);
 
 // The same for squares of up to 17 and of up to 7 a side.
 bool filter_in_strips(const WindowJob& job, const SeparableJob& separable, Stream stream);

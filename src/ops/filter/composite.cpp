@@ -53,20 +53,23 @@ struct GradientOperation {
       detail::differentiate(kName, call.source(), {1 - axis, axis, kernel.smoothing, kernel.size},
                             axis == 0 && kernel.negate_x ? -1 : 1, to, own, task.stream);
     };
-    if (has_only_derivatives(task)) {
-      if (task.has_dst(0)) derive(0, task.dst[0]);
-      if (task.has_dst(1)) derive(1, task.dst[1]);
-      return;
-    }
     const auto rows_of = [&](int k) { return ResultRows(task.optional_dst(k), own); };
     const GradientRows rows{kernel.norm, rows_of(0), rows_of(1), rows_of(2), rows_of(3)};
     const bool in_floats = fits_float(call.src().type()) &&
                            std::ranges::all_of(task.dst, [](const ImageView& dst) { return fits_float(dst.type()); });
-    if (in_floats && task.device.is_cuda()) {
+    // One derivative is quicker as a filter, and so are two of a larger window.
+    const bool needs_own_kernel =
+        !has_only_derivatives(task) || (task.has_dst(0) && task.has_dst(1) && kernel.size == 3);
+    if (in_floats && needs_own_kernel && task.device.is_cuda() && !is_recorded(task.src[0])) {
       const WindowJob job = call.job_for(window(), call.anchor_in("the window", window()));
       bool is_done = false;
       on_gpu(task.device, [&] { is_done = cuda::gradient(job, taps_of(kernel), rows, task.stream); });
       if (is_done) return;
+    }
+    if (has_only_derivatives(task)) {
+      if (task.has_dst(0)) derive(0, task.dst[0]);
+      if (task.has_dst(1)) derive(1, task.dst[1]);
+      return;
     }
     const Size size = call.dst().size();
     const int channels = call.src().channels();
@@ -107,6 +110,19 @@ struct GradientOperation {
 
 using PyramidTypes = TypeSet<u8, s8, u16, s16, u32, s32, Half, BFloat16, float, double>;
 
+bool halve_on_gpu(WindowCall& call, const Kernel& kernel, Stream stream) {
+  const Device device = call.dst().device();
+  if (!device.is_cuda() || is_recorded(call.dst()) || call.dst().empty()) return false;
+  constexpr Type kTapTypes[] = {Type::f32};
+  const Size window{kernel.taps.width(), kernel.taps.width()};
+  const WindowJob job = call.job_for(window, call.anchor_in("the taps", window, kMaxSeparableLength));
+  const Taps taps = call.taps({"taps", kernel.taps}, kTapTypes);
+  bool is_done = false;
+  on_gpu(device,
+         [&] { is_done = cuda::filter_and_halve(job, taps, call.finish(kernel.divisor * kernel.divisor), stream); });
+  return is_done;
+}
+
 struct PyramidDown {
   static void check(const WindowCall& call, const Task& /*task*/) {
     call.refuse_anchor();
@@ -116,8 +132,9 @@ struct PyramidDown {
   static void run(WindowCall& call, const Task& task) {
     constexpr float kTaps[] = {1, 4, 6, 4, 1};
     const ImageView& dst = call.dst();
-    const Image smooth = call.temporary({2 * dst.width() - 1, 2 * dst.height() - 1}, dst.type());
     const Kernel taps{ConstSignalView(kTaps, 5, Type::f32), 16};
+    if (halve_on_gpu(call, taps, task.stream)) return;
+    const Image smooth = call.temporary({2 * dst.width() - 1, 2 * dst.height() - 1}, dst.type());
     separable_filter(call.source(), taps, taps, smooth, call.options(), task.stream);
     resize(smooth, dst,
            {.filter = Filter::nearest, .sampling = Sampling{{0, 2}, {0, 2}}, .keep_alpha = call.options().keep_alpha},
@@ -191,26 +208,22 @@ bool detail::correlate_with_bias(const ConstImageView& src, const Kernel& kernel
   return is_done;
 }
 
+bool detail::filter_and_halve(const ConstImageView& src, const Kernel& taps, const ImageView& dst,
+                              const WindowOptions& options, Stream stream) {
+  WindowCall call("pyramid", src, dst, options, stream);
+  return halve_on_gpu(call, taps, stream);
+}
+
 void detail::enlarge_by_repetition(const ConstImageView& src, float rate, const ConstSignalView& taps,
                                    const ImageView& dst, const WindowOptions& options, Stream stream) {
   WindowCall call("pyramid", src, dst, options, stream);
-  const auto margin = static_cast<int>(call.anchor_in("the taps", taps.size()).x + 1);
+  call.anchor_in("the taps", taps.size());
   if (dst.empty()) return;
-  const auto covered = [&](s64 length) {
-    return static_cast<s64>(static_cast<double>(length) / rate) + 2 * margin + 1;
-  };
-  // The source with its border, as floats.
-  const Image pixels = call.temporary({covered(dst.width()), covered(dst.height())}, Type::f32);
-  WindowOptions widening = for_temporary(options);
-  widening.origin = {options.origin.x - margin, options.origin.y - margin};
-  widening.anchor = {};
-  window_sum(call.source(), {1, 1}, pixels, widening, stream);
   const auto count = static_cast<int>(taps.length());
-  EnlargedElement element{FloatRows(pixels),  dst.channels(), margin,         rate,
-                          taps.row<float>(0), count,          {dst, options}, {}};
+  EnlargedPixel pixel{call.job_for({1, 1}, {}), rate, taps.row<float>(0), count, {}};
   for (int tap = 0, from_centre = -count / 2; tap < count; ++tap, ++from_centre)
-    element.distances[tap] = static_cast<float>(from_centre) / rate / rate;
-  for_each_place(dst.device(), {dst.width() * dst.channels(), dst.height()}, stream, element);
+    pixel.distances[tap] = static_cast<float>(from_centre) / rate / rate;
+  for_each_place(dst.device(), dst.size(), stream, pixel, 128);
 }
 
 }  // namespace opp

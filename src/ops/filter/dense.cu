@@ -127,7 +127,8 @@ bool filter(const WindowJob& job, const DenseJob& dense, Stream stream) {
 
 bool filter(const WindowJob& job, const BilateralJob& bilateral, Stream stream) {
   if (!computes_in_floats(job)) return false;
-  if (visit_reals(job.src_type, [&]<class T>(T) { return run_tiles(job, Bilateral<T>(job, bilateral), stream); }))
+  if (filter_directly(job, bilateral, stream) ||
+      visit_reals(job.src_type, [&]<class T>(T) { return run_tiles(job, Bilateral<T>(job, bilateral), stream); }))
     return true;
   const Size places = WindowElements(job).places();
   has_floats(job) ? for_each(places, stream, BilateralElement<true>{job, bilateral})

@@ -1,195 +1,182 @@
-// Short windows, straight from memory, where that is quicker than bands and tiles.
+// Sums of products over short windows, straight from memory.
 
-#include "cuda/direct.cuh"
-
-#include "ops/filter/backends.hpp"
-#include "ops/filter/reals.cuh"
+#include "ops/filter/direct.cuh"
 
 namespace opp::cuda {
 namespace {
 
-constexpr int kWidest = 8;
-constexpr int kTallest = 7;
+struct DirectSums {
+  Taps taps;
+  Finish finish;
+  float first_term;
+  bool skips_zeros;
+  bool is_exact;
+};
 
-bool has_short_window(const WindowJob& job) {
-  return job.width <= kWidest && job.height <= kTallest && job.height != 4 && job.height != 6 && fits_direct(job);
+/// The results of a column of integers whose sums a float may not hold.
+template <int kRows>
+__device__ __noinline__ Array<float, kRows> exact_quotients(const DirectSums& filter, const DirectItem& item,
+                                                            const WindowFormat& format, int x, int y) {
+  Array<double, kRows> sums;
+  for (double& sum : sums.values) sum = filter.first_term;
+#pragma unroll 1
+  for (int j = 0; j < format.height; ++j) {
+#pragma unroll 1
+    for (int i = 0; i < format.width; ++i) {
+      const DirectColumns<1> column{item, format, item.src_step, 0, x + i * format.channels, y + j};
+      const auto samples = column.load_anywhere<u32, 1, kRows>(0)[0];
+      const auto tap = filter.taps.at<double>(i, j);
+#pragma unroll
+      for (int k = 0; k < kRows; ++k)
+        sums[k] = std::fma(tap, static_cast<double>(static_cast<s32>(samples[k])), sums[k]);
+    }
+  }
+  Array<float, kRows> results;
+#pragma unroll
+  for (int k = 0; k < kRows; ++k) results[k] = rounded_quotient(sums[k], filter.finish, format.dst_type <= Type::s16);
+  return results;
 }
 
-template <class Visitor>
-OPP_DEVICE void visit_height(int height, const Visitor& visitor) {
-  if (height == 3) return visitor(std::integral_constant<int, 3>{});
-  if (height == 5) return visitor(std::integral_constant<int, 5>{});
-  if (height == 1) return visitor(std::integral_constant<int, 1>{});
-  height == 2 ? visitor(std::integral_constant<int, 2>{}) : visitor(std::integral_constant<int, kTallest>{});
-}
+/// With a stride S, the filter is separable, and its one row of taps serves both axes.
+template <int W, int H, int S = 1>
+struct DirectLinear : DirectSums {
+  static constexpr int kWidth = W;
+  static constexpr int kColumns = W * H > 9 || W > 5 ? 1 : 2;
+  static constexpr int kStride = S;
+  static constexpr int kRows = (W == 5 && H == 1) || S > 1 ? 4 : 8;
+  static constexpr int kTallest = S > 1 ? 8 : 16;
+  static constexpr int kBlocksAtOnce = W > 1 && W* H > 5 ? 4 : 6;
+  using Sums = Array<float, kColumns * kRows>;
 
-__device__ __noinline__ float exact_quotient(double sum, const Finish& finish, bool to_integer) {
-  return rounded_quotient(sum, finish, to_integer);
-}
+  /// An unsigned sample needs no conversion: it is read as a denormal float. With moderate taps that grow by this, no
+  /// rounding changes.
+  static constexpr float kTapScale = 0x1p100F;
+  static constexpr float kSumScale = 0x1p-49F;
 
-/// A dense or a separable sum of products.
-template <class T>
-struct DirectLinear : OnReals<T> {
-  using Sample = typename OnReals<T>::Sample;
-  using Column = DirectColumn<Sample>;
-  using Sums = Array<float, kSlide>;
-  /// The lanes that hold a column's taps. The last has the tap across.
-  static constexpr int kLanes = kTallest + 1;
+  enum class Samples { floats, denormals, integers, large_sums };
 
   struct Prepared {
-    OPP_DEVICE float tap(int i, int j) const {
-      return __shfl_sync(~0U, i < kWarp / kLanes ? taps[0] : taps[1], i * kLanes + j);
-    }
-
-    Array<float, kWidest * kLanes / kWarp> taps;
-    bool in_doubles;
+    /// One column after another; or those down, and then those across.
+    Array<float, W * H> taps;
+    /// A bit for each that is left out.
+    u32 skipped;
+    Samples samples;
   };
 
-  DirectLinear(const WindowJob& job, const SeparableJob& separable)
-      : OnReals<T>(job, separable.finish), taps(separable.down), across(separable.across), is_separable(true) {}
-  DirectLinear(const WindowJob& job, const DenseJob& dense, float first_term)
-      : OnReals<T>(job, dense.finish),
-        taps(dense.taps),
-        first_term(first_term),
-        is_exact(dense.is_of_integers(job.src_type)) {}
-
   OPP_DEVICE Prepared prepare(const WindowFormat& format) const {
-    Prepared prepared{};
-    const auto j = static_cast<int>(threadIdx.x % kLanes);
+    const auto lane = static_cast<int>(threadIdx.x % kWarp);
+    const bool is_across = S > 1 && lane >= H;
+    const int i = S > 1 ? lane - (is_across ? H : 0) : lane / H;
+    const int j = S > 1 ? 0 : lane % H;
+    const bool exists = i < format.width && j < format.height;
+    float own = exists ? taps.at<float>(i, j) : 0;
+    const bool is_skipped = lane < (S > 1 ? W + H : W * H) && (!exists || (own == 0 && skips_zeros));
+    Prepared prepared{.skipped = __ballot_sync(~0U, is_skipped),
+                      .samples = format.src_type == Type::f32 ? Samples::floats : Samples::integers};
+    const float magnitude = std::fabs(own);
+    if (is_exact) {
+      float total = magnitude;
+      for (int distance = 1; distance < W * H; distance *= 2) total += __shfl_xor_sync(~0U, total, distance);
+      if (__any_sync(~0U, total * (format.src_type <= Type::s8 ? 255 : 65535) >= static_cast<float>(kExactInFloat)))
+        prepared.samples = Samples::large_sums;
+    }
+    const bool is_unsigned = format.src_type == Type::u8 || format.src_type == Type::u16;
+    if (W > 1 && is_unsigned && prepared.samples == Samples::integers &&
+        __all_sync(~0U, own == 0 || (magnitude >= 0x1p-14F && magnitude <= 0x1p24F))) {
+      prepared.samples = Samples::denormals;
+      if (!is_across) own *= kTapScale;
+    }
 #pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const auto i = static_cast<int>((half * kWarp + threadIdx.x % kWarp) / kLanes);
-      const bool is_across = is_separable && j == kTallest;
-      if (i < format.width && (j < format.height || is_across)) {
-        prepared.taps[half] =
-            (is_across ? across : taps).template at<float>(is_separable && !is_across ? j : i, is_separable ? 0 : j);
-      }
-    }
-    if (std::is_integral_v<T> && is_exact) {
-      float total = std::fabs(prepared.taps[0]) + std::fabs(prepared.taps[1]);
-      for (int distance = 1; distance < kWarp; distance *= 2) total += __shfl_xor_sync(~0U, total, distance);
-      prepared.in_doubles = total * static_cast<float>(kHighest<Sample>) >= static_cast<float>(kExactInFloat);
-    }
+    for (int k = 0; k < W * H; ++k) prepared.taps[k] = __shfl_sync(~0U, own, k);
     return prepared;
   }
 
-  OPP_DEVICE float value_of(u32 sample) const {
-    return std::is_integral_v<T> ? bits_as<float>(sample ^ bits_as<u32>(this->zero)) - this->zero : this->real(sample);
-  }
-
-  template <int kHeight>
-  OPP_DEVICE Sums sum(const WindowFormat& format, const Prepared& prepared, const Column& column) const {
-    const auto rows = column.template rows<kHeight>();
+  template <bool kSkips, class Values>
+  OPP_DEVICE Sums sum(const Prepared& prepared, const Values& values, float first) const {
+    const auto add = [&](Sums& sums, int tap, const auto& term_at) {
+      if (kSkips && (prepared.skipped >> tap & 1) != 0) return;
+#pragma unroll
+      for (int k = 0; k < kColumns * kRows; ++k) sums[k] = std::fma(prepared.taps[tap], term_at(k), sums[k]);
+    };
+    const auto at = [&](int i, int j) {
+      return [&, i, j](int k) { return values[k / kRows * W + i][j + k % kRows * S]; };
+    };
     Sums sums;
-    for (float& sum : sums.values) sum = first_term;
-#pragma unroll 1
-    for (int i = 0; i < format.width; ++i) {
-      const auto samples = column.load(rows, i);
-      Array<float, kHeight> own_taps;
+    for (float& sum : sums.values) sum = first;
+    if constexpr (S == 1) {
 #pragma unroll
-      for (int j = 0; j < kHeight; ++j) own_taps[j] = prepared.tap(i, j);
-      Array<float, kSlide + kHeight - 1> values;
+      for (int k = 0; k < W * H; ++k) add(sums, k, at(k / H, k % H));
+    } else {
 #pragma unroll
-      for (int j = 0; j < kSlide + kHeight - 1; ++j) values[j] = value_of(samples[j]);
-      if (is_separable) {
-        const float tap = prepared.tap(i, kTallest);
+      for (int i = 0; i < W; ++i) {
+        Sums down;
 #pragma unroll
-        for (int y = 0; y < kSlide; ++y) {
-          float of_column = own_taps[0] * values[y];
+        for (int k = 0; k < kColumns * kRows; ++k) down[k] = prepared.taps[0] * at(i, 0)(k);
 #pragma unroll
-          for (int j = 1; j < kHeight; ++j) of_column = std::fma(own_taps[j], values[y + j], of_column);
-          sums[y] = std::fma(tap, of_column, sums[y]);
-        }
-        continue;
-      }
-#pragma unroll
-      for (int j = 0; j < kHeight; ++j) {
-        if (is_skipped(Accumulation::sum_of_products, own_taps[j], !std::is_integral_v<T>)) continue;
-#pragma unroll
-        for (int y = 0; y < kSlide; ++y) sums[y] = std::fma(own_taps[j], values[y + j], sums[y]);
+        for (int j = 1; j < H; ++j) add(down, j, at(i, j));
+        add(sums, H + i, [&](int k) { return down[k]; });
       }
     }
-    this->divide(sums);
     return sums;
   }
 
-  /// For integers whose sums a float may not hold.
-  OPP_DEVICE Sums sum_in_doubles(const WindowFormat& format, Column column) const {
-    Array<double, kSlide> sums;
-    for (double& sum : sums.values) sum = first_term;
-#pragma unroll 1
-    for (int j = 0; j < format.height; ++j, ++column.y) {
-      const auto rows = column.template rows<1>();
-#pragma unroll 1
-      for (int i = 0; i < format.width; ++i) {
-        const auto samples = column.load(rows, i);
-        const auto tap = taps.at<double>(i, j);
-#pragma unroll
-        for (int y = 0; y < kSlide; ++y) sums[y] = std::fma(tap, double{value_of(samples[y])}, sums[y]);
-      }
+  OPP_DEVICE Sums quotients(const Prepared& prepared, const DirectColumns<kColumns>& columns) const {
+    const auto values = load_floats<W, (kRows - 1) * kStride + H>(columns, prepared.samples == Samples::integers);
+    const bool is_scaled = prepared.samples == Samples::denormals;
+    const float first = is_scaled ? first_term * kSumScale : first_term;
+    Sums sums = prepared.skipped == 0 ? sum<false>(prepared, values, first) : sum<true>(prepared, values, first);
+    if (is_scaled) {
+      for (float& sum : sums.values) sum *= 1 / kSumScale;
     }
-    Sums results;
-#pragma unroll
-    for (int y = 0; y < kSlide; ++y) results[y] = exact_quotient(sums[y], this->finish, format.dst_type <= Type::s16);
-    return results;
-  }
-
-  OPP_DEVICE void compute(const WindowFormat& format, const Prepared& prepared, const Column& column) const {
-    Sums sums;
-    if (std::is_integral_v<T> && prepared.in_doubles) {
-      sums = sum_in_doubles(format, column);
+    if (finish.float_divisor == 1) return sums;
+    if (finish.divides_exactly) {
+      for (float& sum : sums.values) sum = finish.divided(sum);
     } else {
-      visit_height(format.height, [&](auto height) { sums = sum<height.value>(format, prepared, column); });
+      for (float& sum : sums.values) sum *= finish.reciprocal;
     }
-    this->narrow(format.applied_to({}), sums, [&]<class Bits>(Bits, const auto& words) {
-      column.template store<Bits>([&](int y) { return element_of<Bits>(words, y); });
-    });
+    return sums;
   }
 
-  /// For a separable filter, those down.
-  Taps taps;
-  Taps across = {};
-  float first_term = -0.0F;
-  bool is_separable = false;
-  bool is_exact = false;
-};
-
-/// The least key of a rectangle of three rows.
-template <class Key>
-struct DirectLeast {
-  using Sample = Key;
-
-  static OPP_DEVICE bool prepare(const WindowFormat& /*format*/) { return true; }
-
-  OPP_DEVICE void compute(const WindowFormat& format, bool /*prepared*/, const DirectColumn<Key>& column) const {
-    const auto rows = column.template rows<3>();
-    Array<Key, kSlide + 2> of_rows;
-    for (Key& key : of_rows.values) key = kHighest<Key>;
-#pragma unroll 1
-    for (int i = 0; i < format.width; ++i) {
-      const auto samples = column.load(rows, i);
+  OPP_DEVICE void compute(const WindowFormat& format, const Prepared& prepared,
+                          const DirectColumns<kColumns>& columns) const {
+    Sums results;
+    if (S == 1 && prepared.samples == Samples::large_sums) {
 #pragma unroll
-      for (int j = 0; j < kSlide + 2; ++j) of_rows[j] = smaller(of_rows[j], keying.key<sizeof(Key)>(samples[j]));
+      for (int v = 0; v < kColumns; ++v) {
+        const auto column = exact_quotients<kRows>(*this, columns.stored, format, columns.x + v * kWarp, columns.y);
+#pragma unroll
+        for (int y = 0; y < kRows; ++y) results[v * kRows + y] = column[y];
+      }
+    } else {
+      results = quotients(prepared, columns);
     }
-    column.template store<Key>(
-        [&](int y) { return keying.bits<sizeof(Key)>(smaller(smaller(of_rows[y], of_rows[y + 1]), of_rows[y + 2])); });
+    columns.store(narrowed(results, format.dst_type, finish.truncates), format.dst_type);
   }
-
-  Keying keying;
 };
 
-/// Bytes are quicker in the skeletons that load four at once, and halves are too rare for a kernel.
-template <class... Filter>
-bool run_linear(const WindowJob& job, Stream stream, const Filter&... filter) {
-  if (job.src_type == Type::f32) {
-    run_direct(job, DirectLinear<float>(job, filter...), stream);
-  } else if (job.src_type == Type::u16 || job.src_type == Type::s16) {
-    run_direct(job, DirectLinear<u16>(job, filter...), stream);
-  } else {
-    return false;
-  }
+bool has_shape(const WindowJob& job) { return larger(job.width, job.height) <= (is_line(job) ? 9 : 5); }
+
+bool can_sum(const WindowJob& job) {
+  return has_shape(job) && has_direct_floats(job.src_type) && has_direct_floats(job.dst_type) && fits_direct(job);
+}
+
+/// Does nothing, and returns false, unless the job's window fits in W x H.
+template <int W, int H>
+bool sum_within(const WindowJob& job, const DirectSums& sums, Stream stream) {
+  if (job.width > W || job.height > H) return false;
+  run_direct(job, DirectLinear<W, H>{sums}, stream);
   return true;
 }
+
+void sum(const WindowJob& job, const DirectSums& sums, Stream stream) {
+  // Those with the fewest loads come first.
+  for (const auto shape : {sum_within<1, 5>, sum_within<1, 9>, sum_within<2, 2>, sum_within<3, 1>, sum_within<3, 3>,
+                           sum_within<5, 1>, sum_within<5, 5>, sum_within<9, 1>}) {
+    if (shape(job, sums, stream)) return;
+  }
+}
+
+bool is_one(const Taps& taps, int count) { return count == 1 && taps.first == nullptr && taps.at<float>(0, 0) == 1; }
 
 /// Leaves out the outer rows and columns of a kernel that the host knows to be 0, as those of Roberts's are.
 void trim(WindowJob& job, Taps& taps) {
@@ -208,7 +195,7 @@ void trim(WindowJob& job, Taps& taps) {
       bottom = y + 1;
     }
   }
-  if (right == 0 || bottom - top == 4 || bottom - top == 6) return;
+  if (right == 0) return;
   taps.start += s64{left} * taps.x_step + top * taps.y_step;
   job.left += left;
   job.top += top;
@@ -216,25 +203,46 @@ void trim(WindowJob& job, Taps& taps) {
   job.height = bottom - top;
 }
 
+/// Bands pack bytes so well that they mostly win even where they must realign them.
+bool is_quicker_in_bands(const WindowJob& job, const DenseJob& dense) {
+  if (job.width != 3 || job.height != 3 || (dense.is_of_integers(job.src_type) && dense.taps.first != nullptr))
+    return false;
+  if (size_of(job.src_type) == 1) return has_aligned_rows(job) || job.channels > 1;
+  return has_aligned_rows(job) && job.dst.alpha_bytes == 0;
+}
+
 }  // namespace
 
 bool filter_directly(const WindowJob& job, const SeparableJob& separable, Stream stream) {
-  if (!has_short_window(job) || !computes_in_floats(job) || separable.finish.kind != Finish::Kind::plain) return false;
-  return job.width == 1 && run_linear(job, stream, separable);
+  const auto& [across, down, finish] = separable;
+  if (!can_sum(job) || finish.kind != Finish::Kind::plain) return false;
+  if (is_one(across, job.width)) {
+    DirectSums column{down, finish, -0.0F};
+    column.taps.y_step = down.x_step;
+    sum(job, column, stream);
+    return true;
+  }
+  // Bands have the wider loads for bytes, and the wider stores for sums in floats.
+  const bool is_packed = size_of(job.src_type) == 1 || size_of(job.src_type) < size_of(job.dst_type);
+  const bool suits_bands = (job.width == 3 || job.width == 5) && is_packed &&
+                           (job.channels == 4 || (job.channels == 3 && has_aligned_rows(job)));
+  if (!is_one(down, job.height) || suits_bands || !has_few_edges(job, stream)) return false;
+  sum(job, {across, finish, -0.0F}, stream);
+  return true;
 }
 
 bool filter_directly(WindowJob job, DenseJob dense, Stream stream, std::optional<float> first_term) {
-  if (!has_short_window(job) || !computes_in_floats(job) || dense.accumulation != Accumulation::sum_of_products)
-    return false;
+  if (!can_sum(job) || dense.accumulation != Accumulation::sum_of_products) return false;
   trim(job, dense.taps);
-  const bool beats_realigning = job.area() <= (has_floats(job) ? 9 : 4) && job.dst.alpha_bytes == 0;
-  const bool is_quicker = job.width == 1 || (beats_realigning && !has_aligned_rows(job));
-  return (is_quicker || first_term) && run_linear(job, stream, dense, first_term.value_or(-0.0F));
+  if (!first_term && job.width > 1 && (is_quicker_in_bands(job, dense) || !has_few_edges(job, stream))) return false;
+  sum(job, {dense.taps, dense.finish, first_term.value_or(-0.0F), has_floats(job), dense.is_of_integers(job.src_type)},
+      stream);
+  return true;
 }
 
-bool filter_directly(const WindowJob& job, const ExtremeJob& extreme, Stream stream) {
-  if (!has_short_window(job) || !extreme.is_rectangle || job.height != 3 || size_of(job.src_type) != 8) return false;
-  run_direct(job, DirectLeast<u64>{extreme.keying}, stream);
+bool filter_and_halve(const WindowJob& job, const Taps& taps, const Finish& finish, Stream stream) {
+  if (!can_sum(job)) return false;
+  run_direct(job, DirectLinear<5, 5, 2>{{taps, finish, -0.0F}}, stream);
   return true;
 }
 

@@ -26,4 +26,4 @@ OPP_FOR_EACH(opp::PoolColumns<double>);
 OPP_FOR_EACH(opp::BilateralInDoubles);
 OPP_FOR_EACH(opp::SteepestSlope<float>);
 OPP_FOR_EACH(opp::SteepestSlope<double>);
-OPP_FOR_EACH(opp::EnlargedElement);
+OPP_FOR_EACH(opp::EnlargedPixel);

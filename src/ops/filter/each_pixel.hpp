@@ -100,43 +100,70 @@ struct SteepestSlope {
   GradientRows results;
 };
 
-/// Element x of row y of a picture that is `rate` times as large as `pixels`, whose first pixel lies `margin` before.
-/// An output's taps fall on the source pixels that `offset` gives for its phase.
-struct EnlargedElement {
+/// Pixel x of row y of a picture that is `rate` times as large as the source. An output's taps fall on the source
+/// pixels that `offset` gives for its phase, several on each.
+struct EnlargedPixel {
   static constexpr bool kIsReadInPlace = true;
+  using Pixel = Array<float, 4>;
 
   /// A tap's distance from the pixel that the output lies in.
   OPP_HD int offset(float phase, int tap) const { return static_cast<int>(phase + distances[tap]); }
 
+  OPP_HD Pixel pixel_at(s64 column, s64 row) const {
+    Pixel pixel{};
+    visit_anywhere(TypeSet<u8, u16, float>{}, job.src_type, [&]<class T>(T) {
+      const T* from = (column | row) < 0 ? reinterpret_cast<const T*>(job.fill.values)
+                                         : reinterpret_cast<const T*>(job.src.row(row)) + column * job.channels;
+      OPP_UNROLL_ALL
+      for (int c = 0; c < 4; ++c) pixel[c] = c < job.channels ? static_cast<float>(from[c]) : 0;
+    });
+    return pixel;
+  }
+
+  /// The sum of the taps' products with value_at(offset), which is called once for each offset.
+  template <class ValueAt>
+  OPP_HD Pixel weigh(float phase, const ValueAt& value_at) const {
+    Pixel sum{};
+    OPP_UNROLL_BY(1)
+    for (int tap = 0; tap < count;) {
+      const int own = offset(phase, tap);
+      const Pixel value = value_at(own);
+      OPP_UNROLL_BY(1)
+      for (; tap < count && offset(phase, tap) == own; ++tap) {
+        OPP_UNROLL_ALL
+        for (int c = 0; c < 4; ++c) sum[c] = std::fma(taps[tap], value[c], sum[c]);
+      }
+    }
+    return sum;
+  }
+
   OPP_HD void operator()(s64 x, s64 y) const {
-    const s64 column = x / channels;
     const auto place = [&](s64 index, float& phase) {
       const double position = static_cast<double>(index) / rate;
       phase = static_cast<float>(position - std::floor(position));
-      return static_cast<s64>(position) + margin;
+      return static_cast<s64>(position);
     };
     float phase_x = 0;
     float phase_y = 0;
-    const s64 left = place(column, phase_x);
+    const s64 left = place(x, phase_x);
     const s64 top = place(y, phase_y);
-    float sum = 0;
-    for (int i = 0; i < count; ++i) {
-      const s64 element = (left - column + offset(phase_x, i)) * channels + x;
-      float of_column = 0;
-      for (int j = 0; j < count; ++j)
-        of_column = std::fma(taps[j], pixels.at(element, top + offset(phase_y, j)), of_column);
-      sum = std::fma(taps[i], of_column, sum);
-    }
-    dst.put(x, y, sum);
+    const Pixel sum = weigh(phase_x, [&](int i) {
+      const s64 column = job.source_column(left + i);
+      return weigh(phase_y, [&](int j) { return pixel_at(column, job.source_row(top + j)); });
+    });
+    visit_anywhere(TypeSet<u8, u16, float>{}, job.dst_type, [&]<class T>(T) {
+      T* to = reinterpret_cast<T*>(job.dst.row(y)) + x * job.channels;
+      OPP_UNROLL_ALL
+      for (int c = 0; c < 4; ++c) {
+        if (c < job.channels) to[c] = saturate<T>(std::is_integral_v<T> ? std::trunc(sum[c]) : sum[c]);
+      }
+    });
   }
 
-  FloatRows pixels;
-  int channels;
-  int margin;
+  WindowJob job;
   float rate;
   const float* taps;
   int count;
-  ResultRows dst;
   /// Each tap's places from the centre, divided twice by the rate.
   Array<float, kMaxWindowLength> distances;
 };

@@ -19,7 +19,13 @@ OPP_API void wiener_or_variance(const ConstImageBatch& src, Size window, const S
 OPP_API bool correlate_with_bias(const ConstImageView& src, const Kernel& kernel, int bias, const ImageView& dst,
                                  const WindowOptions& options, Stream stream);
 
-/// A way up a pyramid that weighs pixels which are repeated, and not interpolated. `taps` lies where the images do.
+/// Every second pixel of every second row of opp::separable_filter(), with `taps` along both axes. They lie where the
+/// images do, or are a few on the host. It does nothing, and returns false, unless a GPU can do that in one launch.
+OPP_API bool filter_and_halve(const ConstImageView& src, const Kernel& taps, const ImageView& dst,
+                              const WindowOptions& options, Stream stream);
+
+/// A way up a pyramid that weighs pixels which are repeated, and not interpolated, and truncates. The images are of u8,
+/// u16 or f32, and `taps` lies where they do.
 OPP_API void enlarge_by_repetition(const ConstImageView& src, float rate, const ConstSignalView& taps,
                                    const ImageView& dst, const WindowOptions& options, Stream stream);
 
