@@ -8,7 +8,8 @@
 #undef __noinline__
 #define __noinline__
 #define __launch_bounds__(...)
-// PTX has kinds of register that x86 lacks, so this empties each `asm volatile(...)`.
+// PTX has kinds of register that x86 lacks, so these empty each `asm(...)` and `asm volatile(...)`.
+#define asm(...) __asm__("")
 #define volatile(...) ("")
 
 extern const uint3 threadIdx;
@@ -84,3 +85,8 @@ int max(int a, int b);
 unsigned __vmins2(unsigned a, unsigned b);
 unsigned __vmaxs2(unsigned a, unsigned b);
 void __stcs(float4* address, float4 value);
+bool isnan(float value);
+double rsqrt(double value);
+float __int_as_float(int bits);
+unsigned __float_as_uint(float value);
+unsigned __float2uint_rz(float value);

@@ -24,6 +24,8 @@ build_wheel() (
   tar -xf "$root"/dist/open_performance_primitives-*.tar.gz -C "$source" --strip-components=1
   if [[ $1 == 12.* ]]; then
     sed -i -E 's/^(name = "[^"]+)"/\1-cu12"/; s/nvidia-cuda-nvrtc==13/nvidia-cuda-nvrtc-cu12==12/' "$source/pyproject.toml"
+    # With the compression that drivers before 550 can read, the wheel is over an index's limit of 100 MB.
+    export CUDAFLAGS=--compress-mode=size
   fi
   export PATH=$manylinux/bin:$PATH CC=x86_64-conda-linux-gnu-gcc CXX=x86_64-conda-linux-gnu-g++
   export CUDACXX=$toolchains/cuda-$1/bin/nvcc CUDAHOSTCXX=$manylinux/bin/$CXX CUDAARCHS=all

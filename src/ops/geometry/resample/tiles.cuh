@@ -310,11 +310,7 @@ void resample_tiles(const ResampleJob& job, Stream stream) {
             tile.most_slots * ((Limits::kPixelBytes << tile.width_shift) + int{sizeof(s64)})},
            stream, tiled);
   };
-  if constexpr (requires { Arithmetic::kTakesPixels; }) {
-    with_channels(std::integral_constant<int, 1>());
-  } else {
-    visit_int<1, 2, 3, 4>(job.source.channels, with_channels);
-  }
+  visit_int<1, 2, 3, 4>(job.source.channels, with_channels);
 }
 
 }  // namespace opp::cuda
