@@ -234,14 +234,38 @@ struct Evaluator {
     return false;
   }
 
+  /// Loads the first two inputs if both are whole aligned runs. After load_input()'s branches the compiler may move a
+  /// word to another register, which waits for the first image before the second is asked for, and takes 15% longer.
+  OPP_DEVICE bool load_aligned_pair(const Array<InputRow, M>& rows, const AlignedRun& run,
+                                    Words<N * sizeof(T)> (&runs)[M]) const {
+    const auto is_dense = [&](int k) { return layouts[k].kind == InputLayout::Kind::dense && !is_few_floats(k); };
+    if (!is_dense(1) || !is_dense(0)) return false;
+    const u8* first = rows[0].first + run.x * sizeof(T);
+    const u8* second = rows[1].first + run.x * sizeof(T);
+    if (run.count < N || (misalignment(first, kChunkBytes) | misalignment(second, kChunkBytes)) != 0) return false;
+    __builtin_assume(__isGlobal(first));
+    __builtin_assume(__isGlobal(second));
+    runs[0] = load_aligned<N * sizeof(T)>(first);
+    runs[1] = load_aligned<N * sizeof(T)>(second);
+    return true;
+  }
+
   OPP_DEVICE Results operator()(const Array<InputRow, M>& rows, const AlignedRun& run) const {
     // Nothing is used before all is loaded, so that the loads are in flight together.
     Words<N * sizeof(T)> runs[M];
+    const auto load_each = [&](int first, int end) {
 #pragma unroll
-    for (int k = 0; k < M; ++k) {
-      if (is_few_floats(k)) continue;
-      runs[k] = k < kImages ? load_input<T, N, true>(layouts[k], rows[k], channels, run)
-                            : load_input<T, N, false>(layouts[k], rows[k], channels, run);
+      for (int k = first; k < end; ++k) {
+        if (is_few_floats(k)) continue;
+        runs[k] = k < kImages ? load_input<T, N, true>(layouts[k], rows[k], channels, run)
+                              : load_input<T, N, false>(layouts[k], rows[k], channels, run);
+      }
+    };
+    if constexpr (kImages >= 2) {
+      if (!load_aligned_pair(rows, run, runs)) load_each(0, 2);
+      load_each(2, M);
+    } else {
+      load_each(0, M);
     }
     if constexpr (kAsFloats) {
       Array<float, N> values[M];

@@ -85,8 +85,14 @@ OPP_DEVICE Array<T, C> resampled(const Window<T, C, K>& window, const TileTaps<W
   return pixel;
 }
 
+/// Sums in integers have no branch to hold back their loads. They are a tenth quicker if the compiler orders those,
+/// with as many registers as it likes.
+template <class Arithmetic, int K>
+constexpr bool kSumsIntegers = K > 1 && std::is_integral_v<typename Arithmetic::Weight>;
+
 template <class Arithmetic, int C, int K>
-__global__ void __launch_bounds__(kDirectThreads, blocks_that_fit(kDirectThreads, 10))
+__global__ void __launch_bounds__(kDirectThreads,
+                                  kSumsIntegers<Arithmetic, K> ? 0 : blocks_that_fit(kDirectThreads, 10))
     resize_direct_kernel(const __grid_constant__ DirectJob job) {
   using T = typename Arithmetic::Element;
   using Taps = TileTaps<typename Arithmetic::Weight, K>;
@@ -126,13 +132,26 @@ __global__ void __launch_bounds__(kDirectThreads, blocks_that_fit(kDirectThreads
   }
 #pragma unroll 1
   for (int first = 0; first < rows; first += kRows) {
-    Window<T, C, K> windows[kRows];
+    if constexpr (kSumsIntegers<Arithmetic, K>) {
+      Array<T, C> pixels[kRows];
 #pragma unroll
-    for (int i = 0; i < kRows; ++i) windows[i] = load_rows<T, C, K, true>(column, step, down[first + i].start);
-    // Past the image, its last row is made again. A test would take the loads along into its branch.
+      for (int i = 0; i < kRows; ++i) {
+        const Taps taps = down[first + i];
+        pixels[i] = resampled<Arithmetic, C, K>(load_rows<T, C, K, true>(column, step, taps.start), across, taps);
+      }
 #pragma unroll
-    for (int i = 0; i < kRows; ++i)
-      store(smaller(first + i, rows - 1), resampled<Arithmetic, C, K>(windows[i], across, Taps{down[first + i]}));
+      for (int i = 0; i < kRows; ++i) {
+        if (first + i < rows) store(first + i, pixels[i]);
+      }
+    } else {
+      Window<T, C, K> windows[kRows];
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) windows[i] = load_rows<T, C, K, true>(column, step, down[first + i].start);
+      // Past the image, its last row is made again. A test would take the loads along into its branch.
+#pragma unroll
+      for (int i = 0; i < kRows; ++i)
+        store(smaller(first + i, rows - 1), resampled<Arithmetic, C, K>(windows[i], across, Taps{down[first + i]}));
+    }
   }
 }
 
