@@ -20,7 +20,7 @@ from pathlib import Path
 
 import numpy as np
 
-from . import FUNCTIONS
+from . import FUNCTIONS, LIBRARIES
 from .c_types import POINTER, context_of_gpu
 from .calls import Call, is_allocator, load
 from .isolation import MOST_SECONDS, map_isolated
@@ -139,15 +139,27 @@ def time_share(options, lock_path, numbers):
         if times is None:
             faulty.add(function.name)
         elif len(times) == 2:
-            rows.append({"name": function.name, "shape": shape, "npp_us": times[0], "opp_us": times[1]})
+            case = {"name": function.name, "library": function.library, "shape": shape}
+            rows.append(case | {"npp_us": times[0], "opp_us": times[1]})
     return rows, faulty
 
 
+def speed_ups(rows, shape, library=None):
+    chosen = (row for row in rows if row["shape"] == shape and library in (None, row["library"]))
+    return [row["npp_us"] / row["opp_us"] for row in chosen] or [1]
+
+
 def report(rows, shapes):
+    print(f"| library | {' | '.join(shapes)} |\n|---|{'--:|' * len(shapes)}")
+    for library in LIBRARIES:
+        if any(row["library"] == library for row in rows):
+            means = (statistics.geometric_mean(speed_ups(rows, shape, library)) for shape in shapes)
+            print("|", library, *(f"| {mean:.2f}" for mean in means), "|")
+    print()
     print("| images | functions timed | times NPP's speed | share under 0.9 | under 0.6 | least |")
     print("|---|--:|--:|--:|--:|--:|")
     for shape in shapes:
-        ratios = [row["npp_us"] / row["opp_us"] for row in rows if row["shape"] == shape] or [1]
+        ratios = speed_ups(rows, shape)
         shares = " | ".join(f"{sum(ratio < limit for ratio in ratios) / len(ratios):.1%}" for limit in (0.9, 0.6))
         print(f"| {shape} | {len(ratios):,} | {statistics.geometric_mean(ratios):.2f} | {shares} | {min(ratios):.2f} |")
 
