@@ -31,6 +31,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* found, int) {
   found->minor = 1;
   return cudaSuccess;
 }
+cudaError_t cudaGetDriverEntryPointByVersion(const char*, void**, unsigned, unsigned long long,
+                                             cudaDriverEntryPointQueryResult*) { return cudaErrorNotSupported; }
 int opp::gpu::device_count() noexcept { return 1; }
 int main(int, char** arguments) {
   generation = std::atoi(arguments[1]);
