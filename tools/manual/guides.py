@@ -1,7 +1,6 @@
 """Draws the guides' pictures from what their code makes."""
 
 import doctest
-import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -10,6 +9,8 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import opp
+
+from .pages import blocks
 
 INCHES_HIGH = 2.1
 
@@ -31,10 +32,10 @@ def files_of_programs(page: Path, checkout: Path) -> dict[str, Any]:
         flags += f"-L{folder}", f"-Wl,-rpath,{folder}"
     compilers = {"c": ["cc"], "cpp": ["c++", "-std=c++20"]}
     with tempfile.TemporaryDirectory() as scratch:
-        for language, code in re.findall(r"(?ms)^```(c|cpp)\n(.*?)^```", page.read_text(encoding="utf-8")):
-            source = Path(scratch, f"program.{language}")
-            source.write_text(code, encoding="utf-8")
-            subprocess.check_call([*compilers[language], source, *flags, "-lnppig", "-lopp", "-lm"], cwd=scratch)
+        for block in (block for block in blocks(page) if block.language in compilers):
+            source = Path(scratch, f"program.{block.language}")
+            source.write_text(block.code, encoding="utf-8")
+            subprocess.check_call([*compilers[block.language], source, *flags, "-lnppig", "-lopp", "-lm"], cwd=scratch)
             subprocess.check_output("./a.out", cwd=scratch)
         return {path.stem: plt.imread(path) for path in Path(scratch).glob("*.pgm")}
 
